@@ -1,0 +1,28 @@
+cmake_minimum_required(VERSION 3.25)
+project(CoJVM VERSION 0.1.0 LANGUAGES C CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
+
+# The heap is untyped memory, and Java forbids fused multiply-add.
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Werror -fno-strict-aliasing -ffp-contract=off)
+
+set(COJVM_JAVA_HOME /usr/lib/jvm/java-17-openjdk-amd64 CACHE PATH "The OpenJDK 17 to build against and run")
+
+find_package(fmt REQUIRED)
+find_package(GTest REQUIRED)
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+include(cmake/Layers.cmake)
+enable_testing()
+
+foreach(layer base hlrc dsm threads heap monitors vm jit gpu launcher)
+  add_subdirectory(${layer})
+endforeach()
+add_subdirectory(tests)

@@ -1,0 +1,1 @@
+cojvm_layer(base USES fmt::fmt Threads::Threads)

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace cojvm::base {
+
+enum class LaunchMode : std::uint8_t { main_class, jar, source_file };
+enum class ParallelMode : std::uint8_t { automatic, cuda, host, off };
+
+struct AssertionRule {
+  std::string scope;  ///< A class, a package ending in "...", or empty for all but the JDK's classes.
+  bool enabled = true;
+};
+
+/// Settings that make rare paths common, for tests.
+struct StressOptions {
+  bool collect_often = false;
+  bool compile_at_once = false;
+  bool tiny_page_cache = false;
+  bool delay_messages = false;
+};
+
+/// The launcher's decisions, the same on every node.
+struct Options {
+  unsigned nodes = 1;
+  std::string java_home;
+
+  LaunchMode launch_mode = LaunchMode::main_class;
+  std::string main;  ///< The class name, jar or source file.
+  std::vector<std::string> arguments;
+  std::string class_path;  ///< Wildcards expanded; the jar itself with -jar. Without cojvm.jar.
+  std::string api_jar;     ///< cojvm.jar.
+  /// -D settings in order, and the module options as the jdk.module.* properties that the JDK expects.
+  std::vector<std::pair<std::string, std::string>> properties;
+  std::vector<std::string> vm_arguments;  ///< The options as typed, for RuntimeMXBean.
+  std::vector<AssertionRule> assertions;
+  bool system_assertions = false;
+
+  std::uint64_t max_heap_bytes = 0;  ///< For the whole cluster.
+  std::uint64_t initial_heap_bytes = 0;
+  std::uint64_t stack_bytes = 1 << 20;
+  bool interpret_only = false;
+
+  ParallelMode parallel = ParallelMode::automatic;
+  std::uint64_t gpu_memory_bytes = 0;  ///< Zero: what the device has.
+  bool print_kernels = false;
+  bool print_compilation = false;
+
+  bool print_stats = false;
+  std::string stats_file;
+  StressOptions stress;
+};
+
+}  // namespace cojvm::base

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <cstdint>
+#include <cstring>
+#include <span>
+#include <string_view>
+#include <type_traits>
+#include <vector>
+
+#include "base/check.hpp"
+
+namespace cojvm::base {
+
+using Bytes = std::vector<std::uint8_t>;
+using ByteView = std::span<const std::uint8_t>;
+
+template <typename T>
+concept WireValue = std::is_trivially_copyable_v<T>;
+
+/// Builds a message in host byte order: all nodes run the same build.
+class WireWriter {
+ public:
+  template <WireValue T>
+  WireWriter& put(const T& value) {
+    return append(&value, sizeof(T));
+  }
+  template <WireValue T>
+  WireWriter& put_all(std::span<const T> values) {
+    return put<std::uint64_t>(values.size()).append(values.data(), values.size_bytes());
+  }
+  WireWriter& put_text(std::string_view text) { return put_all(std::span<const char>(text)); }
+  WireWriter& append(const void* data, std::size_t size) {
+    const auto* first = static_cast<const std::uint8_t*>(data);
+    bytes_.insert(bytes_.end(), first, first + size);
+    return *this;
+  }
+  ByteView view() const { return bytes_; }
+  Bytes take() { return std::move(bytes_); }
+
+ private:
+  Bytes bytes_;
+};
+
+/// Reads what a WireWriter wrote. A message that is too short stops the node.
+class WireReader {
+ public:
+  explicit WireReader(ByteView bytes) : rest_(bytes) {}
+
+  template <WireValue T>
+  T get() {
+    T value;
+    std::memcpy(&value, take(sizeof(T)).data(), sizeof(T));
+    return value;
+  }
+  template <WireValue T>
+  std::vector<T> get_all() {
+    const auto count = get<std::uint64_t>();
+    COJVM_CHECK(count <= rest_.size() / sizeof(T), "a message is too short for its {} items", count);
+    std::vector<T> values(count);
+    if (count != 0) std::memcpy(values.data(), take(count * sizeof(T)).data(), count * sizeof(T));
+    return values;
+  }
+  std::string_view get_text() {
+    const ByteView text = take(get<std::uint64_t>());
+    return {reinterpret_cast<const char*>(text.data()), text.size()};
+  }
+  ByteView take(std::size_t size) {
+    COJVM_CHECK(size <= rest_.size(), "a message ends {} bytes early", size - rest_.size());
+    const ByteView front = rest_.first(size);
+    rest_ = rest_.subspan(size);
+    return front;
+  }
+  ByteView rest() const { return rest_; }
+
+ private:
+  ByteView rest_;
+};
+
+}  // namespace cojvm::base
