@@ -1,0 +1,29 @@
+#pragma once
+
+// What the interpreter has seen on this node. Counts are racy, and all zero for a method that has not run.
+
+#include <array>
+
+#include "vm/classes/class.hpp"
+#include "vm/classfile/bytecode.hpp"
+
+namespace cojvm::vm {
+
+struct BranchProfile {
+  std::uint32_t taken;
+  std::uint32_t not_taken;
+};
+
+/// The first two classes seen. If there were more, the second is kManyClasses.
+struct TypeProfile {
+  static constexpr ClassId kManyClasses{~0U};
+  ClassId first;
+  ClassId second;
+};
+
+/// For conditional branches.
+BranchProfile branch_profile(const Method& method, const Instruction& branch);
+/// For calls whose CallSite `is_virtual`, checkcast and instanceof. Nulls are not recorded.
+TypeProfile type_profile(const Method& method, const Instruction& instruction);
+
+}  // namespace cojvm::vm

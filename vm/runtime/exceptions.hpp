@@ -1,0 +1,55 @@
+#pragma once
+
+// Java code reports an exception by leaving it in `pending_exception`. The VM's C++ code does the same and then throws
+// Thrown, which never crosses a Java frame: `guarded` is the border.
+
+#include <fmt/core.h>
+
+#include <string_view>
+
+#include "vm/runtime/java_thread.hpp"
+
+namespace cojvm::vm {
+
+struct Thrown {};
+
+/// Runs `body`; if it throws, returns a zero result with the exception pending.
+template <typename Body>
+auto guarded(Body&& body) noexcept {
+  try {
+    return body();
+  } catch (const Thrown&) {
+    return decltype(body())();
+  }
+}
+
+/// Makes an exception of the named JDK class pending. An empty message is a null one.
+void raise(JavaThread& thread, std::string_view class_name, std::string_view message = {}) noexcept;
+void raise_stack_overflow(JavaThread& thread) noexcept;
+
+[[noreturn]] void throw_object(JavaThread& thread, Object* exception);
+[[noreturn]] void throw_new(JavaThread& thread, std::string_view class_name, std::string_view message = {});
+[[noreturn]] void throw_out_of_memory(JavaThread& thread, std::string_view message);
+
+template <typename First, typename... Rest>
+[[noreturn]] void throw_new(JavaThread& thread, std::string_view class_name, fmt::format_string<First, Rest...> format,
+                            First&& first, Rest&&... rest) {
+  throw_new(thread, class_name, fmt::format(format, std::forward<First>(first), std::forward<Rest>(rest)...));
+}
+
+inline void throw_if_pending(JavaThread& thread) {
+  if (thread.pending_exception != nullptr) throw Thrown{};
+}
+
+inline Object* non_null(JavaThread& thread, Object* object) {
+  if (object == nullptr) throw_new(thread, "java/lang/NullPointerException");
+  return object;
+}
+
+/// Takes the pending exception, which is then no longer pending.
+inline Object* take_exception(JavaThread& thread) { return std::exchange(thread.pending_exception, nullptr); }
+
+/// Whether the pending exception is an instance of the named JDK class.
+bool is_pending(JavaThread& thread, std::string_view class_name);
+
+}  // namespace cojvm::vm

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "heap/heap.hpp"
+#include "vm/classes/class.hpp"
+
+namespace cojvm::vm {
+
+/// A place in compiled code: a bytecode of a method, and the calls through which it was inlined.
+struct CodeSite {
+  Method* method;
+  std::uint32_t bci;
+  const CodeSite* inlined_at;  ///< Null in the outermost method.
+};
+
+/// One activation, on the native stack. It must be linked and current whenever it calls anything that can throw or
+/// walk the stack; code that does neither needs none.
+struct Frame {
+  Frame* caller;
+  Method* method;  ///< Null in compiled code.
+  union {
+    const Cell* pc;        ///< Interpreted; null in a native method.
+    const CodeSite* site;  ///< Compiled.
+  };
+};
+
+/// Unique in the cluster; it tells the thread's node. Thread.eetop holds it.
+enum class ThreadId : std::uint64_t {};
+
+struct JniState;
+
+/// A thread that runs Java code or the VM's own. Stacks are scanned conservatively, so a reference is safe in a local
+/// variable, but not if it is only in memory from `new`.
+class JavaThread : public heap::Mutator {
+ public:
+  JavaThread();
+  ~JavaThread();
+
+  static JavaThread* current();
+
+  Frame* top_frame = nullptr;
+  Object* pending_exception = nullptr;
+  /// A method whose native frame lies below this address throws StackOverflowError.
+  std::uintptr_t stack_limit = 0;
+  Object* thread_object = nullptr;  ///< The java.lang.Thread; null in the VM's own threads.
+
+  ThreadId id;
+  /// In a proxy on the first node: the thread whose native method it runs. Java code goes back to that thread.
+  ThreadId principal{};
+  /// Thread.threadStatus while alive. It is kept here so that blocking dirties no page.
+  std::atomic<std::int32_t> status{0};
+  std::uintptr_t stack_floor = 0;  ///< The lowest usable stack address.
+  std::unique_ptr<JniState> jni;
+
+  bool is_proxy() const { return principal != ThreadId{}; }
+};
+
+/// Runs `body` on a new detached thread. Like every JavaThread it must poll, or wait inside `blocked`.
+void start_vm_thread(std::string name, std::function<void(JavaThread&)> body, std::size_t java_stack_bytes = 0);
+
+}  // namespace cojvm::vm

@@ -1,0 +1,31 @@
+#pragma once
+
+// Making and copying objects. All of these may throw Thrown.
+
+#include <span>
+
+#include "vm/runtime/java_thread.hpp"
+
+namespace cojvm::vm {
+
+/// The class must be initialised. Runs no constructor. An instance of a class that `has_finalizer` must come from here.
+Object* new_instance(JavaThread& thread, Class& klass);
+Object* new_array(JavaThread& thread, Class& array_class, std::int32_t length);
+Object* new_multi_array(JavaThread& thread, Class& array_class, std::span<const std::int32_t> lengths);
+Object* new_byte_array(JavaThread& thread, base::ByteView bytes);
+Object* clone_object(JavaThread& thread, Object* original);
+
+/// System.arraycopy.
+void copy_array(JavaThread& thread, Object* source, std::int32_t source_index, Object* target,
+                std::int32_t target_index, std::int32_t count);
+
+/// Objects never move, so the address gives the hash.
+inline std::int32_t identity_hash(const Object* object) {
+  return static_cast<std::int32_t>(reinterpret_cast<std::uint64_t>(object) * 0x9E37'79B9'7F4A'7C15 >> 33);
+}
+
+inline std::span<Object*> references_in(Object* array) {
+  return {array->elements<Object*>(), static_cast<std::size_t>(array->length)};
+}
+
+}  // namespace cojvm::vm

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <atomic>
+
+#include "monitors/monitors.hpp"
+#include "vm/runtime/java_thread.hpp"
+#include "vm/vm.hpp"
+
+namespace cojvm::vm {
+
+void enter_contended_monitor(JavaThread& thread, Object* object) noexcept;
+
+inline void enter_monitor(JavaThread& thread, Object* object) noexcept {
+  if (!the_vm.monitors->try_enter(thread, object)) enter_contended_monitor(thread, object);
+}
+/// If the thread is not the owner, makes IllegalMonitorStateException pending.
+void exit_monitor(JavaThread& thread, Object* object) noexcept;
+
+class ScopedMonitor {
+ public:
+  ScopedMonitor(JavaThread& thread, Object* object) : thread_(thread), object_(object) {
+    enter_monitor(thread, object);
+  }
+  ~ScopedMonitor() { exit_monitor(thread_, object_); }
+  ScopedMonitor(const ScopedMonitor&) = delete;
+  ScopedMonitor& operator=(const ScopedMonitor&) = delete;
+
+ private:
+  JavaThread& thread_;
+  Object* object_;
+};
+
+/// Runs one atomic operation on a heap location so that it is sequentially consistent across the cluster.
+template <typename T, typename Operation>
+T atomically(JavaThread& thread, T& place, monitors::Access access, Operation operation) {
+  if (!the_vm.is_distributed) return operation(std::atomic_ref<T>(place));
+  the_vm.monitors->begin_access(thread, &place, access);
+  const T result = operation(std::atomic_ref<T>(place));
+  the_vm.monitors->end_access(thread);
+  return result;
+}
+
+template <typename T>
+T load_volatile(JavaThread& thread, T& place) {
+  return atomically(thread, place, monitors::Access::read, [](std::atomic_ref<T> cell) { return cell.load(); });
+}
+
+/// Returns the value that was there.
+template <typename T>
+T store_volatile(JavaThread& thread, T& place, std::type_identity_t<T> value) {
+  return atomically(thread, place, monitors::Access::write,
+                    [=](std::atomic_ref<T> cell) { return cell.exchange(value); });
+}
+
+/// Returns the value that was there.
+template <typename T>
+T compare_and_exchange(JavaThread& thread, T& place, std::type_identity_t<T> expected, std::type_identity_t<T> value) {
+  return atomically(thread, place, monitors::Access::write, [&](std::atomic_ref<T> cell) {
+    cell.compare_exchange_strong(expected, value);
+    return expected;
+  });
+}
+
+}  // namespace cojvm::vm

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <bit>
+#include <cstdint>
+#include <type_traits>
+
+#include "heap/object.hpp"
+
+namespace cojvm::vm {
+
+using heap::Object;
+
+/// A local, an operand, an argument or a result. Narrow types are widened to int. An int or float lies in the low half,
+/// and the high half means nothing. A long or double takes two places among locals, operands and arguments, and lies in
+/// the first.
+struct Value {
+  std::uint64_t bits;
+
+  template <typename T>
+  static Value of(T value) {
+    if constexpr (std::is_pointer_v<T>) {
+      return {reinterpret_cast<std::uint64_t>(value)};
+    } else if constexpr (sizeof(T) == 8) {
+      return {std::bit_cast<std::uint64_t>(value)};
+    } else if constexpr (std::is_same_v<T, float>) {
+      return {std::bit_cast<std::uint32_t>(value)};
+    } else {
+      return {static_cast<std::uint32_t>(static_cast<std::int32_t>(value))};
+    }
+  }
+
+  template <typename T>
+  T as() const {
+    if constexpr (std::is_pointer_v<T>) {
+      return reinterpret_cast<T>(bits);
+    } else if constexpr (sizeof(T) == 8) {
+      return std::bit_cast<T>(bits);
+    } else if constexpr (std::is_same_v<T, float>) {
+      return std::bit_cast<float>(static_cast<std::uint32_t>(bits));
+    } else {
+      return static_cast<T>(static_cast<std::int32_t>(bits));
+    }
+  }
+  Object* object() const { return as<Object*>(); }
+};
+
+template <typename T>
+inline constexpr unsigned kSlotsOf = std::is_same_v<T, std::int64_t> || std::is_same_v<T, double> ? 2 : 1;
+
+}  // namespace cojvm::vm
