@@ -23,9 +23,12 @@ struct StressOptions {
   bool delay_messages = false;
 };
 
-/// The launcher's decisions, the same on every node.
+/// The launcher's decisions, the same on every node. A new field must also be listed in launcher/handover.cpp.
 struct Options {
   unsigned nodes = 1;
+  bool several_hosts = false;  ///< Otherwise the nodes keep to shared memory and the loopback interface.
+  /// A socket to cojvm-launch that takes the exit status, or -1. Each node process fills in its own.
+  int launcher_socket = -1;
   std::string java_home;
 
   LaunchMode launch_mode = LaunchMode::main_class;

@@ -34,6 +34,7 @@ class WireWriter {
     bytes_.insert(bytes_.end(), first, first + size);
     return *this;
   }
+  void reserve(std::size_t more_bytes) { bytes_.reserve(bytes_.size() + more_bytes); }
   ByteView view() const { return bytes_; }
   Bytes take() { return std::move(bytes_); }
 

@@ -1,0 +1,1 @@
+cojvm_layer(hlrc USES cojvm_base)

@@ -1,0 +1,88 @@
+#include "hlrc/diff.hpp"
+
+#include <array>
+#include <bit>
+
+namespace cojvm::hlrc {
+namespace {
+
+constexpr unsigned kGroupSlots = 64;
+constexpr std::uint16_t kEndMark = 0xffff;
+constexpr std::uint64_t kWholeGroup = ~std::uint64_t{0};
+
+template <typename Body>
+auto with_slot_type(PageKind kind, Body body) {
+  COJVM_CHECK(kind != PageKind::unused, "a diff for a page that holds nothing");
+  if (kind == PageKind::bytes1) return body(std::uint8_t{});
+  if (kind == PageKind::bytes2) return body(std::uint16_t{});
+  if (kind == PageKind::bytes4) return body(std::uint32_t{});
+  return body(std::uint64_t{});
+}
+
+template <typename Slot>
+void store_whole(Slot* slot, const std::uint8_t* source) {
+  Slot value;
+  std::memcpy(&value, source, sizeof(Slot));
+  __atomic_store_n(slot, value, __ATOMIC_RELAXED);
+}
+
+}  // namespace
+
+DiffSummary write_diff(const Geometry& geometry, PageId id, PageKind kind, const std::uint8_t* page,
+                       const std::uint8_t* twin, base::WireWriter& out) {
+  return with_slot_type(kind, [&]<typename Slot>(Slot) {
+    constexpr std::size_t kGroupBytes = kGroupSlots * sizeof(Slot);
+    DiffSummary summary;
+    for (std::size_t offset = 0; offset < geometry.page_bytes; offset += kGroupBytes) {
+      if (std::memcmp(page + offset, twin + offset, kGroupBytes) == 0) continue;
+      const auto* now = reinterpret_cast<const Slot*>(page + offset);
+      const auto* before = reinterpret_cast<const Slot*>(twin + offset);
+      std::array<Slot, kGroupSlots> values;
+      std::uint64_t mask = 0;
+      unsigned count = 0;
+      for (unsigned slot = 0; slot < kGroupSlots; ++slot) {
+        const bool differs = now[slot] != before[slot];
+        values[count] = now[slot];
+        count += differs;
+        mask |= std::uint64_t{differs} << slot;
+      }
+      if (kind == PageKind::references) {
+        for (unsigned i = 0; i < count; ++i) summary.carries_references |= geometry.may_be_reference(values[i]);
+      }
+      if (!summary.changed) out.put(id);
+      summary.changed = true;
+      out.put(static_cast<std::uint16_t>(offset / kGroupBytes)).put(mask).append(values.data(), count * sizeof(Slot));
+    }
+    if (summary.changed) out.put(kEndMark);
+    return summary;
+  });
+}
+
+void apply_diff(const Geometry& geometry, PageId id, PageKind kind, std::uint8_t* page, base::WireReader& in,
+                std::vector<ReferenceStore>& deferred) {
+  with_slot_type(kind, [&]<typename Slot>(Slot) {
+    constexpr std::size_t kGroupBytes = kGroupSlots * sizeof(Slot);
+    for (auto group = in.get<std::uint16_t>(); group != kEndMark; group = in.get<std::uint16_t>()) {
+      COJVM_CHECK(group < geometry.page_bytes / kGroupBytes, "a diff reaches beyond page {}", raw(id));
+      auto mask = in.get<std::uint64_t>();
+      const std::uint8_t* source = in.take(std::popcount(mask) * sizeof(Slot)).data();
+      auto* words = reinterpret_cast<std::uint64_t*>(page + group * kGroupBytes);
+      if (mask == kWholeGroup && kind != PageKind::references) {
+        for (std::size_t word = 0; word < kGroupBytes / 8; ++word) store_whole(words + word, source + word * 8);
+        continue;
+      }
+      for (; mask != 0; mask &= mask - 1, source += sizeof(Slot)) {
+        const int slot = std::countr_zero(mask);
+        std::uint64_t value = 0;
+        std::memcpy(&value, source, sizeof(Slot));
+        if (kind == PageKind::references && geometry.may_be_reference(value)) {
+          deferred.push_back({id, words + slot, value});
+        } else {
+          store_whole(reinterpret_cast<Slot*>(words) + slot, source);
+        }
+      }
+    }
+  });
+}
+
+}  // namespace cojvm::hlrc

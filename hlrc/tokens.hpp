@@ -1,0 +1,80 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <unordered_map>
+
+#include "base/ids.hpp"
+#include "base/wire.hpp"
+
+// A token gives one node the right to write, or many the right to read. Its manager holds it at first, serves requests
+// in order, and takes the token back before granting it again. Surrenders and grants synchronize, so a holder has seen
+// all that earlier holders did.
+
+namespace cojvm::hlrc {
+
+enum class TokenKey : std::uint64_t {};
+enum class Right : std::uint8_t { none, read, write };
+
+class TokenHost {
+ public:
+  virtual ~TokenHost() = default;
+
+  virtual NodeId manager_of(TokenKey key) = 0;
+  /// To another node, in order.
+  virtual void transmit(NodeId to, base::Bytes message, bool synchronizing) = 0;
+  /// `cargo` is what the last writer surrendered with the token.
+  virtual void granted(TokenKey key, Right right, base::ByteView cargo) = 0;
+  /// The host must come down to `keep` and then call `surrender`, now or later.
+  virtual void recalled(TokenKey key, Right keep) = 0;
+  /// The token is back in its first state: the manager may write, and nobody else has a right.
+  virtual void forgotten(TokenKey key) = 0;
+};
+
+/// One node's part in all tokens. Calls must not overlap. The host's `granted`, `recalled` and `forgotten` are called
+/// only from `receive` and `deliver_local`, and may call `request` and `surrender`.
+class Tokens {
+ public:
+  Tokens(NodeId self, TokenHost& host) : self_(self), host_(host) {}
+
+  /// For a right that this node lacks, and at most once until the grant.
+  void request(TokenKey key, Right right);
+  void surrender(TokenKey key, base::ByteView cargo);
+  void receive(NodeId from, base::ByteView message);
+  /// Handles the messages that this node has sent to itself.
+  void deliver_local();
+
+  /// Resets the tokens managed here that no node is using or asking for. No node may use them again until it has
+  /// received a later message from this one.
+  void forget(const std::function<bool(TokenKey)>& is_dead);
+  std::size_t managed_count() const { return directory_.size(); }
+
+ private:
+  enum class MessageKind : std::uint8_t { request, recall, surrender, grant, forget };
+  using NodeSet = std::uint64_t;
+
+  struct Request {
+    NodeId node;
+    Right right;
+  };
+  struct Entry {
+    NodeSet holders = 0;
+    NodeSet awaited = 0;  ///< Recalled on behalf of the first request.
+    bool exclusive = true;
+    std::vector<Request> requests;
+    base::Bytes cargo;
+  };
+
+  static NodeSet only(NodeId node) { return NodeSet{1} << raw(node); }
+  void post(NodeId to, MessageKind kind, TokenKey key, Right right, base::ByteView rest = {});
+  void on_request(TokenKey key, Request request);
+  void on_surrender(TokenKey key, NodeId from, base::ByteView cargo);
+  void serve(TokenKey key, Entry& entry);
+
+  NodeId self_;
+  TokenHost& host_;
+  std::unordered_map<TokenKey, Entry> directory_;  // A token that is in its first state has no entry.
+  std::deque<base::Bytes> local_messages_;
+};
+
+}  // namespace cojvm::hlrc

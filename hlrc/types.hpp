@@ -1,0 +1,82 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "base/ids.hpp"
+
+namespace cojvm::hlrc {
+
+enum class PageId : std::uint32_t {};
+constexpr PageId operator+(PageId page, std::uint32_t count) { return PageId{raw(page) + count}; }
+constexpr PageId& operator++(PageId& page) { return page = page + 1; }
+
+struct PageRun {
+  PageId first;
+  std::uint32_t count;
+
+  PageId end() const { return first + count; }
+  bool contains(PageId page) const { return page >= first && page < end(); }
+};
+
+/// Joins neighbours. `pages` is sorted, without repeats.
+inline std::vector<PageRun> runs_of(std::span<const PageId> pages) {
+  std::vector<PageRun> runs;
+  for (const PageId page : pages) {
+    if (runs.empty() || runs.back().end() != page) runs.push_back({page, 0});
+    ++runs.back().count;
+  }
+  return runs;
+}
+
+/// What a page holds, which fixes the width of the slots that diffs compare and store.
+enum class PageKind : std::uint8_t { unused, bytes1, bytes2, bytes4, bytes8, references };
+
+enum class Protection : std::uint8_t { none, read, write };
+
+/// Counts the intervals that one node has closed. Zero is before the first.
+using Interval = std::uint64_t;
+
+/// An interval for each node.
+class VectorTime {
+ public:
+  explicit VectorTime(unsigned nodes) : intervals_(nodes) {}
+
+  Interval& operator[](NodeId node) { return intervals_[raw(node)]; }
+  Interval operator[](NodeId node) const { return intervals_[raw(node)]; }
+  std::span<Interval> entries() { return intervals_; }
+  std::span<const Interval> entries() const { return intervals_; }
+
+  void raise(NodeId node, Interval interval) { (*this)[node] = std::max((*this)[node], interval); }
+  void merge(const VectorTime& other) {
+    for (std::size_t i = 0; i < intervals_.size(); ++i) intervals_[i] = std::max(intervals_[i], other.intervals_[i]);
+  }
+  bool covers(const VectorTime& other) const {
+    return std::equal(intervals_.begin(), intervals_.end(), other.intervals_.begin(),
+                      [](Interval mine, Interval theirs) { return mine >= theirs; });
+  }
+
+ private:
+  std::vector<Interval> intervals_;
+};
+
+/// The shared address space: one slice of pages per node.
+struct Geometry {
+  unsigned nodes;
+  std::uint32_t page_bytes;  ///< A multiple of 512.
+  std::uint32_t pages_per_slice;
+  std::uint64_t base_address;
+
+  std::uint32_t page_count() const { return nodes * pages_per_slice; }
+  PageId first_page_of(NodeId node) const { return PageId{raw(node) * pages_per_slice}; }
+  NodeId home_of(PageId page) const { return static_cast<NodeId>(raw(page) / pages_per_slice); }
+  /// False only for values that cannot be references.
+  bool may_be_reference(std::uint64_t value) const {
+    return value - base_address < std::uint64_t{page_count()} * page_bytes;
+  }
+};
+
+}  // namespace cojvm::hlrc
