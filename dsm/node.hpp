@@ -1,17 +1,30 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <span>
 
 #include "base/ids.hpp"
 #include "base/options.hpp"
 #include "base/wire.hpp"
+#include "hlrc/types.hpp"
 
 namespace cojvm::dsm {
 
 /// The heap's address on every node.
 inline constexpr std::uintptr_t kHeapBase = 0x2000'0000'0000;
+/// The unit of coherence.
+inline constexpr std::size_t kPageBytes = std::size_t{16} * 1024;
+
+struct AddressRange {
+  std::uintptr_t begin = 0;
+  std::uintptr_t end = 0;
+
+  std::size_t size() const { return end - begin; }
+  bool contains(std::uintptr_t address) const { return address - begin < size(); }
+};
 
 /// Each layer above has its own stream of messages.
 enum class Channel : std::uint8_t { heap, monitors, vm, gpu };
@@ -41,6 +54,19 @@ class Node {
   unsigned nodes_on_host() const;
   unsigned rank_on_host() const;
 
+  /// The whole heap, and the part of it from which this node allocates. Slices are equal, and a power of two in size.
+  AddressRange heap_range() const;
+  AddressRange own_slice() const;
+  NodeId owner_of(std::uintptr_t address) const;
+
+  /// Tells the protocol what whole pages of the own slice are about to hold.
+  void allocate_pages(AddressRange pages, hlrc::PageKind kind);
+  /// Withdraws other nodes' copies of whole pages of the own slice. No node may use the pages again until it has
+  /// handled a later message from this one.
+  void free_pages(std::span<const AddressRange> pages);
+  /// Gives the memory of free pages back to the system, leaving zeros.
+  void drop_pages(AddressRange pages);
+
   /// Call for every channel before `start`.
   void set_handler(Channel channel, Handler handler);
   /// Starts delivering messages.
@@ -48,6 +74,9 @@ class Node {
   /// Queues a message for another node and returns at once; any thread may call it, handlers too. Messages from one
   /// node to another are handled in the order sent.
   void send(NodeId to, Channel channel, base::Bytes payload, Ordering ordering);
+  std::uint64_t messages_sent(Channel channel) const;
+  /// With several nodes: runs `action` on the protocol thread, under the rules for a Handler.
+  void call_at(std::chrono::steady_clock::time_point time, std::function<void()> action);
 
   /// A monotonic clock that never runs backwards along a happens-before edge.
   std::int64_t nano_time() const;

@@ -1,0 +1,1 @@
+cojvm_layer(heap USES cojvm_dsm cojvm_threads)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <functional>
 #include <memory>
@@ -14,7 +15,24 @@ namespace cojvm::heap {
 
 class Heap;
 
-/// What the collector asks of the layers above. Called while the node's threads are stopped.
+/// Objects start on multiples of this.
+inline constexpr std::size_t kGranuleBytes = 16;
+inline constexpr std::size_t kContentKinds = raw(Content::references) + 1;
+
+/// What starts at a granule. An object reaches to the next granule that starts something.
+enum class Granule : std::uint8_t { nothing, object, marked_object, gap };
+
+/// Zeroed memory that one thread hands out.
+struct AllocationBuffer {
+  std::uintptr_t cursor = 0;
+  std::uintptr_t limit = 0;
+};
+
+/// Tells whether any part of a range in this node's slice belongs to an object that survives the collection.
+using LivenessTest = std::function<bool(dsm::AddressRange)>;
+
+/// What the collector asks of the layers above. Called while the node's threads are stopped, on the collector's own
+/// thread, which is no threads::Thread. It may read the heap.
 class Client {
  public:
   virtual ~Client() = default;
@@ -34,7 +52,29 @@ class Mutator : public threads::Thread {
 
   /// A zeroed object of `bytes` bytes, header included, with its header filled in. Null when the heap is full even
   /// after a collection that cleared soft references. A safepoint.
-  Object* allocate(ClassId class_id, std::int32_t length, std::size_t bytes, Content content);
+  Object* allocate(ClassId class_id, std::int32_t length, std::size_t bytes, Content content) {
+    const std::size_t rounded = (bytes + kGranuleBytes - 1) & ~(kGranuleBytes - 1);
+    AllocationBuffer& buffer = buffers[raw(content)];
+    std::uintptr_t address = buffer.cursor;
+    if (rounded <= buffer.limit - address) [[likely]] {
+      buffer.cursor = address + rounded;
+    } else if (address = allocate_slow(rounded, content); address == 0) {
+      return nullptr;
+    }
+    *reinterpret_cast<Granule*>(granule_table + address / kGranuleBytes) = Granule::object;
+    auto* object = reinterpret_cast<Object*>(address);
+    *object = {class_id, length};
+    return object;
+  }
+
+  /// Public for compiled code that allocates inline. The table's address is biased for indexing as above.
+  std::array<AllocationBuffer, kContentKinds> buffers;
+  const std::uintptr_t granule_table;
+
+ private:
+  std::uintptr_t allocate_slow(std::size_t bytes, Content content);
+
+  Heap& heap_;
 };
 
 /// This node's slice of the cluster's heap, and its part in collections. Objects never move.
@@ -45,6 +85,10 @@ class Heap {
 
   /// Call before the first allocation.
   void set_client(Client& client);
+
+  /// `observer` runs in every collection, once the live objects are known. Messages that it sends are handled before
+  /// their receivers' threads go on. Call before the first allocation.
+  void observe_collections(std::function<void(const LivenessTest&)> observer);
 
   /// Runs a cluster-wide collection. Messages sent before it stopped the threads are handled before roots are scanned.
   void collect(Mutator& caller);
@@ -60,6 +104,7 @@ class Heap {
   std::uint64_t free_bytes() const;
 
  private:
+  friend class Mutator;
   struct State;
   std::unique_ptr<State> state_;
 };

@@ -1,0 +1,1 @@
+cojvm_layer(threads USES cojvm_base)

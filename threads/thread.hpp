@@ -2,13 +2,21 @@
 
 #include <atomic>
 #include <chrono>
+#include <condition_variable>
 #include <cstdint>
 #include <functional>
+#include <mutex>
 #include <optional>
+#include <span>
+#include <type_traits>
+#include <vector>
 
 namespace cojvm::threads {
 
 using Deadline = std::optional<std::chrono::steady_clock::time_point>;
+
+/// Tells the live threads of one node apart, and is reused. Zero is no thread.
+enum class ThreadNumber : std::uint16_t {};
 
 class Registry;
 
@@ -18,9 +26,15 @@ class Thread {
  public:
   explicit Thread(Registry& registry);
   ~Thread();
+  Thread(const Thread&) = delete;
+  Thread& operator=(const Thread&) = delete;
 
   /// Non-zero when `poll` has work to do. Compiled code reads it directly.
   std::atomic<std::uint32_t> poll_requested{0};
+  /// Identifies the block of addresses on which this thread has a volatile access in flight, or is null.
+  std::atomic<const void*> access_in_flight{nullptr};
+
+  ThreadNumber number() const { return number_; }
 
   /// A safepoint: waits here while the node's threads are stopped.
   void poll() {
@@ -32,10 +46,14 @@ class Thread {
   /// Runs `body` while counting as stopped. The collector scans this thread's registers and its stack down to this
   /// call. `body` must not allocate or store references, unless inside `running`.
   template <typename Body>
-  auto blocked(Body&& body);
+  auto blocked(Body&& body) {
+    return call_through(&Thread::run_blocked, body);
+  }
   /// Inside `blocked`: runs `body` as a running thread again. The two nest to any depth.
   template <typename Body>
-  auto running(Body&& body);
+  auto running(Body&& body) {
+    return call_through(&Thread::run_running, body);
+  }
 
   /// LockSupport's permit. `park` blocks until a permit, an interrupt or the deadline.
   void park(Deadline deadline);
@@ -45,6 +63,52 @@ class Thread {
   /// Sets the interrupt signal, which ends `park`, `sleep` and monitor waits until it is cleared.
   void interrupt();
   void clear_interrupt();
+  bool is_interrupted();
+
+  /// A second permit, for the runtime's own waits. Callers check their condition again: a signal may be left over.
+  void await_signal();
+  /// False if an interrupt or the deadline came first.
+  bool await_signal_interruptibly(Deadline deadline);
+  void signal();
+
+ private:
+  friend class Registry;
+  class StateScope;
+  using Callback = void (*)(void*);
+  enum Event : std::uint8_t { permit = 1, interrupted = 2, signalled = 4 };
+
+  template <typename Body>
+  auto call_through(void (Thread::*run)(Callback, void*), Body& body) {
+    using Result = std::decay_t<decltype(body())>;
+    if constexpr (std::is_void_v<Result>) {
+      auto call = [&] { body(); };
+      (this->*run)([](void* closure) { (*static_cast<decltype(call)*>(closure))(); }, &call);
+    } else {
+      std::optional<Result> result;
+      auto keep = [&] { result.emplace(body()); };
+      call_through(run, keep);
+      return std::move(*result);
+    }
+  }
+  void run_blocked(Callback body, void* closure);
+  void run_running(Callback body, void* closure);
+  void become_blocked(const void* stack_edge);
+  void become_running();
+
+  /// Blocks until one of `events` is set, clears those in `consumed`, and returns what was set.
+  std::uint8_t await(std::uint8_t events, std::uint8_t consumed, Deadline deadline);
+  void raise(Event event);
+
+  Registry& registry_;
+  ThreadNumber number_{};
+  const void* stack_base_;
+  std::atomic<bool> is_running_{true};
+  // Unless the thread is running, all of its references lie between here and stack_base_.
+  std::atomic<const void*> stack_edge_{nullptr};
+
+  std::mutex event_mutex_;
+  std::condition_variable event_raised_;
+  std::uint8_t events_ = 0;
 };
 
 /// The node's threads, and the means to stop them all.
@@ -55,6 +119,29 @@ class Registry {
 
   /// Runs `action` while every thread but the caller is stopped at a safepoint. Local to this node.
   void with_others_stopped(Thread& caller, const std::function<void()>& action);
+  /// The same, for a caller that is no Thread.
+  void with_all_stopped(const std::function<void()>& action);
+
+  /// While all are stopped: shows each thread's stack, with its registers. `visit` must not block.
+  void visit_stacks(const std::function<void(std::span<const std::uintptr_t>)>& visit);
+  bool has_access_in_flight(const void* block);
+
+ private:
+  friend class Thread;
+
+  void add(Thread& thread);
+  void remove(Thread& thread);
+  void stop_for(const Thread* exempt, const std::function<void()>& action);
+  void report_stopped();
+  void await_resumption(Thread& thread);
+
+  std::mutex stopper_mutex_;  // Held through a stop.
+  std::mutex mutex_;          // Never held for long.
+  std::condition_variable thread_stopped_;
+  std::condition_variable resumed_;
+  std::vector<Thread*> threads_;
+  std::vector<ThreadNumber> spare_numbers_;
+  bool stopping_ = false;
 };
 
 }  // namespace cojvm::threads

@@ -1,0 +1,79 @@
+#include "dsm/address_space.hpp"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <bit>
+#include <cerrno>
+
+namespace cojvm::dsm {
+namespace {
+
+constexpr std::uint64_t kMaxSpaceBytes = std::uint64_t{16} << 40;
+constexpr std::uint64_t kMinSliceBytes = std::uint64_t{1} << 30;
+
+// Any one node may hold the whole heap, and objects never move, so a slice has room for fragmentation.
+hlrc::Geometry geometry_for(unsigned nodes, std::uint64_t max_heap_bytes) {
+  const std::uint64_t most = std::bit_floor(kMaxSpaceBytes / nodes) / 2;
+  if (max_heap_bytes > most) base::fatal("-Xmx is too large: the limit with {} node(s) is {} GB", nodes, most >> 30);
+  const std::uint64_t slice_bytes = std::bit_ceil(std::max(2 * max_heap_bytes, kMinSliceBytes));
+  return {nodes, kPageBytes, static_cast<std::uint32_t>(slice_bytes / kPageBytes), kHeapBase};
+}
+
+std::uint8_t* map(std::uintptr_t address, std::size_t bytes, int protection, int flags, int file) {
+  if (address != 0) flags |= MAP_FIXED_NOREPLACE;
+  void* memory = mmap(reinterpret_cast<void*>(address), bytes, protection, flags | MAP_NORESERVE, file, 0);
+  if (memory == MAP_FAILED) {
+    base::fatal("cannot reserve {} GB of address space for the heap ({}): lower -Xmx", bytes >> 30,
+                std::strerror(errno));
+  }
+  madvise(memory, bytes, MADV_DONTDUMP);
+  return static_cast<std::uint8_t*>(memory);
+}
+
+}  // namespace
+
+AddressSpace::AddressSpace(unsigned nodes, NodeId self, std::uint64_t max_heap_bytes)
+    : geometry_(geometry_for(nodes, max_heap_bytes)) {
+  const std::size_t bytes = whole().size();
+  if (nodes == 1) {
+    writable_view_ = map(kHeapBase, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1);
+    madvise(writable_view_, bytes, MADV_HUGEPAGE);
+    return;
+  }
+  file_ = memfd_create("cojvm-heap", MFD_CLOEXEC);
+  if (file_ < 0 || ftruncate(file_, static_cast<off_t>(bytes)) != 0) {
+    base::fatal("cannot create the heap's memory file: {}", std::strerror(errno));
+  }
+  map(kHeapBase, bytes, PROT_NONE, MAP_SHARED, file_);
+  writable_view_ = map(0, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file_);
+  protect(pages_of(slice_of(self)), hlrc::Protection::write);
+}
+
+AddressSpace::~AddressSpace() {
+  munmap(reinterpret_cast<void*>(kHeapBase), whole().size());
+  if (file_ < 0) return;
+  munmap(writable_view_, whole().size());
+  close(file_);
+}
+
+void AddressSpace::protect(hlrc::PageRun run, hlrc::Protection protection) {
+  constexpr int kFlags[] = {PROT_NONE, PROT_READ, PROT_READ | PROT_WRITE};
+  const AddressRange range = range_of(run);
+  if (mprotect(reinterpret_cast<void*>(range.begin), range.size(), kFlags[raw(protection)]) != 0) {
+    base::fatal("cannot protect heap pages ({}): raise vm.max_map_count", std::strerror(errno));
+  }
+}
+
+bool AddressSpace::is_untouched(hlrc::PageId page) const {
+  const auto offset = static_cast<off_t>(raw(page) * kPageBytes);
+  const off_t data = lseek(file_, offset, SEEK_DATA);
+  return data < 0 ? errno == ENXIO : data >= offset + static_cast<off_t>(kPageBytes);
+}
+
+void AddressSpace::drop(hlrc::PageRun run) const {
+  const int result = madvise(writable(run.first), run.count * kPageBytes, file_ < 0 ? MADV_DONTNEED : MADV_REMOVE);
+  COJVM_CHECK(result == 0, "cannot free heap pages: {}", std::strerror(errno));
+}
+
+}  // namespace cojvm::dsm

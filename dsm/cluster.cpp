@@ -1,0 +1,148 @@
+#include "dsm/cluster.hpp"
+
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <fstream>
+
+#include "base/counters.hpp"
+
+namespace cojvm::dsm {
+namespace {
+
+// In the order of hlrc::Event.
+base::Counter event_counters[] = {base::Counter("page_fetches"),      base::Counter("twins"),
+                                  base::Counter("diffs_sent"),        base::Counter("write_notices_received"),
+                                  base::Counter("fetches_overtaken"), base::Counter("cache_sheds")};
+base::Counter bytes_sent("bytes_sent");
+base::Counter messages("messages_sent");
+base::Counter page_faults("page_faults");
+
+hlrc::Limits limits_for(const base::StressOptions& stress) {
+  if (stress.tiny_page_cache) return {.boundaries = 64, .cached_pages = 32, .twins = 4, .run_pages = 4};
+  std::size_t kernel_limit = 65530;
+  std::ifstream("/proc/sys/vm/max_map_count") >> kernel_limit;
+  return {.boundaries = kernel_limit / 2};  // Thread stacks, libraries and compiled code need the rest.
+}
+
+}  // namespace
+
+Cluster::Cluster(const base::Options& options, const WireUp& wire_up, AddressSpace& space, std::int64_t clock_offset)
+    : self_(wire_up.self()),
+      nodes_(options.nodes),
+      delays_messages_(options.stress.delay_messages),
+      space_(space),
+      clock_offset_(clock_offset),
+      wake_descriptor_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)),
+      transport_(wire_up, options.several_hosts),
+      protocol_(space.geometry(), limits_for(options.stress), self_, *this),
+      delayed_until_(nodes_),
+      random_(std::random_device()()),
+      fault_handler_(space.whole(), [this](std::uintptr_t address) { return resolve_fault(address); }) {}
+
+Cluster::~Cluster() {
+  stopping_ = true;
+  eventfd_write(wake_descriptor_, 1);
+  if (thread_.joinable()) thread_.join();
+  close(wake_descriptor_);
+}
+
+void Cluster::start() {
+  thread_ = std::thread([this] { run(); });
+}
+
+bool Cluster::resolve_fault(std::uintptr_t address) {
+  const hlrc::PageId page = AddressSpace::page_of(address);
+  page_faults.add();
+  std::unique_lock lock(mutex_);
+  if (protocol_.protection(page) == hlrc::Protection::write) return false;
+  bool starved = false;
+  while (protocol_.on_fault(page) == hlrc::Fault::fetching) {
+    pages_arrived_.wait(lock, [&] { return !protocol_.is_fetching(page); });
+    if (protocol_.protection(page) != hlrc::Protection::none) break;
+    if (!std::exchange(starved, true)) ++starved_threads_;
+  }
+  lock.unlock();
+  if (starved) --starved_threads_;
+  return true;
+}
+
+void Cluster::send(NodeId to, Channel channel, base::Bytes payload, Ordering ordering) {
+  COJVM_CHECK(to != self_ && raw(to) < nodes_, "node {} cannot send to node {}", raw(self_), raw(to));
+  payload.push_back(raw(channel));
+  const std::lock_guard lock(mutex_);
+  ++messages_sent_[raw(channel)];
+  protocol_.send(to, payload, ordering == Ordering::synchronizing);
+}
+
+void Cluster::transmit(NodeId to, base::Bytes message) {
+  messages.add();
+  bytes_sent.add(message.size());
+  transport_.send(to, nano_time(), std::move(message));
+  if (transport_.has_transfers()) wake_protocol_thread();
+}
+
+void Cluster::deliver(NodeId from, base::ByteView payload) {
+  COJVM_CHECK(!payload.empty(), "node {} sent a message without a channel", raw(from));
+  if (payload.back() >= kChannels) {
+    timers_.emplace(Clock::time_point{},
+                    [this, from, control = Control{payload.back()}] { on_control(from, control); });
+  } else {
+    deliveries_.push_back({from, base::Bytes(payload.begin(), payload.end())});
+  }
+}
+
+void Cluster::count(hlrc::Event event, std::uint64_t times) { event_counters[raw(event)].add(times); }
+
+void Cluster::call_at(Clock::time_point time, std::function<void()> action) {
+  const std::lock_guard lock(mutex_);
+  timers_.emplace(time, std::move(action));
+  wake_protocol_thread();
+}
+
+std::int64_t Cluster::nano_time() const {
+  return std::chrono::nanoseconds(Clock::now().time_since_epoch()).count() + clock_offset_.load();
+}
+
+void Cluster::allocate_pages(hlrc::PageRun run, hlrc::PageKind kind) {
+  const std::lock_guard lock(mutex_);
+  protocol_.allocate(run, kind);
+}
+
+void Cluster::free_pages(std::span<const hlrc::PageRun> runs) {
+  const std::lock_guard lock(mutex_);
+  protocol_.free(runs);
+}
+
+void Cluster::send_control(NodeId to, Control control) { protocol_.send(to, std::array{raw(control)}, false); }
+
+void Cluster::on_control(NodeId from, Control control) {
+  const std::lock_guard lock(mutex_);
+  if (control == Control::expect_exit) {
+    transport_.expect_disconnects();
+    send_control(from, Control::expecting_exit);
+  } else if (control == Control::expecting_exit) {
+    ++expecting_exit_;
+    exit_progressed_.notify_all();
+  } else {
+    std::_Exit(0);
+  }
+}
+
+void Cluster::shut_down(int own_status) {
+  std::unique_lock lock(mutex_);
+  transport_.expect_disconnects();
+  for (std::uint16_t node = 1; node < nodes_; ++node) send_control(NodeId{node}, Control::expect_exit);
+  exit_progressed_.wait(lock, [&] { return expecting_exit_ >= nodes_; });
+  for (std::uint16_t node = 1; node < nodes_; ++node) send_control(NodeId{node}, Control::exit);
+  // The lock stays taken, so nothing more is sent. A transfer to a node that has gone may never end.
+  std::vector<Transport::Message> ignored;
+  const auto deadline = Clock::now() + std::chrono::milliseconds(500);
+  while (transport_.has_transfers() && Clock::now() < deadline) {
+    if (!transport_.progress(ignored)) std::this_thread::yield();
+  }
+  std::_Exit(own_status);
+}
+
+}  // namespace cojvm::dsm

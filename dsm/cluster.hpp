@@ -1,0 +1,109 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <condition_variable>
+#include <deque>
+#include <map>
+#include <mutex>
+#include <random>
+#include <thread>
+
+#include "dsm/address_space.hpp"
+#include "dsm/fault_handler.hpp"
+#include "dsm/transport.hpp"
+#include "hlrc/protocol.hpp"
+
+namespace cojvm::dsm {
+
+/// Drives the page protocol when there are several nodes.
+///
+/// One lock guards the protocol and the transport. A thread that faults or sends takes it and does its own work, which
+/// saves a thread switch. Only the protocol thread receives; it runs handlers and timers without the lock.
+class Cluster final : hlrc::Host {
+ public:
+  using Clock = std::chrono::steady_clock;
+
+  Cluster(const base::Options& options, const WireUp& wire_up, AddressSpace& space, std::int64_t clock_offset);
+  ~Cluster() override;
+
+  void set_handler(Channel channel, Handler handler) { handlers_[raw(channel)] = std::move(handler); }
+  void start();
+  void send(NodeId to, Channel channel, base::Bytes payload, Ordering ordering);
+  std::uint64_t messages_sent(Channel channel) const { return messages_sent_[raw(channel)]; }
+  void call_at(Clock::time_point time, std::function<void()> action);
+  std::int64_t nano_time() const;
+
+  void allocate_pages(hlrc::PageRun run, hlrc::PageKind kind);
+  void free_pages(std::span<const hlrc::PageRun> runs);
+
+  /// On the first node: ends the other nodes, and then this one with `own_status`.
+  [[noreturn]] void shut_down(int own_status);
+
+ private:
+  /// A payload's last byte: a Channel, or one of these. No node exits until all expect it.
+  enum class Control : std::uint8_t { expect_exit = 4, expecting_exit, exit };
+  static constexpr std::size_t kChannels = raw(Control::expect_exit);
+
+  struct Delivery {
+    NodeId from;
+    base::Bytes payload;
+  };
+
+  // hlrc::Host.
+  std::uint8_t* bytes_of(hlrc::PageId page) override { return space_.writable(page); }
+  void protect(hlrc::PageRun pages, hlrc::Protection protection) override { AddressSpace::protect(pages, protection); }
+  bool is_untouched(hlrc::PageId page) override { return space_.is_untouched(page); }
+  void drop_bytes(hlrc::PageRun pages) override { space_.drop(pages); }
+  void transmit(NodeId to, base::Bytes message) override;
+  void deliver(NodeId from, base::ByteView payload) override;
+  void fetch_ended() override { fetch_has_ended_ = true; }
+  void count(hlrc::Event event, std::uint64_t times) override;
+
+  bool resolve_fault(std::uintptr_t address);
+  void send_control(NodeId to, Control control);
+  void on_control(NodeId from, Control control);
+
+  // protocol_thread.cpp.
+  void run();
+  bool receive();
+  void admit(Transport::Message message);
+  bool run_timers();
+  void publish_in_background();
+  void let_starved_threads_run();
+  void sleep();
+  void wake_protocol_thread();
+
+  NodeId self_;
+  unsigned nodes_;
+  bool delays_messages_;
+  AddressSpace& space_;
+  std::array<Handler, kChannels> handlers_;
+  std::array<std::atomic<std::uint64_t>, kChannels> messages_sent_{};
+  std::atomic<std::int64_t> clock_offset_;
+  std::atomic<unsigned> starved_threads_ = 0;
+  std::atomic<bool> stopping_ = false;
+  int wake_descriptor_;
+
+  std::mutex mutex_;
+  Transport transport_;
+  hlrc::Protocol protocol_;
+  std::condition_variable pages_arrived_;
+  bool fetch_has_ended_ = false;
+  bool sleeping_ = false;
+  std::multimap<Clock::time_point, std::function<void()>> timers_;
+  std::condition_variable exit_progressed_;
+  unsigned expecting_exit_ = 1;
+
+  // Only for the protocol thread.
+  std::vector<Transport::Message> arrived_;
+  std::vector<Delivery> deliveries_;
+  std::vector<Clock::time_point> delayed_until_;
+  std::minstd_rand random_;
+  Clock::time_point last_published_;
+
+  FaultHandler fault_handler_;
+  std::thread thread_;
+};
+
+}  // namespace cojvm::dsm

@@ -1,0 +1,162 @@
+#include "dsm/transport.hpp"
+
+#include <ucs/config/global_opts.h>
+
+#include <cstdlib>
+#include <iterator>
+#include <memory>
+
+namespace cojvm::dsm {
+namespace {
+
+constexpr unsigned kMessageId = 0;
+
+void require(ucs_status_t status, std::string_view step) {
+  if (status != UCS_OK) base::fatal("UCX cannot {}: {}", step, ucs_status_string(status));
+}
+
+void set_unless_user_did(ucp_config_t* config, const std::string& name, const char* value) {
+  if (std::getenv(("UCX_" + name).c_str()) == nullptr)
+    require(ucp_config_modify(config, name.c_str(), value), "be set up");
+}
+
+ucp_context_h open_context(bool several_hosts) {
+  ucp_config_t* config = nullptr;
+  require(ucp_config_read(nullptr, nullptr, &config), "read its settings");
+  if (!several_hosts) {
+    set_unless_user_did(config, "TLS", "sm,self");
+    set_unless_user_did(config, "NET_DEVICES", "lo");
+  }
+  const ucp_params_t parameters{.field_mask = UCP_PARAM_FIELD_FEATURES,
+                                .features = UCP_FEATURE_AM | UCP_FEATURE_WAKEUP};
+  ucp_context_h context = nullptr;
+  require(ucp_init(&parameters, config, &context), "start");
+  ucp_config_release(config);
+  return context;
+}
+
+}  // namespace
+
+Transport::Transport(const WireUp& wire_up, bool several_hosts)
+    : self_(wire_up.self()), context_(open_context(several_hosts)) {
+  const ucp_worker_params_t worker{.field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE,
+                                   .thread_mode = UCS_THREAD_MODE_SERIALIZED};
+  require(ucp_worker_create(context_, &worker, &worker_), "create a worker");
+  require(ucp_worker_get_efd(worker_, &event_descriptor_), "wait for events");
+  const ucp_am_handler_param_t handler{.field_mask = UCP_AM_HANDLER_PARAM_FIELD_ID | UCP_AM_HANDLER_PARAM_FIELD_FLAGS |
+                                                     UCP_AM_HANDLER_PARAM_FIELD_CB | UCP_AM_HANDLER_PARAM_FIELD_ARG,
+                                       .id = kMessageId,
+                                       .flags = UCP_AM_FLAG_WHOLE_MSG,
+                                       .cb = on_message,
+                                       .arg = this};
+  require(ucp_worker_set_am_recv_handler(worker_, &handler), "receive active messages");
+
+  ucp_address_t* address = nullptr;
+  std::size_t address_bytes = 0;
+  require(ucp_worker_get_address(worker_, &address, &address_bytes), "tell its address");
+  const std::vector<base::Bytes> addresses = wire_up.gather({reinterpret_cast<std::uint8_t*>(address), address_bytes});
+  ucp_worker_release_address(worker_, address);
+
+  peers_.resize(addresses.size());
+  for (std::size_t node = 0; node < addresses.size(); ++node) {
+    if (node == raw(self_)) continue;
+    const ucp_ep_params_t endpoint{.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS,
+                                   .address = reinterpret_cast<const ucp_address_t*>(addresses[node].data())};
+    require(ucp_ep_create(worker_, &endpoint, &peers_[node].endpoint), fmt::format("reach node {}", node));
+  }
+}
+
+Transport::~Transport() {
+  ucp_worker_destroy(worker_);
+  ucp_cleanup(context_);
+}
+
+void Transport::send(NodeId to, std::int64_t now, base::Bytes bytes) {
+  Peer& peer = peers_[raw(to)];
+  auto transfer = std::make_unique<Transfer>(*this, Header{peer.sent++, now, raw(self_)}, std::move(bytes));
+  ucp_request_param_t parameters{.op_attr_mask = UCP_OP_ATTR_FIELD_CALLBACK | UCP_OP_ATTR_FIELD_USER_DATA};
+  parameters.cb.send = on_sent;
+  parameters.user_data = transfer.get();
+  ucs_status_ptr_t request = ucp_am_send_nbx(peer.endpoint, kMessageId, &transfer->header, sizeof(Header),
+                                             transfer->bytes.data(), transfer->bytes.size(), &parameters);
+  if (!UCS_PTR_IS_PTR(request)) return check_transfer(UCS_PTR_STATUS(request));
+  ++transfers_;
+  std::ignore = transfer.release();  // To on_sent.
+}
+
+void Transport::on_sent(void* request, ucs_status_t status, void* transfer) {
+  const std::unique_ptr<Transfer> done(static_cast<Transfer*>(transfer));
+  done->transport.check_transfer(status);
+  --done->transport.transfers_;
+  ucp_request_free(request);
+}
+
+ucs_status_t Transport::on_message(void* self, const void* header, std::size_t header_bytes, void* data,
+                                   std::size_t size, const ucp_am_recv_param_t* attributes) {
+  auto& transport = *static_cast<Transport*>(self);
+  const auto parsed = base::WireReader({static_cast<const std::uint8_t*>(header), header_bytes}).get<Header>();
+  COJVM_CHECK(parsed.from < transport.peers_.size(), "a message from node {}, which does not exist", parsed.from);
+  if ((attributes->recv_attr & UCP_AM_RECV_ATTR_FLAG_RNDV) != 0) {
+    transport.pull(parsed, data, size);
+  } else {
+    const auto* first = static_cast<const std::uint8_t*>(data);
+    transport.accept(parsed, base::Bytes(first, first + size));
+  }
+  return UCS_OK;
+}
+
+void Transport::pull(const Header& header, void* descriptor, std::size_t size) {
+  auto transfer = std::make_unique<Transfer>(*this, header, base::Bytes(size));
+  ucp_request_param_t parameters{.op_attr_mask = UCP_OP_ATTR_FIELD_CALLBACK | UCP_OP_ATTR_FIELD_USER_DATA};
+  parameters.cb.recv_am = on_pulled;
+  parameters.user_data = transfer.get();
+  ucs_status_ptr_t request = ucp_am_recv_data_nbx(worker_, descriptor, transfer->bytes.data(), size, &parameters);
+  if (!UCS_PTR_IS_PTR(request)) {
+    check_transfer(UCS_PTR_STATUS(request));
+    return accept(header, std::move(transfer->bytes));
+  }
+  ++transfers_;
+  std::ignore = transfer.release();  // To on_pulled.
+}
+
+void Transport::on_pulled(void* request, ucs_status_t status, std::size_t /*size*/, void* transfer) {
+  const std::unique_ptr<Transfer> done(static_cast<Transfer*>(transfer));
+  done->transport.check_transfer(status);
+  --done->transport.transfers_;
+  if (status == UCS_OK) done->transport.accept(done->header, std::move(done->bytes));
+  ucp_request_free(request);
+}
+
+void Transport::accept(const Header& header, base::Bytes bytes) {
+  Peer& peer = peers_[header.from];
+  peer.early.emplace(header.sequence, Message{static_cast<NodeId>(header.from), header.sent_at, std::move(bytes)});
+  for (; !peer.early.empty() && peer.early.begin()->first == peer.received; ++peer.received) {
+    arrived_.push_back(std::move(peer.early.extract(peer.early.begin()).mapped()));
+  }
+}
+
+bool Transport::progress(std::vector<Message>& arrived) {
+  const bool active = ucp_worker_progress(worker_) != 0 || !arrived_.empty();
+  std::ranges::move(arrived_, std::back_inserter(arrived));
+  arrived_.clear();
+  return active;
+}
+
+bool Transport::arm() {
+  const ucs_status_t status = ucp_worker_arm(worker_);
+  if (status != UCS_ERR_BUSY) require(status, "wait for events");
+  return status == UCS_OK;
+}
+
+void Transport::expect_disconnects() {
+  expects_disconnects_ = true;
+  ucs_global_opts_set_value("LOG_LEVEL", "fatal");
+}
+
+void Transport::check_transfer(ucs_status_t status) const {
+  if (status != UCS_OK && !expects_disconnects_) {
+    base::fatal("node {} lost contact with another node: {}", raw(self_), ucs_status_string(status));
+  }
+}
+
+}  // namespace cojvm::dsm

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <ucp/api/ucp.h>
+
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "base/ids.hpp"
+#include "base/wire.hpp"
+#include "dsm/wire_up.hpp"
+
+namespace cojvm::dsm {
+
+/// Ordered messages between nodes, as UCX active messages. Calls must not overlap, but may come from any thread.
+class Transport {
+ public:
+  struct Message {
+    NodeId from;
+    std::int64_t sent_at;
+    base::Bytes bytes;
+  };
+
+  /// Collective.
+  Transport(const WireUp& wire_up, bool several_hosts);
+  ~Transport();
+  Transport(const Transport&) = delete;
+  Transport& operator=(const Transport&) = delete;
+
+  void send(NodeId to, std::int64_t now, base::Bytes bytes);
+  /// Moves transfers along and appends the messages that have arrived. False if nothing happened.
+  bool progress(std::vector<Message>& arrived);
+  /// Transfers that need `progress` to finish, and might not make `event_descriptor` ready.
+  bool has_transfers() const { return transfers_ != 0; }
+  /// True if `event_descriptor` will turn readable when there is more to do; false if there already is.
+  bool arm();
+  int event_descriptor() const { return event_descriptor_; }
+  /// From now on, losing a peer is no error.
+  void expect_disconnects();
+
+ private:
+  struct Header {
+    std::uint64_t sequence;
+    std::int64_t sent_at;
+    std::uint64_t from;
+  };
+  struct Transfer {
+    Transport& transport;
+    Header header;
+    base::Bytes bytes;
+  };
+  struct Peer {
+    ucp_ep_h endpoint = nullptr;
+    std::uint64_t sent = 0;
+    std::uint64_t received = 0;
+    /// UCX may finish a short message before an earlier long one.
+    std::map<std::uint64_t, Message> early;
+  };
+
+  static ucs_status_t on_message(void* self, const void* header, std::size_t header_bytes, void* data, std::size_t size,
+                                 const ucp_am_recv_param_t* attributes);
+  static void on_sent(void* request, ucs_status_t status, void* transfer);
+  static void on_pulled(void* request, ucs_status_t status, std::size_t size, void* transfer);
+  void pull(const Header& header, void* descriptor, std::size_t size);
+  void accept(const Header& header, base::Bytes bytes);
+  void check_transfer(ucs_status_t status) const;
+
+  NodeId self_;
+  ucp_context_h context_ = nullptr;
+  ucp_worker_h worker_ = nullptr;
+  int event_descriptor_ = -1;
+  std::vector<Peer> peers_;
+  std::vector<Message> arrived_;
+  std::size_t transfers_ = 0;
+  bool expects_disconnects_ = false;
+};
+
+}  // namespace cojvm::dsm

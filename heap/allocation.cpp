@@ -1,0 +1,89 @@
+// The slow paths of allocation.
+
+#include "base/counters.hpp"
+#include "heap/heap_state.hpp"
+
+namespace cojvm::heap {
+namespace {
+
+constexpr std::size_t kBufferBytes = std::size_t{32} * 1024;
+// A bigger object that misses the buffer is placed by itself, so that the rest of the buffer is not lost.
+constexpr std::size_t kMaxBufferedBytes = kBufferBytes / 8;
+
+base::Counter bytes_allocated("bytes_allocated");
+
+}  // namespace
+
+Mutator::Mutator(threads::Registry& registry, Heap& heap)
+    : Thread(registry), granule_table(heap.state_->space.granule_table()), heap_(heap) {
+  const std::lock_guard lock(heap_.state_->mutex);
+  heap_.state_->mutators.push_back(this);
+}
+
+Mutator::~Mutator() {
+  heap_.state_->retire_buffers(*this);
+  const std::lock_guard lock(heap_.state_->mutex);
+  std::erase(heap_.state_->mutators, this);
+}
+
+std::uintptr_t Mutator::allocate_slow(std::size_t bytes, Content content) {
+  poll();
+  return heap_.state_->allocate(*this, bytes, content);
+}
+
+std::uintptr_t Heap::State::allocate(Mutator& mutator, std::size_t bytes, Content content) {
+  if (bytes > kMaxBufferedBytes) return take_memory(mutator, content, bytes, bytes).begin;
+  retire_buffer(mutator, content);
+  const dsm::AddressRange range = take_memory(mutator, content, bytes, kBufferBytes);
+  if (range.begin != 0) mutator.buffers[raw(content)] = {range.begin + bytes, range.end};
+  return range.begin;
+}
+
+dsm::AddressRange Heap::State::take_memory(Mutator& mutator, Content content, std::size_t least, std::size_t most) {
+  for (bool collected = false;; collected = true) {
+    const std::size_t allowed = spend_credit(mutator, least, most);
+    if (allowed == 0) return {};
+    const dsm::AddressRange range =
+        least >= kLargeObjectBytes ? space.take_large(content, least) : space.take(content, least, allowed);
+    if (range.size() < allowed) refund(allowed - range.size());
+    bytes_allocated.add(range.size());
+    if (range.begin != 0 || collected) return range;
+    ask(mutator, 0);  // Within -Xmx, but the slice is too fragmented.
+  }
+}
+
+std::size_t Heap::State::spend_credit(Mutator& mutator, std::size_t least, std::size_t most) {
+  std::unique_lock lock(mutex);
+  if (credit < least) {
+    lock.unlock();
+    if (!ask(mutator, least)) return 0;
+    lock.lock();
+    promised -= least;
+    credit += least;
+  }
+  const std::size_t allowed = std::min<std::uint64_t>(most, credit) & ~(kGranuleBytes - 1);
+  credit -= allowed;
+  spent += allowed;
+  return allowed;
+}
+
+void Heap::State::refund(std::size_t bytes) {
+  const std::lock_guard lock(mutex);
+  credit += bytes;
+  spent -= bytes;
+}
+
+void Heap::State::retire_buffer(Mutator& mutator, Content content) {
+  const AllocationBuffer buffer = std::exchange(mutator.buffers[raw(content)], {});
+  if (buffer.cursor == buffer.limit) return;
+  space.give_back(content, {buffer.cursor, buffer.limit});
+  // A short rest is lost until the next collection.
+  if (buffer.limit - buffer.cursor >= kMaxBufferedBytes) refund(buffer.limit - buffer.cursor);
+}
+
+void Heap::State::retire_buffers(Mutator& mutator) {
+  for (std::size_t content = 0; content < kContentKinds; ++content)
+    retire_buffer(mutator, static_cast<Content>(content));
+}
+
+}  // namespace cojvm::heap

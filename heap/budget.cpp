@@ -1,0 +1,78 @@
+#include "heap/budget.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace cojvm::heap {
+namespace {
+
+constexpr std::uint64_t kKilobyte = 1024;
+constexpr std::uint64_t kMinAllowancePerNode = 32 * kKilobyte * kKilobyte;
+constexpr std::uint64_t kStressAllowance = 256 * kKilobyte;
+constexpr std::uint64_t kMinPortion = 32 * kKilobyte;
+constexpr std::uint64_t kMaxPortion = 8 * kKilobyte * kKilobyte;
+
+std::uint64_t minus(std::uint64_t amount, std::uint64_t part) { return amount - std::min(amount, part); }
+
+}  // namespace
+
+// Marking costs in proportion to the live data, so an allowance in proportion keeps its share of the time constant.
+std::uint64_t allowance_after(const base::Options& options, std::uint64_t live_bytes) {
+  const std::uint64_t wanted =
+      options.stress.collect_often
+          ? std::max(kStressAllowance, live_bytes / 8)
+          : std::max({live_bytes, kMinAllowancePerNode * options.nodes, minus(options.initial_heap_bytes, live_bytes)});
+  return std::min(wanted, minus(options.max_heap_bytes, live_bytes));
+}
+
+Budget::Budget(const base::Options& options) : options_(options) { set_allowance(allowance_after(options, 0)); }
+
+void Budget::set_allowance(std::uint64_t bytes) {
+  remaining_ = bytes;
+  portion_ = std::clamp(bytes / 8 / options_.nodes, kMinPortion, kMaxPortion);
+}
+
+Budget::Decisions Budget::on_request(NodeId from, Request request) {
+  Decisions decisions;
+  if (!collecting_ && request.bytes != 0 && request.bytes <= remaining_) {
+    const std::uint64_t lent = std::min(std::max(request.bytes, portion_), remaining_);
+    remaining_ -= lent;
+    decisions.answers.emplace_back(from, Answer{request.ticket, lent});
+    return decisions;
+  }
+  waiters_.push_back({from, request});
+  if (!collecting_) start_collection(SoftReferences::keep, decisions);
+  return decisions;
+}
+
+Budget::Decisions Budget::on_collected(std::uint64_t live_bytes) {
+  Decisions decisions;
+  collecting_ = false;
+  std::uint64_t room = minus(options_.max_heap_bytes, live_bytes);
+  bool short_of_memory = false;
+  for (const Waiter& waiter : std::exchange(waiters_, {})) {
+    const std::uint64_t bytes = waiter.request.bytes;
+    const bool fits = bytes != 0 && bytes <= room;
+    const bool tried_all = waiter.saw_start && (bytes == 0 || soft_references_ == SoftReferences::clear);
+    if (fits) room -= bytes;
+    if (fits || tried_all) {
+      decisions.answers.emplace_back(waiter.node, Answer{waiter.request.ticket, fits ? bytes : 0});
+    } else {
+      waiters_.push_back(waiter);
+      short_of_memory |= bytes != 0;
+    }
+  }
+  set_allowance(allowance_after(options_, minus(options_.max_heap_bytes, room)));
+  if (!waiters_.empty()) start_collection(short_of_memory ? SoftReferences::clear : SoftReferences::keep, decisions);
+  return decisions;
+}
+
+void Budget::start_collection(SoftReferences soft_references, Decisions& decisions) {
+  collecting_ = true;
+  soft_references_ = soft_references;
+  for (Waiter& waiter : waiters_) waiter.saw_start = true;
+  decisions.collect = true;
+  decisions.soft_references = soft_references;
+}
+
+}  // namespace cojvm::heap

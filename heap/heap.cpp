@@ -1,0 +1,122 @@
+#include "heap/heap.hpp"
+
+#include <utility>
+
+#include "heap/heap_state.hpp"
+
+namespace cojvm::heap {
+
+Heap::State::State(const base::Options& options, dsm::Node& node, threads::Registry& threads)
+    : options(options), node(node), threads(threads), space(node), exchange(node), budget(options), collector([this] {
+        run_collector();
+      }) {
+  node.set_handler(dsm::Channel::heap, [this](NodeId from, base::ByteView message) { on_message(from, message); });
+}
+
+Heap::State::~State() {
+  {
+    const std::lock_guard lock(mutex);
+    closing = true;
+  }
+  collector_needed.notify_one();
+  collector.join();
+}
+
+bool Heap::State::ask(Mutator& mutator, std::uint64_t bytes) {
+  Question question{mutator, bytes};
+  std::unique_lock lock(mutex);
+  const Ticket ticket{++tickets};
+  questions.emplace(ticket, &question);
+  lock.unlock();
+  post(kFirstNode, base::WireWriter().put(MessageKind::request).put(Request{ticket, bytes}));
+  for (lock.lock(); !question.granted; lock.lock()) {
+    lock.unlock();
+    mutator.await_signal();
+  }
+  return *question.granted;
+}
+
+void Heap::State::post(NodeId to, base::WireWriter& message) {
+  if (to == node.self()) return on_message(to, message.view());
+  node.send(to, dsm::Channel::heap, message.take(), dsm::Ordering::plain);
+}
+
+void Heap::State::on_message(NodeId from, base::ByteView message) {
+  base::WireReader in(message);
+  switch (in.get<MessageKind>()) {
+    case MessageKind::request: {
+      const std::lock_guard lock(budget_mutex);
+      return carry_out(budget.on_request(from, in.get<Request>()));
+    }
+    case MessageKind::answer:
+      return on_answer(in.get<Answer>());
+    case MessageKind::collect: {
+      const std::lock_guard lock(mutex);
+      ordered_collection = in.get<SoftReferences>();
+      return collector_needed.notify_one();
+    }
+    case MessageKind::round:
+      return exchange.on_message(from, in);
+  }
+  COJVM_CHECK(false, "node {} sent a heap message of unknown kind", raw(from));
+}
+
+void Heap::State::on_answer(Answer answer) {
+  const std::lock_guard lock(mutex);
+  const auto entry = questions.extract(answer.ticket);
+  COJVM_CHECK(entry, "an answer to a request that was never made");
+  Question& question = *entry.mapped();
+  question.granted = answer.bytes != 0;
+  if (answer.bytes != 0) {
+    promised += question.bytes;
+    credit += answer.bytes - question.bytes;
+  }
+  question.thread.signal();
+}
+
+void Heap::State::carry_out(const Budget::Decisions& decisions) {
+  for (const auto& [to, answer] : decisions.answers) post(to, base::WireWriter().put(MessageKind::answer).put(answer));
+  for (unsigned to = 0; decisions.collect && to < node.node_count(); ++to) {
+    post(static_cast<NodeId>(to), base::WireWriter().put(MessageKind::collect).put(decisions.soft_references));
+  }
+}
+
+Heap::Heap(const base::Options& options, dsm::Node& node, threads::Registry& threads)
+    : state_(std::make_unique<State>(options, node, threads)) {}
+
+Heap::~Heap() = default;
+
+void Heap::set_client(Client& client) { state_->client = &client; }
+
+void Heap::observe_collections(std::function<void(const LivenessTest&)> observer) {
+  state_->observers.push_back(std::move(observer));
+}
+
+void Heap::collect(Mutator& caller) { state_->ask(caller, 0); }
+
+std::vector<Object*> Heap::take_cleared_references() {
+  const std::lock_guard lock(state_->mutex);
+  return std::exchange(state_->cleared_references, {});
+}
+
+bool Heap::has_cleared_references() {
+  const std::lock_guard lock(state_->mutex);
+  return !state_->cleared_references.empty();
+}
+
+std::uint64_t Heap::max_bytes() const { return state_->options.max_heap_bytes; }
+
+// Other nodes' allocations count from the next collection on.
+std::uint64_t Heap::total_bytes() const {
+  const std::lock_guard lock(state_->mutex);
+  const std::uint64_t live = state_->cluster_live_bytes;
+  return std::min(max_bytes(), live + std::max(state_->spent, allowance_after(state_->options, live)));
+}
+
+std::uint64_t Heap::free_bytes() const {
+  const std::uint64_t total = total_bytes();
+  const std::lock_guard lock(state_->mutex);
+  return total - std::min(total, state_->cluster_live_bytes + state_->spent);
+}
+
+}  // namespace cojvm::heap

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <thread>
+#include <unordered_map>
+#include <utility>
+
+#include "heap/budget.hpp"
+#include "heap/exchange.hpp"
+#include "heap/space.hpp"
+
+namespace cojvm::heap {
+
+/// The protocol thread takes these locks, so their holders never touch the heap or reach a safepoint.
+struct Heap::State {
+  State(const base::Options& options, dsm::Node& node, threads::Registry& threads);
+  ~State();
+
+  // allocation.cpp
+  std::uintptr_t allocate(Mutator& mutator, std::size_t bytes, Content content);
+  dsm::AddressRange take_memory(Mutator& mutator, Content content, std::size_t least, std::size_t most);
+  /// Returns how many bytes the thread may take, or zero.
+  std::size_t spend_credit(Mutator& mutator, std::size_t least, std::size_t most);
+  void refund(std::size_t bytes);
+  void retire_buffer(Mutator& mutator, Content content);
+  void retire_buffers(Mutator& mutator);
+
+  // heap.cpp
+  /// Sends the first node a Request and waits for the answer.
+  bool ask(Mutator& mutator, std::uint64_t bytes);
+  void post(NodeId to, base::WireWriter& message);
+  void on_message(NodeId from, base::ByteView message);
+  void on_answer(Answer answer);
+  void carry_out(const Budget::Decisions& decisions);
+
+  // collector.cpp
+  void run_collector();
+  void collect(SoftReferences soft_references);
+  void drain_channels();
+  void finish_collection(std::uint64_t own_live_bytes, std::vector<std::uint64_t> newly_cleared);
+
+  struct Question {
+    threads::Thread& thread;
+    std::uint64_t bytes;
+    std::optional<bool> granted;
+  };
+
+  const base::Options options;
+  dsm::Node& node;
+  threads::Registry& threads;
+  Client* client = nullptr;
+  std::vector<std::function<void(const LivenessTest&)>> observers;
+  Space space;
+  Exchange exchange;
+
+  std::mutex budget_mutex;  // Taken before `mutex`.
+  Budget budget;
+
+  std::mutex mutex;
+  std::vector<Mutator*> mutators;
+  std::uint64_t credit = 0;    // Lent by the first node, and not yet spent.
+  std::uint64_t promised = 0;  // Granted to threads that have not woken yet.
+  std::uint64_t spent = 0;     // Since the last collection.
+  std::uint64_t cluster_live_bytes = 0;
+  std::uint64_t tickets = 0;
+  std::unordered_map<Ticket, Question*> questions;
+  std::vector<Object*> cleared_references;
+  std::optional<SoftReferences> ordered_collection;
+  bool closing = false;
+  std::condition_variable collector_needed;
+
+  std::thread collector;
+};
+
+}  // namespace cojvm::heap

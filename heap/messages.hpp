@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+
+#include "base/ids.hpp"
+
+// What nodes say on Channel::heap: a MessageKind, and then what it names.
+
+namespace cojvm::heap {
+
+enum class MessageKind : std::uint8_t {
+  request,  ///< A Request, to the first node.
+  answer,   ///< An Answer, from the first node.
+  collect,  ///< A SoftReferences, from the first node.
+  round,    ///< One node's part of an exchange within a collection.
+};
+
+enum class SoftReferences : std::uint8_t { keep, clear };
+enum class Ticket : std::uint64_t {};
+
+struct Request {
+  Ticket ticket;
+  /// Zero asks for a collection.
+  std::uint64_t bytes;
+};
+
+struct Answer {
+  Ticket ticket;
+  /// At least what was asked for, or zero.
+  std::uint64_t bytes;
+};
+
+}  // namespace cojvm::heap

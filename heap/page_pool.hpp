@@ -1,0 +1,43 @@
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "base/sparse_array.hpp"
+#include "dsm/node.hpp"
+
+namespace cojvm::heap {
+
+/// The free pages of this node's slice. Handing out the lowest that fit keeps the heap compact.
+class PagePool {
+ public:
+  struct Run {
+    dsm::AddressRange range;
+    /// The part that may hold old bytes.
+    dsm::AddressRange stale;
+  };
+
+  explicit PagePool(dsm::Node& node);
+
+  /// As many adjacent bytes as there are at one place, from `least` up to `most`; both are whole pages.
+  std::optional<Run> take(std::size_t least, std::size_t most);
+  void give_back(dsm::AddressRange range);
+  /// Returns the memory of free pages to the system, but for the lowest `kept_bytes`.
+  void trim(std::size_t kept_bytes);
+  /// No page from here on was ever handed out.
+  std::uintptr_t high_water() const { return high_water_; }
+
+ private:
+  bool& is_stale(std::uintptr_t address) const { return stale_[(address - slice_.begin) / dsm::kPageBytes]; }
+
+  dsm::Node& node_;
+  dsm::AddressRange slice_;
+  std::map<std::uintptr_t, std::uintptr_t> free_;  // From begin to end.
+  base::SparseArray<bool> stale_;
+  std::uintptr_t high_water_;
+  // No free run below hint_address_ has hint_bytes_, which spares a search through many small runs.
+  std::uintptr_t hint_address_ = 0;
+  std::size_t hint_bytes_ = 0;
+};
+
+}  // namespace cojvm::heap

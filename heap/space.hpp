@@ -1,0 +1,80 @@
+#pragma once
+
+#include <mutex>
+
+#include "heap/heap.hpp"
+#include "heap/page_pool.hpp"
+
+// Each page holds one kind of Content. Small objects lie side by side in runs of such pages, and may cross from one
+// to the next; a large object has pages to itself. Side tables say where objects start and end, so neither finding
+// nor sweeping an object touches it.
+
+namespace cojvm::heap {
+
+inline constexpr std::size_t kLargeObjectBytes = std::size_t{128} * 1024;
+
+/// This node's slice: where its objects are, and where there is room.
+class Space {
+ public:
+  explicit Space(dsm::Node& node);
+
+  /// Zeroed memory for small objects, of `least` to `most` bytes; empty if the slice has no room.
+  dsm::AddressRange take(Content content, std::size_t least, std::size_t most);
+  /// Takes back the unused end of what `take` gave.
+  void give_back(Content content, dsm::AddressRange range);
+  /// Zeroed memory for one large object.
+  dsm::AddressRange take_large(Content content, std::size_t bytes);
+
+  dsm::AddressRange slice() const { return slice_; }
+  std::uintptr_t granule_table() const { return granule_table_; }
+  Granule& granule_at(std::uintptr_t address) const {
+    return *reinterpret_cast<Granule*>(granule_table_ + address / kGranuleBytes);
+  }
+  Content content_at(std::uintptr_t address) const { return page_at(address).content; }
+
+  // The rest is for the collector, while threads are stopped and have given back their buffers.
+
+  /// The start of the object that covers any address in the slice, or zero.
+  std::uintptr_t find_object(std::uintptr_t address) const;
+  bool overlaps_marked(dsm::AddressRange range) const;
+  /// Frees the unmarked objects and unmarks the others. Returns the bytes that remain in use.
+  std::uint64_t sweep();
+  void trim(std::size_t kept_bytes);
+
+ private:
+  enum class PageUse : std::uint8_t { free, small_objects, large_object };
+  struct PageInfo {
+    PageUse use;
+    Content content;
+    std::uint32_t pages_before;  ///< Of the same large object.
+  };
+  struct Hole {
+    dsm::AddressRange range;
+    bool zeroed;
+  };
+  /// By the bit width of their size.
+  using Holes = std::array<std::vector<Hole>, 20>;
+  struct SweepResult {
+    std::uint64_t live_bytes = 0;
+    std::vector<dsm::AddressRange> freed_pages;
+  };
+
+  PageInfo& page_at(std::uintptr_t address) const { return pages_[(address - slice_.begin) / dsm::kPageBytes]; }
+  std::optional<Hole> take_hole(Content content, std::size_t least);
+  std::optional<PagePool::Run> take_pages(PageUse use, Content content, std::size_t least, std::size_t most);
+  void add_hole(Content content, Hole hole);
+  void sweep_small_objects(dsm::AddressRange run, SweepResult& result);
+  void reclaim(Content content, dsm::AddressRange dead, SweepResult& result);
+
+  dsm::Node& node_;
+  dsm::AddressRange slice_;
+  base::SparseArray<Granule> granules_;
+  std::uintptr_t granule_table_;
+  base::SparseArray<PageInfo> pages_;
+
+  std::mutex mutex_;
+  PagePool pool_;
+  std::array<Holes, kContentKinds> holes_;
+};
+
+}  // namespace cojvm::heap

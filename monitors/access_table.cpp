@@ -1,0 +1,104 @@
+#include "monitors/access_table.hpp"
+
+#include <linux/membarrier.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <utility>
+
+namespace cojvm::monitors {
+namespace {
+
+using hlrc::Right;
+
+void membarrier(int command) {
+  if (syscall(SYS_membarrier, command, 0, 0) != 0) {
+    base::fatal("several nodes need the membarrier system call: {}", std::strerror(errno));
+  }
+}
+
+}  // namespace
+
+AccessTable::AccessTable(const SideTables& tables, TokenService& tokens, threads::Registry& threads, bool has_peers)
+    : tables_(tables), tokens_(tokens), threads_(threads) {
+  if (has_peers) membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED);
+  tokens.set_holder(TokenKind::block, *this);
+}
+
+Right AccessTable::right_at(std::uintptr_t address) const {
+  const std::uint8_t rights = tables_.block_at(address) ^ tables_.first_rights(address);
+  if ((rights & block::kMayWrite) != 0) return Right::write;
+  return (rights & block::kMayRead) != 0 ? Right::read : Right::none;
+}
+
+void AccessTable::set_entry(std::uintptr_t address, Right right, bool attention) {
+  constexpr std::uint8_t kRights[] = {0, block::kMayRead, block::kAllRights};
+  tables_.block_at(address) =
+      (kRights[raw(right)] ^ tables_.first_rights(address)) | (attention ? block::kAttention : 0);
+}
+
+void AccessTable::begin(threads::Thread& thread, std::uintptr_t address, Access access) {
+  const std::uintptr_t start = address & ~(block::kBytes - 1);
+  Waiter waiter{thread, address, access == Access::write ? Right::write : Right::read};
+  TokenService::Section section(tokens_);
+  if (right_at(start) >= waiter.right) return;
+  thread.access_in_flight = nullptr;
+  blocks_[start].waiters.push_back(&waiter);
+  settle(start);
+  while (!waiter.served) section.outside([&] { thread.await_signal(); });
+}
+
+void AccessTable::end(const void* entry) {
+  const std::uintptr_t start = (reinterpret_cast<std::uintptr_t>(entry) - tables_.blocks) * block::kBytes;
+  const TokenService::Section section(tokens_);
+  const auto found = blocks_.find(start);
+  if (found == blocks_.end()) return;
+  if (std::exchange(found->second.unused, false)) {
+    tokens_.first_use_ended(TokenKind::block, start, right_at(start) == Right::write);
+  }
+  settle(start);
+}
+
+// The waiters' accesses are put in flight on their behalf, so that the token stays until each has had its turn.
+void AccessTable::granted(std::uintptr_t address, Right right, base::ByteView /*cargo*/) {
+  Block& block = blocks_[address];
+  block.requested = false;
+  block.unused = true;
+  set_entry(address, right, true);
+  std::erase_if(block.waiters, [&](Waiter* waiter) {
+    if (waiter->right > right) return false;
+    waiter->thread.access_in_flight = &tables_.block_at(address);
+    waiter->served = true;
+    waiter->thread.signal();
+    return true;
+  });
+  settle(address);
+}
+
+// After the barrier, an access either is seen in flight and will see the attention bit, or will see the lesser right.
+void AccessTable::recalled(std::uintptr_t address, Right keep) {
+  blocks_[address].recalled = true;
+  set_entry(address, keep, true);
+  membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED);
+  settle(address);
+}
+
+void AccessTable::forgotten(std::uintptr_t address) { tables_.block_at(address) = 0; }
+
+void AccessTable::settle(std::uintptr_t address) {
+  Block& block = blocks_[address];
+  if (block.recalled && !threads_.has_access_in_flight(&tables_.block_at(address))) {
+    block.recalled = false;
+    tokens_.surrender(TokenKind::block, address, {});
+  }
+  if (!block.waiters.empty() && !std::exchange(block.requested, true)) {
+    tokens_.request(TokenKind::block, address, std::ranges::max(block.waiters, {}, &Waiter::right)->right);
+  }
+  if (block.unused || block.recalled) return;
+  set_entry(address, right_at(address), false);
+  if (!block.requested) blocks_.erase(address);
+}
+
+}  // namespace cojvm::monitors

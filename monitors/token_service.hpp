@@ -1,0 +1,94 @@
+#pragma once
+
+#include <array>
+#include <mutex>
+#include <optional>
+#include <unordered_map>
+
+#include "dsm/node.hpp"
+#include "hlrc/tokens.hpp"
+
+namespace cojvm::monitors {
+
+/// A token's key is its address, with its kind in the lowest bit.
+enum class TokenKind : std::uint8_t { monitor, block };
+
+/// The owner of one kind of token's local state. Called within a Section.
+class TokenHolder {
+ public:
+  virtual ~TokenHolder() = default;
+  /// Some thread is waiting for it. No recall comes until `TokenService::first_use_ended`.
+  virtual void granted(std::uintptr_t address, hlrc::Right right, base::ByteView cargo) = 0;
+  virtual void recalled(std::uintptr_t address, hlrc::Right keep) = 0;
+  virtual void forgotten(std::uintptr_t address) = 0;
+  /// What another node passed to `TokenService::tell`.
+  virtual void told(base::WireReader& /*in*/) {}
+};
+
+/// Runs the token protocol over the node's messages, and lets each grant be used for a moment before it is recalled:
+/// without that, contending nodes would get one operation per hand-over, or none.
+class TokenService final : hlrc::TokenHost {
+ public:
+  /// Guards all slow paths of this layer. The protocol thread takes it, so no heap access or safepoint may lie within.
+  class Section {
+   public:
+    explicit Section(TokenService& service) : service_(service) { service_.mutex_.lock(); }
+    ~Section() { leave(); }
+    Section(const Section&) = delete;
+    Section& operator=(const Section&) = delete;
+
+    /// Leaves the section for the time of `body`.
+    template <typename Body>
+    void outside(Body body) {
+      leave();
+      body();
+      service_.mutex_.lock();
+    }
+
+   private:
+    void leave() {
+      service_.tokens_.deliver_local();
+      service_.mutex_.unlock();
+    }
+    TokenService& service_;
+  };
+
+  explicit TokenService(dsm::Node& node);
+  void set_holder(TokenKind kind, TokenHolder& holder) { holders_[raw(kind)] = &holder; }
+  NodeId self() const { return node_.self(); }
+
+  // These are called within a Section.
+  void request(TokenKind kind, std::uintptr_t address, hlrc::Right right);
+  void surrender(TokenKind kind, std::uintptr_t address, base::ByteView cargo);
+  /// With `linger`, the token stays a little longer for further uses. May call the holder's `recalled`.
+  void first_use_ended(TokenKind kind, std::uintptr_t address, bool linger);
+  void tell(NodeId to, TokenKind kind, base::Bytes message);
+  void forget(const std::function<bool(TokenKind, std::uintptr_t)>& is_dead);
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  struct Tenure {
+    hlrc::TokenKey key;
+    Clock::time_point end;
+  };
+
+  NodeId manager_of(hlrc::TokenKey key) override;
+  void transmit(NodeId to, base::Bytes message, bool synchronizing) override;
+  void granted(hlrc::TokenKey key, hlrc::Right right, base::ByteView cargo) override;
+  void recalled(hlrc::TokenKey key, hlrc::Right keep) override;
+  void forgotten(hlrc::TokenKey key) override;
+
+  void on_message(NodeId from, base::ByteView message);
+  TokenHolder& holder_of(hlrc::TokenKey key);
+  Tenure& tenure_slot(hlrc::TokenKey key);
+
+  dsm::Node& node_;
+  std::array<TokenHolder*, 2> holders_{};
+  std::mutex mutex_;
+  hlrc::Tokens tokens_;
+  // Tokens granted and not yet used, each with the recall that waits for that.
+  std::unordered_map<hlrc::TokenKey, std::optional<hlrc::Right>> unused_;
+  std::array<Tenure, 61> tenures_{};  // A collision only cuts a tenure short.
+};
+
+}  // namespace cojvm::monitors

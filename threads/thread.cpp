@@ -1,0 +1,140 @@
+#include "threads/thread.hpp"
+
+#include <pthread.h>
+
+#include <array>
+#include <cstring>
+
+#include "base/check.hpp"
+
+namespace cojvm::threads {
+namespace {
+
+const void* base_of_current_stack() {
+  pthread_attr_t attributes;
+  const int error = pthread_getattr_np(pthread_self(), &attributes);
+  COJVM_CHECK(error == 0, "cannot find a thread's stack");
+  void* lowest = nullptr;
+  std::size_t bytes = 0;
+  pthread_attr_getstack(&attributes, &lowest, &bytes);
+  pthread_attr_destroy(&attributes);
+  return static_cast<const std::byte*>(lowest) + bytes;
+}
+
+// The C library reuses the stacks of finished threads, and leaves their tops as they were. An old reference that
+// showed through a gap in a new frame would keep its object alive.
+[[gnu::noinline]] void wipe_unused_stack() {
+  std::array<std::byte, std::size_t{24} * 1024> unused;
+  explicit_bzero(unused.data(), unused.size());
+}
+
+}  // namespace
+
+/// Puts the thread back into the state that it had, also when an exception passes.
+class Thread::StateScope {
+ public:
+  explicit StateScope(Thread& thread)
+      : thread_(thread), edge_(thread.is_running_ ? nullptr : thread.stack_edge_.load()) {}
+  ~StateScope() {
+    if (edge_ == nullptr) {
+      thread_.become_running();
+    } else {
+      thread_.become_blocked(edge_);
+    }
+  }
+  StateScope(const StateScope&) = delete;
+  StateScope& operator=(const StateScope&) = delete;
+
+  bool was_running() const { return edge_ == nullptr; }
+
+ private:
+  Thread& thread_;
+  const void* edge_;
+};
+
+Thread::Thread(Registry& registry) : registry_(registry), stack_base_(base_of_current_stack()) {
+  wipe_unused_stack();
+  blocked([&] { registry_.add(*this); });  // The node's threads may be stopped just now.
+}
+
+Thread::~Thread() { registry_.remove(*this); }
+
+void Thread::poll_slow() {
+  blocked([] {});
+}
+
+// Never inlined, so that the frames above it do not change while the collector reads them.
+[[gnu::noinline]] void Thread::run_blocked(Callback body, void* closure) {
+  __builtin_unwind_init();  // Spills the callee-saved registers into this frame.
+  const StateScope scope(*this);
+  if (scope.was_running()) become_blocked(&scope);
+  body(closure);
+}
+
+void Thread::run_running(Callback body, void* closure) {
+  const StateScope scope(*this);
+  become_running();
+  body(closure);
+}
+
+// Here and in become_running, either the stopper sees the store or the thread sees the request.
+void Thread::become_blocked(const void* stack_edge) {
+  stack_edge_.store(stack_edge, std::memory_order_relaxed);
+  is_running_.store(false);
+  if (poll_requested.load() != 0) [[unlikely]]
+    registry_.report_stopped();
+}
+
+void Thread::become_running() {
+  while (!is_running_.exchange(true) && poll_requested.load() != 0) {
+    is_running_.store(false);
+    registry_.report_stopped();
+    registry_.await_resumption(*this);
+  }
+}
+
+std::uint8_t Thread::await(std::uint8_t events, std::uint8_t consumed, Deadline deadline) {
+  return blocked([&] {
+    std::unique_lock lock(event_mutex_);
+    const auto raised = [&] { return (events_ & events) != 0; };
+    if (deadline) {
+      event_raised_.wait_until(lock, *deadline, raised);
+    } else {
+      event_raised_.wait(lock, raised);
+    }
+    const std::uint8_t seen = events_;
+    events_ &= ~consumed;
+    return seen;
+  });
+}
+
+void Thread::raise(Event event) {
+  const std::lock_guard lock(event_mutex_);  // Held to the end: once awake, the thread may exit.
+  events_ |= event;
+  event_raised_.notify_one();
+}
+
+void Thread::park(Deadline deadline) { await(permit | interrupted, permit, deadline); }
+void Thread::unpark() { raise(permit); }
+void Thread::sleep(Deadline deadline) { await(interrupted, 0, deadline); }
+void Thread::interrupt() { raise(interrupted); }
+
+void Thread::clear_interrupt() {
+  const std::lock_guard lock(event_mutex_);
+  events_ &= ~interrupted;
+}
+
+bool Thread::is_interrupted() {
+  const std::lock_guard lock(event_mutex_);
+  return (events_ & interrupted) != 0;
+}
+
+void Thread::await_signal() { await(signalled, signalled, std::nullopt); }
+
+bool Thread::await_signal_interruptibly(Deadline deadline) {
+  return (await(signalled | interrupted, signalled, deadline) & signalled) != 0;
+}
+
+void Thread::signal() { raise(signalled); }
+
+}  // namespace cojvm::threads
