@@ -1,0 +1,61 @@
+// cojvm-launch: reads the command line, and starts the nodes.
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdlib>
+
+#include "launcher/command_line.hpp"
+#include "launcher/handover.hpp"
+#include "launcher/job.hpp"
+
+namespace cojvm::launcher {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Otherwise the next file opened would be taken for a standard stream.
+void open_missing_streams() {
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(stream, F_GETFD) < 0) open("/dev/null", O_RDWR);
+  }
+}
+
+// UCX reads these as it is loaded, and would otherwise take over SIGSEGV and SIGHUP, and log to stdout.
+void tame_ucx() {
+  setenv("UCX_HANDLE_ERRORS", "none", 1);
+  setenv("UCX_DEBUG_SIGNO", "0", 1);
+  setenv("UCX_LOG_FILE", "stderr", 0);
+}
+
+int launch(const std::vector<std::string>& arguments) {
+  open_missing_streams();
+  const fs::path programs = fs::read_symlink("/proc/self/exe").parent_path();
+  const Command command = parse_command_line(arguments, programs.parent_path());
+  if (!command.information.empty()) {
+    fmt::print("{}", command.information);
+    return 0;
+  }
+  Handover handover{.options = command.options};
+  for (char** variable = environ; *variable != nullptr; ++variable) handover.environment.emplace_back(*variable);
+  const int file = write_to_file(handover);
+  tame_ucx();
+
+  const fs::path node_program = programs / "cojvm-node";
+  if (command.options.nodes > 1) return run_job(command, node_program, file);
+  std::vector<std::string> words{node_program, std::string(kFileFlag), std::to_string(file)};
+  execv(node_program.c_str(), c_strings(words).data());
+  base::fatal("cannot run {}: {}", node_program.string(), std::strerror(errno));
+}
+
+}  // namespace
+}  // namespace cojvm::launcher
+
+int main(int argc, char** argv) {
+  try {
+    return cojvm::launcher::launch({argv + 1, argv + argc});
+  } catch (const cojvm::launcher::UsageError& error) {
+    cojvm::base::fatal("{}\nRun cojvm-launch --help for the options.", error.what());
+  }
+}

@@ -1,0 +1,59 @@
+#include "launcher/paths.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <fstream>
+#include <vector>
+
+#include "launcher/command_line.hpp"
+
+namespace cojvm::launcher {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::vector<std::string> jars_in(const std::string& folder) {
+  std::vector<std::string> jars;
+  std::error_code ignored;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder.empty() ? "." : folder, ignored)) {
+    const std::string name = entry.path().filename();
+    if (name.ends_with(".jar") || name.ends_with(".JAR")) jars.push_back(folder + name);
+  }
+  std::ranges::sort(jars);
+  return jars;
+}
+
+bool is_java_17(const fs::path& home) {
+  std::ifstream release(home / "release");
+  for (std::string line; std::getline(release, line);) {
+    if (line.starts_with("JAVA_VERSION=\"17")) return fs::exists(home / "lib/modules");
+  }
+  return false;
+}
+
+}  // namespace
+
+std::string expand_class_path(std::string_view class_path) {
+  std::vector<std::string> entries;
+  for (std::size_t start = 0; start <= class_path.size();) {
+    const std::string entry(class_path.substr(start, class_path.find(':', start) - start));
+    start += entry.size() + 1;
+    std::vector<std::string> jars;
+    if (entry == "*" || entry.ends_with("/*")) jars = jars_in(entry.substr(0, entry.size() - 1));
+    if (jars.empty()) jars = {entry};
+    entries.insert(entries.end(), jars.begin(), jars.end());
+  }
+  return fmt::format("{}", fmt::join(entries, ":"));
+}
+
+std::string find_java_home(const std::string& chosen, const fs::path& prefix) {
+  fs::path home = chosen;
+  if (home.empty()) home = fs::exists(prefix / "jdk") ? prefix / "jdk" : COJVM_JAVA_HOME;
+  if (!is_java_17(home)) {
+    throw UsageError(fmt::format("no OpenJDK 17 at {}: install one, and name it with --java-home", home.string()));
+  }
+  return fs::canonical(home);
+}
+
+}  // namespace cojvm::launcher
