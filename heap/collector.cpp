@@ -43,8 +43,8 @@ void Heap::State::collect(SoftReferences soft_references) {
 
   Marker marker(node, space, exchange, client, soft_references);
   const auto add_root = [&](Object* object) { marker.add_root(reinterpret_cast<std::uintptr_t>(object)); };
-  threads.visit_stacks([&](std::span<const std::uintptr_t> stack) { marker.add_roots(stack); });
   if (client != nullptr) client->visit_roots(add_root);
+  threads.visit_stacks([&](std::span<const std::uintptr_t> stack) { marker.add_roots(stack); });
   {
     const std::lock_guard lock(mutex);
     for (Object* reference : cleared_references) add_root(reference);

@@ -39,6 +39,7 @@ class Client {
   /// For classes of objects that this node allocated.
   virtual const Shape& shape_of(ClassId id) = 0;
   /// Reports the node's roots other than stacks and registers. They may be null, or lie in any node's slice.
+  /// Called before the stacks are scanned, so it may clear dead values from them.
   virtual void visit_roots(const std::function<void(Object*)>& visit) = 0;
   /// On the first node: `Heap::take_cleared_references` has something new. Must not block.
   virtual void references_cleared() = 0;

@@ -5,6 +5,7 @@
 #include <type_traits>
 
 #include "heap/object.hpp"
+#include "vm/classfile/descriptor.hpp"
 
 namespace cojvm::vm {
 
@@ -46,5 +47,37 @@ struct Value {
 
 template <typename T>
 inline constexpr unsigned kSlotsOf = std::is_same_v<T, std::int64_t> || std::is_same_v<T, double> ? 2 : 1;
+
+/// Calls `visit` with a value of the C++ type that holds `type` in a field or an array. Floating-point values are moved
+/// as their bits, and only boolean is std::uint8_t.
+template <typename Visitor>
+auto visit_storage(BasicType type, Visitor&& visit) {
+  switch (type) {
+    case BasicType::boolean:
+      return visit(std::uint8_t{});
+    case BasicType::byte:
+      return visit(std::int8_t{});
+    case BasicType::char_:
+      return visit(std::uint16_t{});
+    case BasicType::short_:
+      return visit(std::int16_t{});
+    case BasicType::int_:
+    case BasicType::float_:
+      return visit(std::int32_t{});
+    case BasicType::long_:
+    case BasicType::double_:
+      return visit(std::int64_t{});
+    default:
+      return visit(static_cast<Object*>(nullptr));
+  }
+}
+
+inline Value load_value(const void* address, BasicType type) {
+  return visit_storage(type, [&]<typename T>(T) { return Value::of(*static_cast<const T*>(address)); });
+}
+
+inline void store_value(void* address, BasicType type, Value value) {
+  visit_storage(type, [&]<typename T>(T) { *static_cast<T*>(address) = value.as<T>(); });
+}
 
 }  // namespace cojvm::vm

@@ -11,6 +11,7 @@
 
 #include "vm/classfile/class_file.hpp"
 #include "vm/classfile/descriptor.hpp"
+#include "vm/classfile/names.hpp"
 #include "vm/value.hpp"
 
 namespace cojvm::vm {
@@ -64,6 +65,8 @@ struct Method : Member {
   std::atomic<Cell*> cells{nullptr};  ///< The interpreter's form of `code`; null until the first call.
   std::uint16_t argument_slots = 0;   ///< With the receiver.
   BasicType result_type = BasicType::void_;
+  std::uint8_t result_slots = 0;
+  bool is_hidden_frame = false;  ///< Left out of stack traces.
   HandleIntrinsic handle_intrinsic = HandleIntrinsic::none;
   std::int32_t vtable_index = -1;  ///< -1 for static, private and interface methods, and constructors.
 
@@ -77,12 +80,14 @@ struct Method : Member {
   bool is_overridable() const;
   /// As in "java.lang.String.length()I".
   std::string qualified_name() const;
+  /// As in "int Qualifier.name(long)", for error messages.
+  std::string readable_signature(std::string_view qualifier = {}) const;
 };
 
 struct InterfaceTable {
   Class* interface;
   /// The selected methods, by the interface's method index; null until first needed.
-  std::atomic<Method*>* methods;
+  std::unique_ptr<std::atomic<Method*>[]> methods;
 };
 
 inline constexpr unsigned kDisplaySize = 8;
@@ -94,8 +99,8 @@ struct Class {
   /// The number of superclasses. A class or array class of depth d < kDisplaySize is `display[d]` of its subclasses.
   std::uint16_t depth = 0;
   std::array<Class*, kDisplaySize> display{};
-  Method** vtable = nullptr;
-  std::uint32_t vtable_size = 0;
+  Method** vtable = nullptr;  ///< The data of `virtual_methods`, for compiled code.
+  std::vector<Method*> virtual_methods;
   std::vector<InterfaceTable> interface_tables;  ///< One for each superinterface, direct or not.
 
   std::string name;  ///< As in "java/lang/String", "[I" or "int".
@@ -107,6 +112,8 @@ struct Class {
   Class* component = nullptr;             ///< Arrays only.
   BasicType type = BasicType::reference;  ///< Differs only for the primitive classes.
   bool is_hidden = false;
+  /// Whether the class came with the JDK, which is trusted: it is not verified, and its internal annotations count.
+  bool is_jdk = false;
   bool has_finalizer = false;
   /// In this class's code, array elements and non-final fields are accessed as if volatile. False with one node.
   bool needs_coherent_accesses = false;
@@ -114,7 +121,7 @@ struct Class {
 
   std::unique_ptr<const ClassFile> file;  ///< Null for arrays and primitives.
   std::vector<Field> fields;
-  std::span<Method> methods;
+  std::vector<Method> methods;
   std::uint32_t static_reference_count = 0;
   std::uint32_t static_count = 0;
   /// What each constant pool entry resolved to; see linker.hpp.
@@ -138,14 +145,25 @@ struct Class {
 
   Field* declared_field(std::string_view field_name, std::string_view descriptor);
   Method* declared_method(std::string_view method_name, std::string_view descriptor);
+  /// The innermost component of an array; else the class itself.
+  const Class& element() const;
+  std::string descriptor() const;
   /// As Class.getName.
   std::string java_name() const;
   /// As in "java/lang"; for an array, its element type's.
   std::string_view package() const;
 };
 
+bool in_same_package(const Class& first, const Class& second);
+
+/// Unlike std::atomic it is trivial, so that the untouched part of a large table costs nothing.
+struct ClassSlot {
+  Class* load(std::memory_order order = std::memory_order_acquire) { return std::atomic_ref(pointer).load(order); }
+  Class* pointer;
+};
+
 /// By class id; null where this node has not met the class yet.
-extern std::array<std::atomic<Class*>, kMaxClassIds> class_table;
+extern std::array<ClassSlot, kMaxClassIds> class_table;
 
 /// Asks the first node about a class. Blocks, and is a safepoint; only for JavaThreads.
 Class& fetch_class(ClassId id);

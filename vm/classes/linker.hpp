@@ -45,6 +45,8 @@ Method& member_name_target(Object* member_name);
 Class& array_class_of(JavaThread& thread, Class& component);
 Class& primitive_array_class(BasicType element);
 
+/// Whether some node has completed the class's initialisation. A safepoint.
+bool is_initialized_anywhere(JavaThread& thread, Class& klass);
 void initialize_slowly(JavaThread& thread, Class& klass);
 /// Returns with the class initialised, or being initialised by this thread.
 inline void initialize(JavaThread& thread, Class& klass) {

@@ -88,6 +88,15 @@ struct ClassFile {
   Attributes attributes;
 };
 
+/// An entry of the InnerClasses attribute.
+struct InnerClass {
+  std::uint16_t inner, outer, name, flags;
+};
+std::vector<InnerClass> inner_classes(const ClassFile& file);
+
+/// An entry of the Record attribute; the flags are zero.
+std::vector<MemberInfo> record_components(const ClassFile& file);
+
 /// Skips an annotation's element-value pairs: the reader stands just after the type index.
 void skip_annotation_elements(Reader& reader);
 

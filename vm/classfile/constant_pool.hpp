@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include "vm/classfile/descriptor.hpp"
 #include "vm/classfile/reader.hpp"
 
 namespace cojvm::vm {
@@ -56,11 +57,15 @@ class ConstantPool {
   /// The bits of an integer, float, long or double entry, zero-extended.
   std::uint64_t bits(std::uint16_t index) const;
   MemberRef member(std::uint16_t index) const;
+  std::pair<std::string_view, std::string_view> name_and_type(std::uint16_t index) const;
   HandleRef handle(std::uint16_t index) const;
+  /// Whether ldc can load the entry, and as what.
+  bool is_loadable(std::uint16_t index) const;
+  BasicType loaded_type(std::uint16_t index) const;
 
  private:
   const std::uint8_t* entry(std::uint16_t index, Tag expected) const;
-  void check_entry(std::uint16_t index, unsigned major_version) const;
+  void check_entry(std::uint16_t index) const;
 
   std::vector<Tag> tags_;
   std::vector<const std::uint8_t*> entries_;

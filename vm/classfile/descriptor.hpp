@@ -20,6 +20,8 @@ enum class BasicType : char {
   reference = 'L',
 };
 
+inline constexpr std::string_view kPrimitiveLetters = "ZBCSIJFDV";
+
 constexpr BasicType basic_type_of(std::string_view descriptor) {
   return descriptor[0] == '[' ? BasicType::reference : BasicType{descriptor[0]};
 }

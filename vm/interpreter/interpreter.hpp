@@ -24,4 +24,10 @@ struct ResumedFrame {
 /// The caller has unlinked its own Frame. If an exception is pending on entry, it is thrown at the innermost's bci.
 Value resume(JavaThread& thread, std::span<const ResumedFrame> frames) noexcept;
 
+std::uint32_t bci_of(const Frame& interpreted);
+
+/// Zeroes what a stopped thread has popped off its operand stacks, so that the conservative scan keeps none of it
+/// alive.
+void clear_dead_operands(JavaThread& thread);
+
 }  // namespace cojvm::vm

@@ -27,8 +27,17 @@ auto guarded(Body&& body) noexcept {
 void raise(JavaThread& thread, std::string_view class_name, std::string_view message = {}) noexcept;
 void raise_stack_overflow(JavaThread& thread) noexcept;
 
+void raise_bad_index(JavaThread& thread, std::int32_t index, std::int32_t length) noexcept;
+void raise_bad_store(JavaThread& thread, Object* element) noexcept;
+void raise_bad_cast(JavaThread& thread, Object* object, const Class& target) noexcept;
+
+/// On the first node, once the class library is up: makes the error to throw when not even that can be made.
+void reserve_out_of_memory_error(JavaThread& thread);
+
 [[noreturn]] void throw_object(JavaThread& thread, Object* exception);
 [[noreturn]] void throw_new(JavaThread& thread, std::string_view class_name, std::string_view message = {});
+[[noreturn]] void throw_with_cause(JavaThread& thread, std::string_view class_name, std::string_view message,
+                                   Object* cause);
 [[noreturn]] void throw_out_of_memory(JavaThread& thread, std::string_view message);
 
 template <typename First, typename... Rest>

@@ -30,7 +30,10 @@ struct Frame {
 /// Unique in the cluster; it tells the thread's node. Thread.eetop holds it.
 enum class ThreadId : std::uint64_t {};
 
+constexpr NodeId node_of(ThreadId id) { return NodeId{static_cast<std::uint16_t>(raw(id) >> 48)}; }
+
 struct JniState;
+class Mailbox;
 
 /// A thread that runs Java code or the VM's own. Stacks are scanned conservatively, so a reference is safe in a local
 /// variable, but not if it is only in memory from `new`.
@@ -48,17 +51,24 @@ class JavaThread : public heap::Mutator {
   Object* thread_object = nullptr;  ///< The java.lang.Thread; null in the VM's own threads.
 
   ThreadId id;
-  /// In a proxy on the first node: the thread whose native method it runs. Java code goes back to that thread.
+  /// In a proxy: the thread on another node whose calls it serves. Java code goes back to that thread.
   ThreadId principal{};
   /// Thread.threadStatus while alive. It is kept here so that blocking dirties no page.
   std::atomic<std::int32_t> status{0};
   std::uintptr_t stack_floor = 0;  ///< The lowest usable stack address.
   std::unique_ptr<JniState> jni;
+  std::shared_ptr<Mailbox> mailbox;
 
   bool is_proxy() const { return principal != ThreadId{}; }
 };
 
-/// Runs `body` on a new detached thread. Like every JavaThread it must poll, or wait inside `blocked`.
+/// Visits the node's threads while none can start or end. `visit` must not reach a safepoint.
+void for_each_thread(const std::function<void(JavaThread&)>& visit);
+/// The same for one thread of this node; nothing happens if it has ended.
+void with_thread(ThreadId id, const std::function<void(JavaThread&)>& visit);
+
+/// Runs `body` on a new detached thread. Like every JavaThread it must poll, or wait inside `blocked`. Throws
+/// std::system_error if the system has no thread to give.
 void start_vm_thread(std::string name, std::function<void(JavaThread&)> body, std::size_t java_stack_bytes = 0);
 
 }  // namespace cojvm::vm

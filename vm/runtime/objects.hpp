@@ -8,6 +8,7 @@
 
 namespace cojvm::vm {
 
+Object* allocate_object(JavaThread& thread, const Class& klass, std::int32_t length, std::size_t bytes);
 /// The class must be initialised. Runs no constructor. An instance of a class that `has_finalizer` must come from here.
 Object* new_instance(JavaThread& thread, Class& klass);
 Object* new_array(JavaThread& thread, Class& array_class, std::int32_t length);
@@ -22,6 +23,10 @@ void copy_array(JavaThread& thread, Object* source, std::int32_t source_index, O
 /// Objects never move, so the address gives the hash.
 inline std::int32_t identity_hash(const Object* object) {
   return static_cast<std::int32_t>(reinterpret_cast<std::uint64_t>(object) * 0x9E37'79B9'7F4A'7C15 >> 33);
+}
+
+inline base::ByteView bytes_in(Object* array) {
+  return {array->elements<std::uint8_t>(), static_cast<std::size_t>(array->length)};
 }
 
 inline std::span<Object*> references_in(Object* array) {

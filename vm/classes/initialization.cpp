@@ -1,0 +1,111 @@
+// Class initialisation, as in JVMS 5.5. The state lives in the mirror, so that it is one for the cluster.
+
+#include <algorithm>
+
+#include "vm/classes/linker.hpp"
+#include "vm/cluster/calls.hpp"
+#include "vm/jdk/mirrors.hpp"
+#include "vm/runtime/synchronization.hpp"
+#include "vm/verifier/verifier.hpp"
+
+namespace cojvm::vm {
+namespace {
+
+// Any other state is the id of the thread that is initialising.
+constexpr std::uint64_t kUntouched = 0;
+constexpr std::uint64_t kDone = ~std::uint64_t{0};
+constexpr std::uint64_t kFailed = kDone - 1;
+
+constinit const jdk::KnownClass kInitializerError("java/lang/ExceptionInInitializerError");
+constinit const jdk::KnownMethod kNewInitializerError(kInitializerError, "<init>", "(Ljava/lang/Throwable;)");
+constinit const jdk::KnownField<std::uint64_t> kInitState(jdk::kClass, "vm.initState");
+
+/// Waits for any other thread's attempt to end. Returns kUntouched if the work has fallen to this thread.
+std::uint64_t claim(JavaThread& thread, Class& klass) {
+  std::uint64_t& state = kInitState(klass.mirror);
+  const auto is_settled = [&](std::uint64_t seen) {
+    return seen == kDone || seen == kFailed || seen == raw(thread.id);
+  };
+  if (const std::uint64_t seen = load_volatile(thread, state); is_settled(seen)) return seen;
+  Object* lock = jdk::kInitLock(klass.mirror);
+  const ScopedMonitor locked(thread, lock);
+  for (;;) {
+    const std::uint64_t seen = compare_and_exchange(thread, state, kUntouched, raw(thread.id));
+    if (seen == kUntouched || is_settled(seen)) return seen;
+    thread.clear_interrupt();  // Thread.interrupted keeps the fact.
+    the_vm.monitors->wait(thread, lock, std::nullopt);
+  }
+}
+
+void settle(JavaThread& thread, Class& klass, std::uint64_t outcome) {
+  Object* lock = jdk::kInitLock(klass.mirror);
+  const ScopedMonitor locked(thread, lock);
+  store_volatile(thread, kInitState(klass.mirror), outcome);
+  the_vm.monitors->notify_all(thread, lock);
+}
+
+void set_constant_values(JavaThread& thread, Class& klass) {
+  for (const Field& field : klass.fields) {
+    const auto constant = field.is_static() ? field.info->attributes.find("ConstantValue") : std::nullopt;
+    if (!constant) continue;
+    store_value(&klass.mirror->at<char>(field.offset), field.type,
+                link_constant(thread, klass, read_u2(constant->data())));
+  }
+}
+
+void initialize_interfaces_with_bodies(JavaThread& thread, const Class& klass) {
+  const auto has_body = [](const Method& method) { return !method.has(flag::kAbstract | flag::kStatic); };
+  for (Class* interface : klass.interfaces) {
+    initialize_interfaces_with_bodies(thread, *interface);
+    if (std::ranges::any_of(interface->methods, has_body)) initialize(thread, *interface);
+  }
+}
+
+void run_initializers(JavaThread& thread, Class& klass) {
+  set_constant_values(thread, klass);
+  if (!klass.is_interface()) {
+    if (klass.super != nullptr) initialize(thread, *klass.super);
+    initialize_interfaces_with_bodies(thread, klass);
+  }
+  Method* initializer = klass.declared_method("<clinit>", "()V");
+  if (initializer == nullptr) return;
+  try {
+    invoke(thread, *initializer, nullptr);
+  } catch (const Thrown&) {
+    if (is_pending(thread, "java/lang/Error")) throw;
+    Object* cause = take_exception(thread);
+    throw_object(thread, kNewInitializerError.construct(thread, cause));
+  }
+}
+
+void initialize_here(JavaThread& thread, Class* klass) {
+  if (thread.is_proxy()) return on_principal<&initialize_here>(thread, klass);
+  if (!klass->is_jdk && load_volatile(thread, kInitState(klass->mirror)) == kUntouched) verify(thread, *klass);
+  const std::uint64_t state = claim(thread, *klass);
+  if (state == kFailed)
+    throw_new(thread, "java/lang/NoClassDefFoundError", "Could not initialize class {}", klass->java_name());
+  if (state == raw(thread.id)) return;
+  if (state == kUntouched) {
+    try {
+      run_initializers(thread, *klass);
+    } catch (const Thrown&) {
+      settle(thread, *klass, kFailed);
+      throw;
+    }
+    settle(thread, *klass, kDone);
+  }
+  klass->initialized.store(true, std::memory_order_release);
+}
+
+}  // namespace
+
+bool is_initialized_anywhere(JavaThread& thread, Class& klass) {
+  if (!klass.initialized && load_volatile(thread, kInitState(klass.mirror)) == kDone) klass.initialized = true;
+  return klass.initialized;
+}
+
+void initialize_slowly(JavaThread& thread, Class& klass) {
+  if (!is_initialized_anywhere(thread, klass)) initialize_here(thread, &klass);
+}
+
+}  // namespace cojvm::vm

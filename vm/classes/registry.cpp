@@ -1,0 +1,194 @@
+#include "vm/classes/registry.hpp"
+
+#include <mutex>
+#include <unordered_map>
+
+#include "base/counters.hpp"
+#include "vm/classes/linker.hpp"
+#include "vm/cluster/calls.hpp"
+#include "vm/jdk/known.hpp"
+#include "vm/jdk/mirrors.hpp"
+
+namespace cojvm::vm {
+namespace {
+
+base::Counter classes_loaded("classes_loaded");
+
+std::mutex names_mutex;
+std::unordered_map<Object*, std::unordered_map<std::string_view, Class*>> names_by_loader;
+std::array<std::atomic<Class*>, kPrimitiveLetters.size()> primitive_classes;
+std::atomic<std::uint32_t> last_class_id{0};
+/// The size of java.lang.Class's own fields; zero until that class is laid out.
+std::atomic<std::uint32_t> mirror_field_bytes{0};
+
+/// The fixed part of what a node needs to rebuild a class.
+struct ClassRecord {
+  ClassOrigin origin;
+  Object* mirror;
+  std::uint32_t mirror_field_bytes;
+  ClassId component;
+  BasicType type;
+};
+
+ClassId next_class_id() {
+  const std::uint32_t id = ++last_class_id;
+  if (id >= kMaxClassIds) base::unsupported(fmt::format("more than {} classes", kMaxClassIds));
+  return ClassId{id};
+}
+
+/// Two threads may have fetched the same class; the first to finish wins.
+Class& enter_in_table(std::unique_ptr<Class> klass) {
+  Class* earlier = nullptr;
+  if (!std::atomic_ref(class_table[raw(klass->id)].pointer).compare_exchange_strong(earlier, klass.get()))
+    return *earlier;
+  classes_loaded.add();
+  return *klass.release();
+}
+
+void give_mirror(JavaThread& thread, Class& klass) {
+  place_statics(klass, mirror_field_bytes);
+  jdk::create_mirror(thread, klass);
+}
+
+Class& publish(JavaThread& thread, std::unique_ptr<Class> made) {
+  Class& klass = enter_in_table(std::move(made));
+  if (mirror_field_bytes != 0) give_mirror(thread, klass);
+  return klass;
+}
+
+Class& create_here(JavaThread& thread, std::string_view name, std::unique_ptr<const ClassFile> file,
+                   const ClassOrigin& origin, const std::vector<ClassId>& interfaces) try {
+  const ClassId id = next_class_id();
+  std::string unique_name = origin.is_hidden ? fmt::format("{}+0x{:016x}", name, raw(id)) : std::string(name);
+  return publish(thread, lay_out_class(id, std::move(unique_name), std::move(file), origin, interfaces));
+} catch (const OverridesFinal& error) {
+  throw_new(thread, "java/lang/IncompatibleClassChangeError", error.what());
+}
+
+Class* create_from_bytes(JavaThread& thread, std::string_view name, base::Bytes bytes, ClassOrigin origin,
+                         const std::vector<ClassId>& interfaces) {
+  return &create_here(thread, name, std::make_unique<ClassFile>(std::move(bytes)), origin, interfaces);
+}
+
+Class* create_array_class(JavaThread& thread, Class* component) {
+  Class* earlier = component->array_class;
+  if (earlier != nullptr) return earlier;
+  Class& made = publish(thread, lay_out_array_class(next_class_id(), *component));
+  return component->array_class.compare_exchange_strong(earlier, &made) ? &made : earlier;
+}
+
+Class* primitive_class_at(JavaThread& /*thread*/, std::size_t index) { return primitive_classes.at(index); }
+
+base::Bytes describe_class(JavaThread& /*thread*/, ClassId id) {
+  const Class* klass = class_table.at(raw(id)).load();
+  COJVM_CHECK(klass != nullptr, "a node asked for the unknown class {}", raw(id));
+  const auto id_of = [](const Class* other) { return other == nullptr ? ClassId{} : other->id; };
+  const Class* host = klass->nest_host;
+  const ClassOrigin origin{klass->loader, id_of(klass->super), id_of(host == klass ? nullptr : host), klass->is_hidden,
+                           klass->is_jdk};
+  base::WireWriter out;
+  out.put(ClassRecord{origin, klass->mirror, mirror_field_bytes, id_of(klass->component), klass->type});
+  if (klass->file) {
+    std::vector<ClassId> interfaces(klass->interfaces.size());
+    std::ranges::transform(klass->interfaces, interfaces.begin(), id_of);
+    out.put_text(klass->name).put_all<ClassId>(interfaces).put_all<std::uint8_t>(klass->file->bytes);
+  }
+  return out.take();
+}
+
+std::unique_ptr<Class> rebuild(ClassId id, const ClassRecord& record, base::WireReader& in) {
+  if (record.type != BasicType::reference) return lay_out_primitive_class(id, record.type);
+  if (record.component != ClassId{}) return lay_out_array_class(id, class_with_id(record.component));
+  std::string name(in.get_text());
+  const auto interfaces = in.get_all<ClassId>();
+  return lay_out_class(id, std::move(name), std::make_unique<ClassFile>(in.get_all<std::uint8_t>()), record.origin,
+                       interfaces);
+}
+
+Class* look_up_name(JavaThread& /*thread*/, Object* loader, std::string_view name) {
+  return find_cached_class(loader, name);
+}
+
+Class* enter_name(JavaThread& /*thread*/, Object* loader, Class* klass) {
+  const std::lock_guard lock(names_mutex);
+  return names_by_loader[loader].try_emplace(klass->name, klass).first->second;
+}
+
+}  // namespace
+
+Class& fetch_class(ClassId id) {
+  COJVM_CHECK(!the_vm.is_first_node && id != ClassId{}, "an object has the unknown class {}", raw(id));
+  const base::Bytes description = on_first_node<&describe_class>(*JavaThread::current(), id);
+  base::WireReader in(description);
+  const auto record = in.get<ClassRecord>();
+  std::unique_ptr<Class> klass = rebuild(id, record, in);
+  place_statics(*klass, record.mirror_field_bytes);
+  klass->mirror = record.mirror;
+  return enter_in_table(std::move(klass));
+}
+
+Class& create_class(JavaThread& thread, std::string_view name, std::unique_ptr<const ClassFile> file,
+                    const ClassOrigin& origin, const std::vector<ClassId>& interfaces) {
+  if (the_vm.is_first_node) return create_here(thread, name, std::move(file), origin, interfaces);
+  return *on_first_node<&create_from_bytes>(thread, name, file->bytes, origin, interfaces);
+}
+
+Class& array_class_of(JavaThread& thread, Class& component) {
+  if (Class* known = component.array_class.load(std::memory_order_acquire)) return *known;
+  return *(component.array_class = on_first_node<&create_array_class>(thread, &component));
+}
+
+Class& primitive_class(BasicType type) {
+  const std::size_t index = kPrimitiveLetters.find(static_cast<char>(type));
+  if (Class* known = primitive_classes[index].load(std::memory_order_acquire)) return *known;
+  return *(primitive_classes[index] = on_first_node<&primitive_class_at>(*JavaThread::current(), index));
+}
+
+Class& primitive_array_class(BasicType element) {
+  return array_class_of(*JavaThread::current(), primitive_class(element));
+}
+
+Class* find_cached_class(Object* loader, std::string_view name) {
+  const std::lock_guard lock(names_mutex);
+  const auto names = names_by_loader.find(loader);
+  if (names == names_by_loader.end()) return nullptr;
+  const auto found = names->second.find(name);
+  return found == names->second.end() ? nullptr : found->second;
+}
+
+Class* find_loaded_class(JavaThread& thread, Object* loader, std::string_view name) {
+  Class* found = find_cached_class(loader, name);
+  if (found != nullptr || the_vm.is_first_node) return found;
+  found = on_first_node<&look_up_name>(thread, loader, name);
+  return found == nullptr ? nullptr : enter_name(thread, loader, found);
+}
+
+Class& record_loaded_class(JavaThread& thread, Object* loader, Class& klass) {
+  // The boot loader defines on the first node only, so for it the other nodes are just caching an answer.
+  Class* recorded = loader == nullptr ? &klass : on_first_node<&enter_name>(thread, loader, &klass);
+  return *enter_name(thread, loader, recorded);
+}
+
+void create_first_classes(JavaThread& thread) {
+  mirror_field_bytes = jdk::kClass->shape.instance_bytes;
+  for_each_class([&](Class& klass) { give_mirror(thread, klass); });
+  for (std::size_t index = 0; index < kPrimitiveLetters.size(); ++index) {
+    primitive_classes[index] =
+        &publish(thread, lay_out_primitive_class(next_class_id(), BasicType{kPrimitiveLetters[index]}));
+  }
+}
+
+void for_each_class(const std::function<void(Class&)>& visit) {
+  const std::uint32_t last = last_class_id;
+  for (std::uint32_t id = 1; id <= last; ++id) {
+    if (Class* klass = class_table[id].load()) visit(*klass);
+  }
+}
+
+void visit_class_roots(const std::function<void(Object*)>& visit) {
+  for_each_class([&](const Class& klass) { visit(klass.mirror); });
+  const std::lock_guard lock(names_mutex);
+  for (const auto& [loader, names] : names_by_loader) visit(loader);
+}
+
+}  // namespace cojvm::vm

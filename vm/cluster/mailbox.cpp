@@ -1,0 +1,144 @@
+#include "vm/cluster/mailbox.hpp"
+
+#include <system_error>
+#include <unordered_map>
+
+#include "base/counters.hpp"
+#include "vm/runtime/exceptions.hpp"
+#include "vm/vm.hpp"
+
+namespace cojvm::vm {
+namespace {
+
+base::Counter remote_calls("remote_calls");
+
+std::vector<Service>& services() {
+  static std::vector<Service> all;
+  return all;
+}
+
+/// By principal. Only the protocol thread uses it.
+std::unordered_map<ThreadId, std::shared_ptr<Mailbox>> proxy_mailboxes;
+
+void post(NodeId node, const Envelope& envelope, base::ByteView bytes) {
+  base::WireWriter out;
+  out.put(envelope).append(bytes.data(), bytes.size());
+  const auto ordering = envelope.kind == LetterKind::dismissal ? dsm::Ordering::plain : dsm::Ordering::synchronizing;
+  the_vm.node->send(node, dsm::Channel::vm, out.take(), ordering);
+}
+
+void serve(JavaThread& thread, const Letter& request) {
+  Letter reply{{.kind = LetterKind::reply, .from = thread.id, .to = request.from}};
+  base::WireReader in(request.bytes);
+  guarded([&] { services().at(raw(request.service))(thread, in, reply); });
+  reply.exception = take_exception(thread);
+  post(node_of(request.from), reply, reply.bytes);
+}
+
+/// Serves requests until a letter of another kind arrives.
+Letter serve_until_answered(JavaThread& thread) {
+  for (;;) {
+    Letter letter = thread.mailbox->receive(thread);
+    if (letter.kind != LetterKind::request) return letter;
+    serve(thread, letter);
+  }
+}
+
+std::shared_ptr<Mailbox> start_proxy(ThreadId principal) try {
+  auto mailbox = std::make_shared<Mailbox>();
+  start_vm_thread("proxy", [=](JavaThread& proxy) {
+    proxy.principal = principal;
+    with_thread(proxy.id, [&](JavaThread& self) { self.mailbox = mailbox; });
+    serve_until_answered(proxy);
+  });
+  return mailbox;
+} catch (const std::system_error& error) {
+  base::fatal("cannot start a thread to serve node {}: {}", raw(node_of(principal)), error.what());
+}
+
+void deliver_to_proxy(Letter letter) {
+  const ThreadId principal = letter.from;
+  const bool is_last = letter.kind == LetterKind::dismissal;
+  std::shared_ptr<Mailbox>& mailbox = proxy_mailboxes[principal];
+  if (!mailbox) mailbox = start_proxy(principal);
+  mailbox->deliver(std::move(letter));
+  if (is_last) proxy_mailboxes.erase(principal);
+}
+
+void signal_local_thread(ThreadId id, LetterKind signal) {
+  with_thread(id, [&](JavaThread& thread) {
+    if (signal == LetterKind::interrupt) thread.interrupt();
+    thread.unpark();  // An interrupt leaves a permit too, as in the stock VM.
+  });
+}
+
+}  // namespace
+
+void Mailbox::deliver(Letter letter) {
+  {
+    const std::lock_guard lock(mutex_);
+    COJVM_CHECK(!letter_, "a thread got a second letter before reading the first");
+    letter_ = std::move(letter);
+  }
+  arrived_.notify_one();
+}
+
+Letter Mailbox::receive(JavaThread& owner) {
+  owner.blocked([&] {
+    std::unique_lock lock(mutex_);
+    arrived_.wait(lock, [&] { return letter_.has_value(); });
+  });
+  // Taken only now that the owner runs again: until then the collector finds its references here.
+  const std::lock_guard lock(mutex_);
+  return *std::exchange(letter_, std::nullopt);
+}
+
+void Mailbox::visit_roots(const std::function<void(Object*)>& visit) {
+  std::unique_lock lock(mutex_);
+  const Envelope held = letter_ ? Envelope(*letter_) : Envelope{};
+  lock.unlock();
+  visit(held.object);
+  visit(held.exception);
+}
+
+ServiceId register_service(Service service) noexcept {
+  services().push_back(service);
+  return static_cast<ServiceId>(services().size() - 1);
+}
+
+Letter exchange_letters(JavaThread& thread, Address to, ServiceId service, base::ByteView request) {
+  remote_calls.add();
+  if (to.thread == ThreadId{}) thread.mailbox->proxy_nodes |= std::uint64_t{1} << raw(to.node);
+  // An exception that is being unwound must survive the calls that are served meanwhile.
+  Object* const unwinding = take_exception(thread);
+  post(to.node, {LetterKind::request, service, thread.id, to.thread}, request);
+  Letter reply = serve_until_answered(thread);
+  if (reply.exception != nullptr) throw_object(thread, reply.exception);
+  thread.pending_exception = unwinding;
+  return reply;
+}
+
+void dismiss_proxies(JavaThread& thread) {
+  for (std::uint16_t node = 0; node < kMaxNodes; ++node) {
+    if ((thread.mailbox->proxy_nodes >> node & 1) != 0)
+      post(NodeId{node}, {.kind = LetterKind::dismissal, .from = thread.id}, {});
+  }
+}
+
+void signal_thread(ThreadId id, LetterKind signal) {
+  if (node_of(id) == the_vm.node->self()) return signal_local_thread(id, signal);
+  post(node_of(id), {.kind = signal, .to = id}, {});
+}
+
+void deliver_letter(NodeId /*from*/, base::ByteView payload) {
+  base::WireReader in(payload);
+  const auto envelope = in.get<Envelope>();
+  if (envelope.kind == LetterKind::unpark || envelope.kind == LetterKind::interrupt) {
+    return signal_local_thread(envelope.to, envelope.kind);
+  }
+  Letter letter{envelope, {in.rest().begin(), in.rest().end()}};
+  if (envelope.to == ThreadId{}) return deliver_to_proxy(std::move(letter));
+  with_thread(envelope.to, [&](JavaThread& thread) { thread.mailbox->deliver(std::move(letter)); });
+}
+
+}  // namespace cojvm::vm

@@ -1,0 +1,202 @@
+#include "vm/interpreter/interpreter.hpp"
+
+#include <alloca.h>
+
+#include <algorithm>
+
+#include "vm/classes/linker.hpp"
+#include "vm/compiler.hpp"
+#include "vm/interpreter/cell.hpp"
+#include "vm/regions.hpp"
+#include "vm/runtime/synchronization.hpp"
+#include "vm/verifier/verifier.hpp"
+
+namespace cojvm::vm {
+namespace {
+
+/// Beyond max_stack: room for a call site's appendix, and for the unused result of a void call.
+constexpr unsigned kSpareSlots = 2;
+
+std::size_t frame_slots(const Code& code) { return code.max_locals + code.max_stack + kSpareSlots; }
+
+Handler translate_instruction(const Method& method, const Instruction& instruction, Cell* cells) {
+  if (const Handler handler = translate_data_movement(instruction, cells)) return handler;
+  if (const Handler handler = translate_arithmetic(instruction)) return handler;
+  if (const Handler handler = translate_control(method, instruction, cells)) return handler;
+  if (const Handler handler = translate_heap_access(method, instruction)) return handler;
+  if (const Handler handler = translate_object_operation(instruction)) return handler;
+  return translate_call(instruction);
+}
+
+bool may_have_regions(const Method& method) {
+  const auto is_annotation = [](const Attribute& attribute) { return attribute.name.ends_with("Annotations"); };
+  return the_vm.regions != nullptr && !method.owner->is_jdk &&
+         (std::ranges::any_of(method.code->attributes.all, is_annotation) ||
+          std::ranges::any_of(method.info->attributes.all, is_annotation));
+}
+
+[[gnu::noinline]] Cell* translate(JavaThread& thread, Method& method) noexcept {
+  // An interface's code can run without the interface being initialised on this node.
+  if (!guarded([&] { return verify(thread, *method.owner), true; })) return nullptr;
+  const base::ByteView bytecode = method.code->bytecode;
+  auto cells = std::make_unique<Cell[]>(bytecode.size());
+  for (std::uint32_t bci = 0; bci < bytecode.size();) {
+    const Instruction instruction = decode_instruction(bytecode, bci);
+    cells[bci].handler = translate_instruction(method, instruction, &cells[bci]);
+    bci = instruction.next();
+  }
+  if (may_have_regions(method)) {
+    for (const std::uint32_t bci : the_vm.regions->region_entries(method)) cells[bci].handler = store_and_enter_region;
+  }
+  if (the_vm.compiler != nullptr) the_vm.compiler->prepare(method);
+  Cell* earlier = nullptr;
+  return method.cells.compare_exchange_strong(earlier, cells.get()) ? cells.release() : earlier;
+}
+
+Cell* cells_of(JavaThread& thread, Method& method) {
+  Cell* cells = method.cells.load(std::memory_order_acquire);
+  return cells != nullptr ? cells : translate(thread, method);
+}
+
+[[gnu::noinline]] void report_hot_method(JavaThread& thread, Method& method) {
+  if (the_vm.compiler == nullptr) {
+    method.calls_until_hot = INT32_MAX;
+  } else {
+    the_vm.compiler->method_is_hot(thread, method);
+  }
+}
+
+/// The bci of the handler for the pending exception, or -1. An error in loading a catch type replaces the exception.
+[[gnu::noinline]] int find_handler(JavaThread& thread, Method& method, std::uint32_t bci) noexcept {
+  for (const ExceptionHandler& entry : method.code->handlers) {
+    if (bci < entry.start || bci >= entry.end) continue;
+    if (entry.catch_type == 0) return entry.handler;
+    Object* exception = take_exception(thread);
+    const Class* caught = guarded([&] { return &link_class(thread, *method.owner, entry.catch_type); });
+    if (caught == nullptr) continue;
+    thread.pending_exception = exception;
+    if (class_of(exception).is_subtype_of(*caught)) return entry.handler;
+  }
+  return -1;
+}
+
+[[gnu::noinline]] std::uint32_t enter_region(JavaThread& thread, Method& method, const Cell* pc, const Value* top,
+                                             Value* locals) {
+  const Instruction store = instruction_at(method, pc);
+  locals[store.index] = top[store.op == Op::lstore || store.op == Op::dstore ? -2 : -1];
+  return the_vm.regions->run(thread, method, store.bci, locals);
+}
+
+}  // namespace
+
+COJVM_HANDLER(unwind) {
+  Method& method = *frame.method;
+  Cell* cells = method.cells.load(std::memory_order_relaxed);
+  Value* bottom = locals + method.code->max_locals;
+  frame.save(pc, bottom);
+  const int handler = find_handler(thread, method, pc - cells);
+  if (handler < 0) return {};
+  bottom[0] = Value::of(take_exception(thread));
+  COJVM_GO(cells[handler].handler, cells + handler, bottom + 1);
+}
+
+COJVM_HANDLER(throw_null_pointer) {
+  frame.save(pc, sp);
+  raise(thread, "java/lang/NullPointerException");
+  COJVM_THROW();
+}
+
+COJVM_HANDLER(store_and_enter_region) {
+  Method& method = *frame.method;
+  frame.save(pc, sp);
+  Cell* next = method.cells.load(std::memory_order_relaxed) + enter_region(thread, method, pc, sp, locals);
+  COJVM_GO(thread.pending_exception != nullptr ? unwind : next->handler, next, locals + method.code->max_locals);
+}
+
+Value interpret(JavaThread& thread, Method& method, const Value* arguments) noexcept {
+  const Code& code = *method.code;
+  const std::size_t slots = frame_slots(code);
+  if (reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0)) - slots * sizeof(Value) < thread.stack_limit)
+      [[unlikely]] {
+    raise_stack_overflow(thread);
+    return {};
+  }
+  Cell* cells = cells_of(thread, method);
+  if (cells == nullptr) [[unlikely]]
+    return {};
+
+  auto* locals = static_cast<Value*>(alloca(slots * sizeof(Value)));
+  const unsigned argument_slots = method.argument_slots;
+  const unsigned local_slots = code.max_locals;
+#pragma clang loop vectorize(disable) unroll(disable)
+  for (unsigned slot = 0; slot < local_slots; ++slot) locals[slot] = slot < argument_slots ? arguments[slot] : Value{};
+  Value* bottom = locals + local_slots;
+  InterpretedFrame frame{{thread.top_frame, &method, {cells}}, bottom, locals + slots};
+  thread.top_frame = &frame;
+
+  if (--method.calls_until_hot < 0) [[unlikely]]
+    report_hot_method(thread, method);
+  thread.poll();
+  Object* locked = nullptr;
+  if (method.has(flag::kSynchronized)) [[unlikely]] {
+    locked = method.is_static() ? method.owner->mirror : locals[0].object();
+    enter_monitor(thread, locked);
+  }
+  const Value result = cells->handler(cells, bottom, locals, frame, thread);
+  if (locked != nullptr) [[unlikely]]
+    exit_monitor(thread, locked);
+  thread.top_frame = frame.caller;
+  return result;
+}
+
+Value resume(JavaThread& thread, std::span<const ResumedFrame> frames) noexcept {
+  const ResumedFrame& state = frames.front();
+  Method& method = *state.method;
+  const Code& code = *method.code;
+  Object* const thrown = take_exception(thread);
+  Cell* cells = cells_of(thread, method);
+  COJVM_CHECK(cells != nullptr, "compiled code came from {}, which cannot be interpreted", method.qualified_name());
+  thread.pending_exception = thrown;
+
+  auto* locals = static_cast<Value*>(alloca(frame_slots(code) * sizeof(Value)));
+  Value* top = std::copy_n(state.values, code.max_locals + state.stack_depth, locals);
+  Cell* pc = cells + state.bci;
+  InterpretedFrame frame{{thread.top_frame, &method, {pc}}, top, locals + frame_slots(code)};
+  thread.top_frame = &frame;
+  if (frames.size() > 1) {
+    *top = resume(thread, frames.subspan(1));
+    if (thread.pending_exception == nullptr) {
+      const Instruction call = instruction_at(method, pc);
+      top += slots_of(basic_type_of(Signature(method.owner->pool().member(call.index).descriptor).result));
+      pc += call.length;
+    }
+  }
+  const Value result = (thread.pending_exception != nullptr ? unwind : pc->handler)(pc, top, locals, frame, thread);
+  if (state.locked != nullptr) exit_monitor(thread, state.locked);
+  thread.top_frame = frame.caller;
+  return result;
+}
+
+std::uint32_t bci_of(const Frame& interpreted) {
+  return interpreted.pc - interpreted.method->cells.load(std::memory_order_relaxed);
+}
+
+void clear_dead_operands(JavaThread& thread) {
+  for (Frame* frame = thread.top_frame; frame != nullptr; frame = frame->caller) {
+    if (frame->method == nullptr || frame->pc == nullptr) continue;
+    const auto& interpreted = static_cast<InterpretedFrame&>(*frame);
+    std::fill(interpreted.live_top, interpreted.end, Value{});
+  }
+}
+
+BranchProfile branch_profile(const Method& method, const Instruction& branch) {
+  const Cell* cells = method.cells.load(std::memory_order_acquire);
+  return cells == nullptr ? BranchProfile{} : cells[branch.bci + 2].branches;
+}
+
+TypeProfile type_profile(const Method& method, const Instruction& instruction) {
+  const Cell* cells = method.cells.load(std::memory_order_acquire);
+  return cells == nullptr ? TypeProfile{} : cells[instruction.bci + 2].types;
+}
+
+}  // namespace cojvm::vm

@@ -1,0 +1,94 @@
+#include "vm/jdk/class_traits.hpp"
+
+#include <algorithm>
+
+#include "vm/jdk/builtins.hpp"
+#include "vm/vm.hpp"
+
+namespace cojvm::vm::jdk {
+namespace {
+
+constexpr std::string_view kObjectType = "Ljava/lang/Object;";
+constexpr std::array<InjectedField, 5> kMirrorFields{{{"vm.classId", "I"},
+                                                      {"vm.initState", "J"},
+                                                      {"vm.initLock", kObjectType},
+                                                      {"vm.protectionDomain", kObjectType},
+                                                      {"vm.signers", kObjectType}}};
+constexpr std::array<InjectedField, 1> kMemberNameFields{{{"vm.target", "J"}}};
+
+/// These rely on plain accesses being coherent, as they are in hardware: ForkJoinPool, for one, skips a signal on a
+/// stale slot while a worker parks on a stale index, and loses the task.
+constexpr std::array<std::string_view, 3> kCoherentClasses{"java/util/concurrent/ForkJoinPool",
+                                                           "java/util/concurrent/ConcurrentSkipListMap",
+                                                           "java/util/concurrent/SubmissionPublisher"};
+
+constexpr std::array<std::pair<std::string_view, heap::ReferenceStrength>, 4> kReferenceClasses{{
+    {"java/lang/ref/SoftReference", heap::ReferenceStrength::soft},
+    {"java/lang/ref/WeakReference", heap::ReferenceStrength::weak},
+    {"java/lang/ref/FinalReference", heap::ReferenceStrength::final},
+    {"java/lang/ref/PhantomReference", heap::ReferenceStrength::phantom},
+}};
+
+void apply_reference_strength(Class& klass) {
+  for (const auto& [name, strength] : kReferenceClasses) {
+    if (klass.name != name) continue;
+    heap::Shape& shape = klass.shape;
+    shape.strength = strength;
+    shape.referent_offset = klass.super->declared_field("referent", kObjectType)->offset;
+    shape.next_offset = klass.super->declared_field("next", "Ljava/lang/ref/Reference;")->offset;
+    std::erase(shape.reference_offsets, shape.referent_offset);
+  }
+}
+
+bool has_jdk_annotation(const Member& member, std::string_view descriptor) {
+  return member.owner->is_jdk && member.info != nullptr &&
+         member.owner->file->has_annotation(member.info->attributes, descriptor);
+}
+
+}  // namespace
+
+std::span<const InjectedField> injected_fields(const Class& klass) {
+  if (klass.loader == nullptr && klass.name == "java/lang/Class") return kMirrorFields;
+  if (klass.loader == nullptr && klass.name == "java/lang/invoke/MemberName") return kMemberNameFields;
+  return {};
+}
+
+void apply_traits(Class& klass) {
+  for (Method& method : klass.methods) {
+    method.is_hidden_frame = klass.is_hidden || has_jdk_annotation(method, "Ljdk/internal/vm/annotation/Hidden;");
+  }
+  if (klass.loader != nullptr) return;
+  apply_reference_strength(klass);
+  const std::string_view outermost = std::string_view(klass.name).substr(0, klass.name.find('$'));
+  klass.needs_coherent_accesses = the_vm.is_distributed && std::ranges::count(kCoherentClasses, outermost) != 0;
+  install_builtins(klass);
+}
+
+bool is_trusted_final(const Field& field) {
+  const Class& owner = *field.owner;
+  return field.has(flag::kFinal) &&
+         (field.is_static() || owner.is_hidden || (owner.super != nullptr && owner.super->name == "java/lang/Record"));
+}
+
+bool is_constant_field(const Field& field) {
+  const Class& owner = *field.owner;
+  if (owner.loader == nullptr) {
+    if (owner.name == "java/lang/System" && field.descriptor.starts_with("Ljava/io/")) return false;  // setOut and kin.
+    if (owner.name == "java/lang/invoke/CallSite") return false;
+    // The JDK replaces a handle's form only with one that behaves the same.
+    if (field.has(flag::kFinal) && owner.package() == "java/lang/invoke") return true;
+  }
+  return is_trusted_final(field) || has_jdk_annotation(field, "Ljdk/internal/vm/annotation/Stable;");
+}
+
+bool is_caller_sensitive(const Method& method) {
+  return has_jdk_annotation(method, "Ljdk/internal/reflect/CallerSensitive;");
+}
+
+bool is_magic_accessor(const Class& klass) {
+  const Class* below_object = klass.display[1];
+  return below_object != nullptr && below_object->loader == nullptr &&
+         below_object->name == "jdk/internal/reflect/MagicAccessorImpl";
+}
+
+}  // namespace cojvm::vm::jdk

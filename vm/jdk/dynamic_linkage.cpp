@@ -1,0 +1,138 @@
+#include "vm/jdk/dynamic_linkage.hpp"
+
+#include <map>
+#include <mutex>
+
+#include "vm/classes/access.hpp"
+#include "vm/classes/loading.hpp"
+#include "vm/cluster/calls.hpp"
+#include "vm/jdk/boxes.hpp"
+#include "vm/jdk/method_handles.hpp"
+#include "vm/jdk/mirrors.hpp"
+#include "vm/jdk/strings.hpp"
+#include "vm/runtime/roots.hpp"
+
+namespace cojvm::vm::jdk {
+namespace {
+
+constinit const KnownMethod kFindMethodType(kHandleNatives, "findMethodHandleType");
+constinit const KnownMethod kLinkHandleConstant(kHandleNatives, "linkMethodHandleConstant");
+constinit const KnownMethod kLinkDynamicConstant(kHandleNatives, "linkDynamicConstant");
+constinit const KnownMethod kLinkCallSite(kHandleNatives, "linkCallSite");
+constinit const KnownMethod kLinkMethod(kHandleNatives, "linkMethod");
+
+/// A constant pool entry, or an invokedynamic instruction.
+struct LinkKey {
+  static constexpr std::uint16_t kNoMethod = 0xFFFF;
+  ClassId owner;
+  std::uint16_t method_index;
+  std::uint16_t position;
+  auto operator<=>(const LinkKey&) const = default;
+};
+
+/// On the first node. An outcome is an Object[] of results, or the LinkageError to throw every time.
+std::mutex outcomes_mutex;
+std::map<LinkKey, Object*> outcomes;
+
+/// The first outcome proposed stands. A null proposal only asks.
+Object* propose(JavaThread& /*thread*/, LinkKey key, Object* proposal) {
+  const std::lock_guard lock(outcomes_mutex);
+  if (const auto found = outcomes.find(key); found != outcomes.end()) return found->second;
+  return proposal == nullptr ? nullptr : outcomes[key] = keep_forever(proposal);
+}
+
+template <typename Link>
+std::span<Object*> link_once(JavaThread& thread, LinkKey key, Link link) {
+  Object* outcome = on_first_node<&propose>(thread, key, kNull);
+  if (outcome == nullptr) {
+    try {
+      const auto results = link();
+      outcome = kObject.array_from(thread, results, std::identity{});
+    } catch (const Thrown&) {
+      if (!is_pending(thread, "java/lang/LinkageError")) throw;
+      outcome = take_exception(thread);
+    }
+    outcome = on_first_node<&propose>(thread, key, outcome);
+  }
+  if (!class_of(outcome).is_array()) throw_object(thread, outcome);
+  return references_in(outcome);
+}
+
+Object* method_type(JavaThread& thread, Class& from, std::string_view descriptor) {
+  const Signature signature(descriptor);
+  Object* parameters = load_type_array(thread, from.loader, signature.parameters);
+  return kFindMethodType(thread, load_type(thread, from.loader, signature.result).mirror, parameters).object();
+}
+
+/// A MethodType or a Class.
+Object* member_type(JavaThread& thread, Class& from, std::string_view descriptor) {
+  return descriptor[0] == '(' ? method_type(thread, from, descriptor)
+                              : load_type(thread, from.loader, descriptor).mirror;
+}
+
+Object* method_handle(JavaThread& thread, Class& from, std::uint16_t index) {
+  const HandleRef handle = from.pool().handle(index);
+  const MemberRef member = from.pool().member(handle.member);
+  Object* owner = link_class(thread, from, member.owner).mirror;
+  Object* type = member_type(thread, from, member.descriptor);
+  return kLinkHandleConstant(thread, from.mirror, handle.kind, owner, intern(thread, member.name), type).object();
+}
+
+/// Calls linkCallSite or linkDynamicConstant, which start with the same parameters.
+template <typename... Rest>
+Object* bootstrap(JavaThread& thread, const KnownMethod& linker, Class& from, std::uint16_t index, Rest... rest) {
+  // A constant that needs itself recurses until the stack overflows, and no Java frame comes between to notice.
+  if (reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0)) < thread.stack_limit) {
+    raise_stack_overflow(thread);
+    throw Thrown{};
+  }
+  const MemberRef site = from.pool().member(index);
+  const BootstrapMethod& method = from.file->bootstrap_methods[site.owner];
+  Object* handle = link_constant(thread, from, method.handle).object();
+  Object* type = member_type(thread, from, site.descriptor);
+  Object* arguments = kObject.array_from(thread, method.arguments, [&](std::uint16_t argument) {
+    return box(thread, {from.pool().loaded_type(argument), link_constant(thread, from, argument)});
+  });
+  return linker(thread, from.mirror, index, handle, new_string(thread, site.name), type, arguments, rest...).object();
+}
+
+/// `link` takes the array in which the JDK leaves the appendix, and returns the adapter's MemberName.
+template <typename Link>
+CallSite link_adapter(JavaThread& thread, LinkKey key, Link link) {
+  const std::span<Object*> results = link_once(thread, key, [&] {
+    Object* appendix = kObject.new_array(thread, 1);
+    Object* adapter = link(appendix);
+    return std::array{adapter, references_in(appendix)[0]};
+  });
+  return {&member_name_target(results[0]), false, results[1]};
+}
+
+}  // namespace
+
+CallSite link_dynamic_call(JavaThread& thread, Method& from, const Instruction& invoke) {
+  return link_adapter(
+      thread, {from.owner->id, from.index, static_cast<std::uint16_t>(invoke.bci)},
+      [&](Object* appendix) { return bootstrap(thread, kLinkCallSite, *from.owner, invoke.index, appendix); });
+}
+
+CallSite link_polymorphic_call(JavaThread& thread, Class& from, std::uint16_t index, Class& named) {
+  return link_adapter(thread, {from.id, LinkKey::kNoMethod, index}, [&](Object* appendix) {
+    const MemberRef member = from.pool().member(index);
+    Object* type = method_type(thread, from, member.descriptor);
+    return kLinkMethod(thread, from.mirror, raw(ReferenceKind::invoke_virtual), named.mirror,
+                       intern(thread, member.name), type, appendix)
+        .object();
+  });
+}
+
+Value link_dynamic_constant(JavaThread& thread, Class& from, std::uint16_t index) {
+  const ConstantPool& pool = from.pool();
+  Object* constant = link_once(thread, {from.id, LinkKey::kNoMethod, index}, [&] {
+    if (pool.tag(index) == Tag::method_type) return std::array{method_type(thread, from, pool.text(index))};
+    if (pool.tag(index) == Tag::method_handle) return std::array{method_handle(thread, from, index)};
+    return std::array{bootstrap(thread, kLinkDynamicConstant, from, index)};
+  })[0];
+  return pool.loaded_type(index) == BasicType::reference ? Value::of(constant) : unbox(constant).value().value;
+}
+
+}  // namespace cojvm::vm::jdk

@@ -1,0 +1,64 @@
+#include "vm/jdk/libraries.hpp"
+
+#include <dlfcn.h>
+
+#include "vm/vm.hpp"
+
+namespace cojvm::vm::jdk {
+namespace {
+
+void* open_library(std::string_view name) {
+  const std::string path = fmt::format("{}/lib/{}", the_vm.options->java_home, name);
+  void* library = dlopen(path.c_str(), RTLD_LAZY);
+  if (library == nullptr) base::fatal("cannot load OpenJDK 17's {}: {}", name, dlerror());
+  return library;
+}
+
+class Image {
+ public:
+  Image() {
+    const std::string path = the_vm.options->java_home + "/lib/modules";
+    std::int32_t error = 0;
+    handle_ = function<void*(const char*, std::int32_t*)>("JIMAGE_Open")(path.c_str(), &error);
+    if (handle_ == nullptr) base::fatal("cannot open the JDK's run-time image {}", path);
+  }
+
+  std::optional<base::Bytes> read(const std::string& module, const std::string& path) const {
+    std::int64_t size = 0;
+    const std::int64_t location = find_(handle_, module.c_str(), "17", path.c_str(), &size);
+    if (location == 0) return std::nullopt;
+    base::Bytes bytes(size);
+    get_(handle_, location, bytes.data(), size);
+    return bytes;
+  }
+
+ private:
+  using Find = std::int64_t(void*, const char* module, const char* version, const char* path, std::int64_t* size);
+  using Get = std::int64_t(void*, std::int64_t location, std::uint8_t* buffer, std::int64_t size);
+
+  template <typename Function>
+  Function* function(const char* name) const {
+    void* found = dlsym(library_, name);
+    if (found == nullptr) base::fatal("the JDK's libjimage has no {}", name);
+    return reinterpret_cast<Function*>(found);
+  }
+
+  void* library_ = open_library("libjimage.so");
+  Find* find_ = function<Find>("JIMAGE_FindResource");
+  Get* get_ = function<Get>("JIMAGE_GetResource");
+  void* handle_;
+};
+
+}  // namespace
+
+void* find_in_libjava(const std::string& symbol) {
+  static void* const library = open_library("libjava.so");
+  return dlsym(library, symbol.c_str());
+}
+
+std::optional<base::Bytes> read_from_image(const std::string& module, std::string_view class_name) {
+  static const Image image;
+  return image.read(module, fmt::format("{}.class", class_name));
+}
+
+}  // namespace cojvm::vm::jdk

@@ -1,0 +1,18 @@
+#pragma once
+
+// The JDK's own native libraries that the VM loads itself.
+
+#include <optional>
+#include <string>
+
+#include "base/wire.hpp"
+
+namespace cojvm::vm::jdk {
+
+/// Null if libjava has no such function.
+void* find_in_libjava(const std::string& symbol);
+
+/// A class file from the JDK's run-time image.
+std::optional<base::Bytes> read_from_image(const std::string& module, std::string_view class_name);
+
+}  // namespace cojvm::vm::jdk

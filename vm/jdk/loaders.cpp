@@ -1,0 +1,170 @@
+#include "vm/jdk/loaders.hpp"
+
+#include "vm/classes/access.hpp"
+#include "vm/classes/loading.hpp"
+#include "vm/classes/registry.hpp"
+#include "vm/jdk/builtins.hpp"
+#include "vm/jdk/strings.hpp"
+#include "vm/runtime/synchronization.hpp"
+#include "vm/verifier/verifier.hpp"
+
+namespace cojvm::vm::jdk {
+namespace {
+
+constinit const KnownMethod kLoadClass(kClassLoader, "loadClass", "(Ljava/lang/String;)");
+constinit const KnownField<Object*> kParallelLockMap(kClassLoader, "parallelLockMap");
+constinit const KnownField<Object*> kClassData(kClass, "classData");
+constinit const KnownClass kBuffer("java/nio/Buffer");
+constinit const KnownField<const std::uint8_t*> kBufferAddress(kBuffer, "address");
+constinit const KnownClass kDirectives("java/lang/AssertionStatusDirectives");
+
+// ClassLoader.defineClass0's flags.
+constexpr std::int32_t kNestmate = 1;
+constexpr std::int32_t kHidden = 2;
+
+std::string internal_name(Object* name) { return name == nullptr ? "" : slashed(to_utf8(name)); }
+
+base::Bytes bytes_from(JavaThread& thread, Object* array, std::int32_t offset, std::int32_t length) {
+  if (offset < 0 || length < 0 || length > non_null(thread, array)->length - offset) {
+    throw_new(thread, "java/lang/ArrayIndexOutOfBoundsException");
+  }
+  const base::ByteView bytes = bytes_in(array).subspan(offset, length);
+  return {bytes.begin(), bytes.end()};
+}
+
+base::Bytes read_raw_memory(JavaThread& /*thread*/, const std::uint8_t* address, std::int32_t length) {
+  return {address, address + length};
+}
+
+Class* define_named(JavaThread& thread, Object* loader, Object* name, base::Bytes bytes, Object* domain,
+                    Object* source) {
+  const bool is_jdk = is_trusted_loader(loader) || (source != nullptr && to_utf8(source).starts_with("jrt:/"));
+  return &define_class(thread, std::move(bytes), {loader, internal_name(name), domain, is_jdk});
+}
+
+Class* define_from_array(JavaThread& thread, Object* loader, Object* name, Object* array, std::int32_t offset,
+                         std::int32_t length, Object* domain, Object* source) {
+  return define_named(thread, loader, name, bytes_from(thread, array, offset, length), domain, source);
+}
+
+Class* define_from_buffer(JavaThread& thread, Object* loader, Object* name, Object* buffer, std::int32_t offset,
+                          std::int32_t length, Object* domain, Object* source) {
+  base::Bytes bytes = on_first_node<&read_raw_memory>(thread, kBufferAddress(buffer) + offset, length);
+  return define_named(thread, loader, name, std::move(bytes), domain, source);
+}
+
+Class* define_unsafely(JavaThread& thread, Object* /*unsafe*/, Object* name, Object* array, std::int32_t offset,
+                       std::int32_t length, Object* loader, Object* domain) {
+  return define_from_array(thread, loader, name, array, offset, length, domain, nullptr);
+}
+
+Class* define_for_lookup(JavaThread& thread, Object* loader, Class& lookup, Object* name, Object* array,
+                         std::int32_t offset, std::int32_t length, Object* domain, bool should_initialize,
+                         std::int32_t flags, Object* class_data) {
+  Class* host = (flags & kNestmate) != 0 ? &nest_host_of(thread, lookup) : nullptr;
+  Class& klass = define_class(thread, bytes_from(thread, array, offset, length),
+                              {loader, internal_name(name), domain, lookup.is_jdk, (flags & kHidden) != 0, host});
+  kClassData(klass.mirror) = class_data;
+  verify(thread, klass);
+  if (should_initialize) initialize(thread, klass);
+  return &klass;
+}
+
+Class* for_name(JavaThread& thread, Object* name, bool should_initialize, Object* loader) {
+  const std::string given = to_utf8(non_null(thread, name));
+  const std::string internal = slashed(given);
+  const bool is_legal = given.find('/') == std::string::npos && (internal.starts_with('[') || is_class_name(internal));
+  Class* klass = is_legal ? find_class(thread, loader, internal) : nullptr;
+  if (klass == nullptr) throw_new(thread, "java/lang/ClassNotFoundException", internal);
+  if (should_initialize) initialize(thread, *klass);
+  return klass;
+}
+
+Class* find_bootstrap_class(JavaThread& thread, Object* name) {
+  const std::string internal = internal_name(name);
+  return is_class_name(internal) ? find_class(thread, nullptr, internal) : nullptr;
+}
+
+Class* find_loaded(JavaThread& thread, Object* loader, Object* name) {
+  return find_loaded_class(thread, loader, internal_name(name));
+}
+
+bool rule_covers(std::string_view scope, std::string_view class_name) {
+  if (!scope.ends_with("...")) return scope == class_name;
+  scope.remove_suffix(3);
+  if (scope.empty()) return class_name.find('.') == std::string_view::npos;
+  return class_name.starts_with(scope) && class_name.substr(scope.size()).starts_with('.');
+}
+
+/// The most specific rule decides, and of equal ones the last.
+bool assertions_enabled(Class& klass) {
+  const std::string name = klass.java_name();
+  bool enabled = klass.loader == nullptr && the_vm.options->system_assertions;
+  std::size_t best = 0;
+  for (const base::AssertionRule& rule : the_vm.options->assertions) {
+    if (rule.scope.empty() ? klass.loader == nullptr : !rule_covers(rule.scope, name)) continue;
+    const std::size_t specificity = rule.scope == name ? SIZE_MAX : rule.scope.size();
+    if (specificity < best) continue;
+    best = specificity;
+    enabled = rule.enabled;
+  }
+  return enabled;
+}
+
+Object* assertion_directives(JavaThread& thread) {
+  Object* directives = kDirectives.allocate(thread);
+  const auto set = [&](std::string_view field, Object* value) {
+    directives->at<Object*>(known_field_offset(kDirectives, field)) = value;
+  };
+  for (const bool for_packages : {false, true}) {
+    std::vector<base::AssertionRule> rules;
+    for (const base::AssertionRule& rule : the_vm.options->assertions) {
+      if (rule.scope.empty()) {
+        directives->at<bool>(known_field_offset(kDirectives, "deflt")) = rule.enabled;
+      } else if (rule.scope.ends_with("...") == for_packages) {
+        rules.push_back({rule.scope.substr(0, rule.scope.size() - (for_packages ? 3 : 0)), rule.enabled});
+      }
+    }
+    Object* enabled =
+        new_array(thread, primitive_array_class(BasicType::boolean), static_cast<std::int32_t>(rules.size()));
+    std::ranges::transform(rules, enabled->elements<bool>(), &base::AssertionRule::enabled);
+    set(for_packages ? "packageEnabled" : "classEnabled", enabled);
+    set(for_packages ? "packages" : "classes", kString.array_from(thread, rules, [&](const base::AssertionRule& rule) {
+      return new_string(thread, rule.scope);
+    }));
+  }
+  return directives;
+}
+
+const Builtins kLoaderBuiltins("java/lang/ClassLoader", {
+                                                            {"registerNatives", nothing},
+                                                            {"defineClass0", local<define_for_lookup>},
+                                                            {"defineClass1", local<define_from_array>},
+                                                            {"defineClass2", local<define_from_buffer>},
+                                                            {"findBootstrapClass", local<find_bootstrap_class>},
+                                                            {"findLoadedClass0", local<find_loaded>},
+                                                            {"retrieveDirectives", local<assertion_directives>},
+                                                        });
+const Builtins kClassBuiltins("java/lang/Class", {
+                                                     {"forName0", local<for_name>},
+                                                     {"desiredAssertionStatus0", local<assertions_enabled>},
+                                                 });
+const Builtins kUnsafeBuiltins("jdk/internal/misc/Unsafe", {{"defineClass0", local<define_unsafely>}});
+
+}  // namespace
+
+Class* ask_loader(JavaThread& thread, Object* loader, std::string_view name) {
+  std::optional<ScopedMonitor> serialized;
+  if (kParallelLockMap(loader) == nullptr && !thread.is_proxy()) serialized.emplace(thread, loader);
+  Object* mirror = kLoadClass(thread, loader, new_string(thread, dotted(name))).object();
+  return mirror == nullptr ? nullptr : &class_of_mirror(mirror);
+}
+
+bool is_trusted_loader(Object* loader) {
+  if (loader == nullptr) return true;
+  const Class& klass = class_of(loader);
+  return klass.loader == nullptr && (klass.name == "jdk/internal/loader/ClassLoaders$PlatformClassLoader" ||
+                                     klass.name == "jdk/internal/reflect/DelegatingClassLoader");
+}
+
+}  // namespace cojvm::vm::jdk

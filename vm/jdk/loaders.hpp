@@ -1,0 +1,30 @@
+#pragma once
+
+// Class loaders and modules, as the JDK represents them.
+
+#include <optional>
+
+#include "vm/runtime/java_thread.hpp"
+
+namespace cojvm::vm::jdk {
+
+/// On the first node: the class file, if one of the boot loader's modules has it.
+std::optional<base::Bytes> read_boot_class(std::string_view name);
+/// Calls ClassLoader.loadClass.
+Class* ask_loader(JavaThread& thread, Object* loader, std::string_view name);
+/// Whether all that the loader defines is the JDK's own work.
+bool is_trusted_loader(Object* loader);
+
+/// On the first node: the Module that a new class belongs to. Null until java.base is defined.
+Object* module_of(const Class& klass);
+/// Throws IllegalAccessError unless the target's module exports its package to the other's.
+void check_module_access(JavaThread& thread, const Class& from, const Class& target);
+
+// For error messages, in the stock VM's words.
+std::string describe_loader(Object* loader);
+std::string describe_location(const Class& klass);
+std::string describe_locations(const Class& first, const Class& second);
+
+inline constexpr std::string_view kBaseModule = "java.base";
+
+}  // namespace cojvm::vm::jdk

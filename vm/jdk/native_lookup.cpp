@@ -1,0 +1,62 @@
+#include "vm/jdk/native_lookup.hpp"
+
+#include <cctype>
+
+#include "vm/jdk/libraries.hpp"
+#include "vm/jdk/mirrors.hpp"
+#include "vm/jdk/strings.hpp"
+
+namespace cojvm::vm::jdk {
+namespace {
+
+constinit const KnownMethod kFindNative(kClassLoader, "findNative");
+constinit const KnownMethod kSystemLoader(kClassLoader, "getSystemClassLoader");
+constinit const KnownClass kLibraries("jdk/internal/loader/NativeLibraries");
+constinit const KnownMethod kLoadingClass(kLibraries, "getFromClass");
+
+std::string mangle(std::string_view name) {
+  std::string mangled;
+  for (const char16_t unit : from_utf8(name)) {
+    if (const std::size_t escape = std::u16string_view(u"_;[").find(unit); escape != std::u16string_view::npos) {
+      mangled += fmt::format("_{}", escape + 1);
+    } else if (unit == '/' || (unit < 0x80 && std::isalnum(unit) != 0)) {
+      mangled += unit == '/' ? '_' : static_cast<char>(unit);
+    } else {
+      mangled += fmt::format("_0{:04x}", static_cast<unsigned>(unit));
+    }
+  }
+  return mangled;
+}
+
+}  // namespace
+
+void* find_native_function(JavaThread& thread, const Method& method) {
+  const std::string short_name = fmt::format("Java_{}_{}", mangle(method.owner->name), mangle(method.name));
+  const std::size_t result_length = Signature(method.descriptor).result.size();
+  const std::array names{
+      short_name,
+      short_name + "__" + mangle(method.descriptor.substr(1, method.descriptor.size() - result_length - 2))};
+  Object* loader = method.owner->loader;
+  for (const std::string& name : names) {
+    if (void* function = loader == nullptr ? find_in_libjava(name) : nullptr) return function;
+  }
+  for (const std::string& name : names) {
+    if (void* function = kFindNative(thread, loader, new_string(thread, name)).as<void*>()) return function;
+  }
+  throw_new(thread, "java/lang/UnsatisfiedLinkError", "'{}'", method.readable_signature(method.owner->java_name()));
+}
+
+bool is_pure_native(const Method& method) {
+  return method.owner->loader == nullptr && method.owner->name == "java/lang/StrictMath";
+}
+
+Object* loader_for_jni(JavaThread& thread) {
+  if (thread.top_frame == nullptr) return kSystemLoader(thread).object();
+  const Class& caller = *thread.top_frame->method->owner;
+  // JNI_OnLoad sees the loader that is loading its library.
+  if (caller.loader == nullptr && caller.name == "jdk/internal/loader/NativeLibraries")
+    return class_of_mirror(kLoadingClass(thread).object()).loader;
+  return caller.loader;
+}
+
+}  // namespace cojvm::vm::jdk

@@ -1,0 +1,64 @@
+#include "vm/jdk/references.hpp"
+
+#include "vm/jdk/builtins.hpp"
+
+namespace cojvm::vm::jdk {
+namespace {
+
+constinit const KnownClass kReference("java/lang/ref/Reference");
+constinit const KnownField<Object*> kReferent(kReference, "referent");
+constinit const KnownField<Object*> kDiscovered(kReference, "discovered");
+constinit const KnownClass kWeakReference("java/lang/ref/WeakReference");
+constinit const KnownMethod kNewWeakReference(kWeakReference, "<init>", "(Ljava/lang/Object;)");
+constinit const KnownClass kFinalizer("java/lang/ref/Finalizer");
+constinit const KnownMethod kRegisterFinalizer(kFinalizer, "register");
+
+/// Counts wake-ups, so that the handler can wait without a lock that the collector would need.
+std::atomic<std::uint32_t> wake_ups{0};
+
+void wait_for_pending(JavaThread& thread) {
+  for (;;) {
+    const std::uint32_t seen = wake_ups;
+    if (the_vm.heap->has_cleared_references()) return;
+    thread.blocked([&] { wake_ups.wait(seen); });
+  }
+}
+
+Object* take_pending(JavaThread& /*thread*/) {
+  const auto link = [](Object* reference, Object* next) { kDiscovered(reference) = next; };
+  Object* head = nullptr;
+  for (Object* reference : the_vm.heap->take_cleared_references()) link(reference, std::exchange(head, reference));
+  return head;
+}
+
+bool refers_to(Object* reference, Object* object) { return kReferent(reference) == object; }
+
+const Builtins kReferenceBuiltins("java/lang/ref/Reference",
+                                  {
+                                      {"waitForReferencePendingList", central<wait_for_pending>},
+                                      {"getAndClearReferencePendingList", central<take_pending>},
+                                      {"hasReferencePendingList",
+                                       central<[] { return the_vm.heap->has_cleared_references(); }>},
+                                      {"refersTo0", local<refers_to>},
+                                      {"clear0", local<[](Object* reference) { kReferent(reference) = nullptr; }>},
+                                      // A call that no compiler can see through keeps its argument alive.
+                                      {"reachabilityFence", nothing},
+                                  });
+const Builtins kPhantomBuiltins("java/lang/ref/PhantomReference", {{"refersTo0", local<refers_to>}});
+
+}  // namespace
+
+void register_finalizer(JavaThread& thread, Object* object) { kRegisterFinalizer(thread, object); }
+
+void wake_reference_handler() {
+  ++wake_ups;
+  wake_ups.notify_all();
+}
+
+Object* new_weak_reference(JavaThread& thread, Object* referent) {
+  return kNewWeakReference.construct(thread, referent);
+}
+
+Object* referent_of(Object* reference) { return kReferent(reference); }
+
+}  // namespace cojvm::vm::jdk

@@ -1,0 +1,237 @@
+// Stack traces and StackWalker. A throwable's backtrace is a long[] of PackedLocations, so any node can read it.
+
+#include "vm/jdk/stack_traces.hpp"
+
+#include "vm/jdk/builtins.hpp"
+#include "vm/jdk/loaders.hpp"
+#include "vm/jdk/method_handles.hpp"
+#include "vm/jdk/strings.hpp"
+#include "vm/jdk/threads.hpp"
+
+namespace cojvm::vm::jdk {
+namespace {
+
+constexpr std::size_t kMaxTraceDepth = 1024;
+constexpr std::int32_t kNativeLine = -2;
+
+constinit const KnownField<Object*> kBacktrace(kThrowable, "backtrace");
+constinit const KnownField<std::int32_t> kDepth(kThrowable, "depth");
+constinit const KnownClass kElement("java/lang/StackTraceElement");
+constinit const KnownField<Object*> kElementClass(kElement, "declaringClassObject");
+constinit const KnownField<Object*> kElementLoader(kElement, "classLoaderName");
+constinit const KnownField<Object*> kElementModule(kElement, "moduleName");
+constinit const KnownField<Object*> kElementVersion(kElement, "moduleVersion");
+constinit const KnownField<Object*> kElementClassName(kElement, "declaringClass");
+constinit const KnownField<Object*> kElementMethod(kElement, "methodName");
+constinit const KnownField<Object*> kElementFile(kElement, "fileName");
+constinit const KnownField<std::int32_t> kElementLine(kElement, "lineNumber");
+constinit const KnownMethod kGetName(kClass, "getName");
+constinit const KnownField<Object*> kLoaderName(kClassLoader, "name");
+constinit const KnownClass kModule("java/lang/Module");
+constinit const KnownField<Object*> kModuleName(kModule, "name");
+constinit const KnownField<Object*> kModuleDescriptor(kModule, "descriptor");
+constinit const KnownClass kDescriptor("java/lang/module/ModuleDescriptor");
+constinit const KnownMethod kRawVersion(kDescriptor, "rawVersion");
+constinit const KnownClass kOptional("java/util/Optional");
+constinit const KnownField<Object*> kOptionalValue(kOptional, "value");
+constinit const KnownClass kFrameInfo("java/lang/StackFrameInfo");
+constinit const KnownField<Object*> kFrameMember(kFrameInfo, "memberName");
+constinit const KnownField<std::int32_t> kFrameBci(kFrameInfo, "bci");
+constinit const KnownClass kStackWalker("java/lang/StackWalker");
+constinit const KnownClass kAbstractWalker("java/lang/StackStreamFactory$AbstractStackWalker");
+constinit const KnownMethod kDoStackWalk(kAbstractWalker, "doStackWalk");
+
+// StackStreamFactory's modes.
+constexpr std::int64_t kClassesOnly = 0x2, kCallerClass = 0x4, kShowHidden = 0x20, kLiveFrames = 0x100;
+
+struct Capture {
+  std::vector<PackedLocation> locations;
+  bool starts_hidden = false;
+};
+
+/// Leaves out the innermost frames for which `is_preamble` holds.
+template <typename Predicate>
+Capture capture(const JavaThread& thread, std::size_t limit, bool shows_hidden, Predicate is_preamble) {
+  Capture result;
+  bool in_preamble = true;
+  walk_stack(thread, [&](const Method& method, std::uint32_t bci) {
+    if (in_preamble && is_preamble(method)) return true;
+    if (std::exchange(in_preamble, false)) result.starts_hidden = method.is_hidden_frame;
+    if (shows_hidden || !method.is_hidden_frame) result.locations.push_back(PackedLocation::of(method, bci));
+    return result.locations.size() < limit;
+  });
+  return result;
+}
+
+/// A backtrace that starts in a hidden frame has one element more than the throwable's depth.
+Object* fill_in(JavaThread& thread, Object* throwable) {
+  const Class& klass = class_of(throwable);
+  const Capture trace = capture(thread, kMaxTraceDepth, false, [&](const Method& method) {
+    return (method.name == "fillInStackTrace" || method.name == "<init>") && klass.is_subtype_of(*method.owner);
+  });
+  const auto depth = static_cast<std::int32_t>(trace.locations.size());
+  Object* backtrace = new_array(thread, primitive_array_class(BasicType::long_), depth + (trace.starts_hidden ? 1 : 0));
+  std::ranges::copy(trace.locations, backtrace->elements<PackedLocation>());
+  kBacktrace(throwable) = backtrace;
+  kDepth(throwable) = depth;
+  return throwable;
+}
+
+void init_element(JavaThread& thread, Object* element, const Method& method, std::uint32_t bci) {
+  const Class& owner = *method.owner;
+  kElementClass(element) = owner.mirror;
+  kElementClassName(element) = kGetName(thread, owner.mirror).object();
+  kElementMethod(element) = intern(thread, method.name);
+  if (owner.loader != nullptr) kElementLoader(element) = kLoaderName(owner.loader);
+  if (Object* module = kClassModule(owner.mirror); module != nullptr && kModuleName(module) != nullptr) {
+    kElementModule(element) = kModuleName(module);
+    kElementVersion(element) = kOptionalValue(kRawVersion(thread, kModuleDescriptor(module)).object());
+  }
+  if (const auto source = owner.file->attributes.find("SourceFile")) {
+    kElementFile(element) = intern(thread, owner.pool().utf8(read_u2(source->data())));
+  }
+  kElementLine(element) = method.has(flag::kNative) ? kNativeLine
+                          : method.info->code       ? method.info->code->line_of(bci)
+                                                    : -1;
+}
+
+void init_elements(JavaThread& thread, Object* elements, Object* throwable) {
+  Object* backtrace = kBacktrace(throwable);
+  for (std::int32_t index = 0; backtrace != nullptr && index < std::min(elements->length, backtrace->length); ++index) {
+    const PackedLocation location = backtrace->elements<PackedLocation>()[index];
+    init_element(thread, references_in(elements)[index], location.method(), location.bci);
+  }
+}
+
+std::vector<PackedLocation> capture_local_thread(JavaThread& thread, ThreadId id) {
+  Capture trace;
+  the_vm.threads->with_others_stopped(thread, [&] {
+    with_thread(id, [&](JavaThread& target) {
+      trace = capture(target, kMaxTraceDepth, false, [](const Method&) { return false; });
+    });
+  });
+  return trace.locations;
+}
+
+Object* dump_threads(JavaThread& thread, Object* threads) {
+  Object* traces = new_array(thread, array_class_of(thread, array_class_of(thread, *kElement)), threads->length);
+  for (std::int32_t index = 0; index < threads->length; ++index) {
+    Object* trace = stack_trace_of_thread(thread, references_in(threads)[index]);
+    references_in(traces)[index] = trace;
+  }
+  return traces;
+}
+
+/// The frames that a StackWalker has yet to fetch. Its address is the walk's anchor.
+using Walk = std::span<const PackedLocation>;
+
+std::int32_t fetch_frames(JavaThread& /*thread*/, Object* /*walker*/, std::int64_t mode, std::int64_t anchor,
+                          std::int32_t count, std::int32_t index, Object* frames) {
+  for (Walk& rest = *reinterpret_cast<Walk*>(anchor); count > 0 && !rest.empty();
+       --count, ++index, rest = rest.subspan(1)) {
+    Method& method = rest.front().method();
+    Object*& frame = references_in(frames)[index];
+    if ((mode & kClassesOnly) != 0) {
+      frame = method.owner->mirror;
+    } else {
+      init_member_name(kFrameMember(frame), method);
+      kFrameBci(frame) = rest.front().bci;
+    }
+  }
+  return index;
+}
+
+Object* walk(JavaThread& thread, Object* walker, std::int64_t mode, std::int32_t skipped, std::int32_t count,
+             std::int32_t index, Object* frames) {
+  if ((mode & kLiveFrames) != 0)
+    throw_new(thread, "java/lang/UnsupportedOperationException", "CoJVM does not support LiveStackFrame");
+  const Class& outer = *kStackWalker;
+  const Class& inner = *kAbstractWalker;
+  const Capture trace =
+      capture(thread, SIZE_MAX, (mode & (kShowHidden | kCallerClass)) == kShowHidden,
+              [&](const Method& method) { return method.owner == &outer || method.owner->is_subtype_of(inner); });
+  Walk rest = Walk(trace.locations).subspan(std::min<std::size_t>(skipped, trace.locations.size()));
+  const auto anchor = reinterpret_cast<std::int64_t>(&rest);
+  const std::int32_t end = fetch_frames(thread, walker, mode, anchor, count, index, frames);
+  return kDoStackWalk(thread, walker, anchor, skipped, count, index, end).object();
+}
+
+/// Frames of reflection and method handles, which a caller-sensitive method looks through.
+bool is_plumbing(const Method& method) {
+  const Class& owner = *method.owner;
+  if (!owner.is_jdk) return false;
+  const Class* accessor = owner.display[2];
+  return (method.name == "invoke" && owner.name == "java/lang/reflect/Method") ||
+         (accessor != nullptr && accessor->name == "jdk/internal/reflect/MethodAccessorImpl") ||
+         owner.file->has_annotation(method.info->attributes, "Ljava/lang/invoke/LambdaForm$Compiled;");
+}
+
+Class* caller_class(JavaThread& thread) {
+  Class* caller = nullptr;
+  int own_frames = 2;  // getCallerClass, and the method that asks.
+  walk_stack(thread, [&](const Method& method, std::uint32_t) {
+    if (own_frames-- <= 0 && !is_plumbing(method)) caller = method.owner;
+    return caller == nullptr;
+  });
+  return caller;
+}
+
+Object* class_context(JavaThread& thread) {
+  std::vector<const Class*> classes;
+  walk_stack(thread, [&](const Method& method, std::uint32_t) {
+    if (!method.has(flag::kNative) && !is_plumbing(method)) classes.push_back(method.owner);
+    return true;
+  });
+  return kClass.array_from(thread, classes, [](const Class* klass) { return klass->mirror; });
+}
+
+Object* latest_user_loader(JavaThread& thread) {
+  Object* loader = nullptr;
+  walk_stack(thread, [&](const Method& method, std::uint32_t) {
+    if (!is_trusted_loader(method.owner->loader)) loader = method.owner->loader;
+    return loader == nullptr;
+  });
+  return loader;
+}
+
+const Builtins kThrowableBuiltins("java/lang/Throwable", {{"fillInStackTrace(I)", local<fill_in>}});
+const Builtins kElementBuiltins("java/lang/StackTraceElement",
+                                {
+                                    {"initStackTraceElements", local<init_elements>},
+                                    {"initStackTraceElement",
+                                     local<[](JavaThread& thread, Object* element, Object* frame) {
+                                       init_element(thread, element, member_name_target(kFrameMember(frame)),
+                                                    kFrameBci(frame));
+                                     }>},
+                                });
+const Builtins kThreadBuiltins("java/lang/Thread", {{"dumpThreads", local<dump_threads>}});
+const Builtins kFactoryBuiltins("java/lang/StackStreamFactory", {{"checkStackWalkModes", local<[] { return true; }>}});
+const Builtins kWalkerBuiltins("java/lang/StackStreamFactory$AbstractStackWalker",
+                               {
+                                   {"callStackWalk", local<walk>},
+                                   {"fetchStackFrames(JJ", local<fetch_frames>},
+                               });
+const Builtins kReflectionBuiltins("jdk/internal/reflect/Reflection", {{"getCallerClass", local<caller_class>}});
+const Builtins kSecurityBuiltins("java/lang/SecurityManager", {{"getClassContext", local<class_context>}});
+const Builtins kVmBuiltins("jdk/internal/misc/VM", {{"latestUserDefinedLoader0", local<latest_user_loader>}});
+
+}  // namespace
+
+std::optional<PackedLocation> throw_location(Object* throwable) {
+  Object* backtrace = kBacktrace(throwable);
+  if (backtrace == nullptr || backtrace->length == 0 || backtrace->length != kDepth(throwable)) return std::nullopt;
+  return backtrace->elements<PackedLocation>()[0];
+}
+
+Object* stack_trace_of_thread(JavaThread& thread, Object* thread_object) {
+  const ThreadId id = thread_object == nullptr ? ThreadId{} : id_of_thread(thread_object);
+  if (id == ThreadId{}) return nullptr;
+  const std::vector<PackedLocation> locations = on_node<&capture_local_thread>(thread, node_of(id), id);
+  return kElement.array_from(thread, locations, [&](const PackedLocation& location) {
+    Object* element = kElement.allocate(thread);
+    init_element(thread, element, location.method(), location.bci);
+    return element;
+  });
+}
+
+}  // namespace cojvm::vm::jdk

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "vm/runtime/stack_walk.hpp"
+
+namespace cojvm::vm::jdk {
+
+/// Where the throwable's stack trace starts; empty if it has none, or starts in a hidden frame.
+std::optional<PackedLocation> throw_location(Object* throwable);
+/// The StackTraceElement[] of a thread on any node; null if it is not alive.
+Object* stack_trace_of_thread(JavaThread& thread, Object* thread_object);
+
+}  // namespace cojvm::vm::jdk

@@ -1,0 +1,54 @@
+#pragma once
+
+// The life of a java.lang.Thread.
+
+#include "vm/runtime/java_thread.hpp"
+
+namespace cojvm::vm::jdk {
+
+/// The values of Thread.threadStatus, which are JVMTI's bits.
+enum class ThreadStatus : std::int32_t {
+  unstarted = 0,
+  terminated = 0x2,
+  runnable = 0x5,
+  sleeping = 0xE1,
+  waiting = 0x191,
+  waiting_timed = 0x1A1,
+  parked = 0x291,
+  parked_timed = 0x2A1,
+  blocked = 0x401,
+};
+
+class ScopedStatus {
+ public:
+  ScopedStatus(JavaThread& thread, ThreadStatus status) : thread_(thread) { set(status); }
+  ~ScopedStatus() { set(ThreadStatus::runnable); }
+  ScopedStatus(const ScopedStatus&) = delete;
+  ScopedStatus& operator=(const ScopedStatus&) = delete;
+
+ private:
+  void set(ThreadStatus status) { thread_.status.store(raw(status), std::memory_order_relaxed); }
+  JavaThread& thread_;
+};
+
+enum class ThreadRole : std::uint8_t {
+  /// One of the JDK's or the VM's own. It stays on the first node, and does not count as load.
+  service,
+  program,
+};
+
+/// On the first node: gives a thread that the VM started a Thread object.
+void attach_thread(JavaThread& thread, Object* group, std::string_view name, ThreadRole role, bool is_daemon);
+/// Reports the pending exception, if any, and ends the Thread. The JavaThread may be attached again.
+void detach_thread(JavaThread& thread);
+
+/// On the first node.
+void wait_for_non_daemon_threads(JavaThread& thread);
+Object* all_threads(JavaThread& thread);
+
+/// Zero unless the thread is alive.
+ThreadId id_of_thread(Object* thread_object);
+ThreadStatus status_of_thread(JavaThread& thread, Object* thread_object);
+Object* group_of_thread(Object* thread_object);
+
+}  // namespace cojvm::vm::jdk

@@ -1,0 +1,196 @@
+// jdk.internal.misc.Unsafe's memory access. A null base means a raw address, which is the first node's memory.
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+
+#include "vm/jdk/builtins.hpp"
+#include "vm/jdk/reflection.hpp"
+#include "vm/jdk/strings.hpp"
+#include "vm/runtime/synchronization.hpp"
+
+namespace cojvm::vm::jdk {
+namespace {
+
+using Int = std::int32_t;
+using Long = std::int64_t;
+using monitors::Access;
+
+/// Runs here if the arguments in these places, the bases, are all objects.
+template <auto Function, unsigned... kBases>
+Value near_memory(JavaThread& thread, Method& method, const Value* arguments) noexcept {
+  const bool is_raw = ((arguments[kBases].object() == nullptr) || ...);
+  return (is_raw ? central<Function> : local<Function>)(thread, method, arguments);
+}
+
+template <auto Function>
+constexpr Entry kAccessor = near_memory<Function, 1>;
+
+template <typename T>
+T* address(Object* base, Long offset) {
+  return reinterpret_cast<T*>(reinterpret_cast<std::uintptr_t>(base) + offset);
+}
+
+template <typename T>
+T get(Object* /*unsafe*/, Object* base, Long offset) {
+  T value;
+  std::memcpy(&value, address<void>(base, offset), sizeof(T));
+  return value;
+}
+
+template <typename T>
+void put(Object* /*unsafe*/, Object* base, Long offset, T value) {
+  std::memcpy(address<void>(base, offset), &value, sizeof(T));
+}
+
+/// Raw memory needs no token: each forwarded access is a release and an acquire.
+template <typename T, typename Operation>
+T atomic(JavaThread& thread, Object* base, Long offset, Access access, Operation operation) {
+  T& place = *address<T>(base, offset);
+  return base == nullptr ? operation(std::atomic_ref<T>(place)) : atomically(thread, place, access, operation);
+}
+
+template <typename T>
+T get_volatile(JavaThread& thread, Object* /*unsafe*/, Object* base, Long offset) {
+  return atomic<T>(thread, base, offset, Access::read, [](std::atomic_ref<T> cell) { return cell.load(); });
+}
+
+template <typename T>
+T get_and_set(JavaThread& thread, Object* /*unsafe*/, Object* base, Long offset, T value) {
+  return atomic<T>(thread, base, offset, Access::write, [=](std::atomic_ref<T> cell) { return cell.exchange(value); });
+}
+
+template <typename T>
+T get_and_add(JavaThread& thread, Object* /*unsafe*/, Object* base, Long offset, T amount) {
+  return atomic<T>(thread, base, offset, Access::write,
+                   [=](std::atomic_ref<T> cell) { return cell.fetch_add(amount); });
+}
+
+template <typename T>
+T exchange(JavaThread& thread, Object* /*unsafe*/, Object* base, Long offset, T expected, T value) {
+  return atomic<T>(thread, base, offset, Access::write, [&](std::atomic_ref<T> cell) {
+    cell.compare_exchange_strong(expected, value);
+    return expected;
+  });
+}
+
+template <typename T>
+bool compare_and_set(JavaThread& thread, Object* unsafe, Object* base, Long offset, T expected, T value) {
+  return exchange(thread, unsafe, base, offset, expected, value) == expected;
+}
+
+void set_memory(Object* /*unsafe*/, Object* base, Long offset, Long bytes, std::int8_t value) {
+  std::memset(address<void>(base, offset), value, bytes);
+}
+
+void copy_memory(Object* /*unsafe*/, Object* source, Long source_offset, Object* target, Long target_offset,
+                 Long bytes) {
+  std::memmove(address<void>(target, target_offset), address<void>(source, source_offset), bytes);
+}
+
+void copy_swapping(Object* unsafe, Object* source, Long source_offset, Object* target, Long target_offset, Long bytes,
+                   Long width) {
+  copy_memory(unsafe, source, source_offset, target, target_offset, bytes);
+  char* first = address<char>(target, target_offset);
+  for (char* element = first; element < first + bytes; element += width) std::reverse(element, element + width);
+}
+
+Long offset_of_named(JavaThread& thread, Object* /*unsafe*/, Class& klass, Object* name) {
+  const std::string wanted = to_utf8(name);
+  const auto found = std::ranges::find(klass.fields, wanted, &Field::name);
+  if (found == klass.fields.end()) throw_new(thread, "java/lang/InternalError", wanted);
+  return found->offset;
+}
+
+Long offset_of_reflected(Object* /*unsafe*/, Object* field) { return reflected_field(field).offset; }
+
+const Class& checked_component(JavaThread& thread, const Class& array_class) {
+  if (!array_class.is_array()) throw_new(thread, "java/lang/IllegalArgumentException", "not an array class");
+  return *array_class.component;
+}
+
+Int load_average(Object* /*unsafe*/, Object* samples, Int count) {
+  std::array<double, 3> loads{};
+  const int taken = getloadavg(loads.data(), count);
+  std::copy_n(loads.begin(), std::max(taken, 0), samples->elements<double>());
+  return taken;
+}
+
+void full_fence(JavaThread& thread) {
+  std::atomic_thread_fence(std::memory_order_seq_cst);
+  if (the_vm.is_distributed) the_vm.monitors->full_fence(thread);
+}
+
+// Floats and doubles move as their bits.
+#define COJVM_ACCESSORS(Name, T)                                                                                   \
+  {"get" Name "(Ljava/lang/Object;J)", kAccessor<get<T>>}, {"put" Name "(Ljava/lang/Object;J", kAccessor<put<T>>}, \
+      {"get" Name "Volatile", kAccessor<get_volatile<T>>}, {                                                       \
+    "put" Name "Volatile", kAccessor<get_and_set<T>>                                                               \
+  }
+#define COJVM_UNALIGNED(Name, T, Letter)                                     \
+  {"get" Name "Unaligned(Ljava/lang/Object;J)", kAccessor<get<T>>}, {        \
+    "put" Name "Unaligned(Ljava/lang/Object;J" Letter ")", kAccessor<put<T>> \
+  }
+#define COJVM_ATOMICS(Name, T)                                                                                  \
+  {"compareAndSet" Name, kAccessor<compare_and_set<T>>}, {"compareAndExchange" Name, kAccessor<exchange<T>>}, { \
+    "getAndSet" Name, kAccessor<get_and_set<T>>                                                                 \
+  }
+
+const Builtins kUnsafeBuiltins(
+    "jdk/internal/misc/Unsafe",
+    {
+        {"registerNatives", nothing},
+        COJVM_ACCESSORS("Boolean", std::uint8_t),
+        COJVM_ACCESSORS("Byte", std::int8_t),
+        COJVM_ACCESSORS("Char", std::uint16_t),
+        COJVM_ACCESSORS("Short", std::int16_t),
+        COJVM_ACCESSORS("Int", Int),
+        COJVM_ACCESSORS("Long", Long),
+        COJVM_ACCESSORS("Float", Int),
+        COJVM_ACCESSORS("Double", Long),
+        COJVM_ACCESSORS("Reference", Object*),
+        COJVM_UNALIGNED("Char", std::uint16_t, "C"),
+        COJVM_UNALIGNED("Short", std::int16_t, "S"),
+        COJVM_UNALIGNED("Int", Int, "I"),
+        COJVM_UNALIGNED("Long", Long, "J"),
+        COJVM_ATOMICS("Int", Int),
+        COJVM_ATOMICS("Long", Long),
+        COJVM_ATOMICS("Reference", Object*),
+        {"getAndAddInt", kAccessor<get_and_add<Int>>},
+        {"getAndAddLong", kAccessor<get_and_add<Long>>},
+        // On x86-64 a call is all the ordering that these two need.
+        {"loadFence", nothing},
+        {"storeFence", nothing},
+        {"fullFence", local<full_fence>},
+        {"allocateMemory0", central<[](Object*, Long bytes) { return std::malloc(bytes); }>},
+        {"reallocateMemory0",
+         central<[](Object*, Long block, Long bytes) { return std::realloc(address<void>(nullptr, block), bytes); }>},
+        {"freeMemory0", central<[](Object*, Long block) { std::free(address<void>(nullptr, block)); }>},
+        {"setMemory0", kAccessor<set_memory>},
+        {"copyMemory0", near_memory<copy_memory, 1, 4>},
+        {"copySwapMemory0", near_memory<copy_swapping, 1, 4>},
+        {"objectFieldOffset0", local<offset_of_reflected>},
+        {"objectFieldOffset1", local<offset_of_named>},
+        {"staticFieldOffset0", local<offset_of_reflected>},
+        {"staticFieldBase0", local<[](Object*, Object* field) { return reflected_field(field).owner; }>},
+        {"arrayBaseOffset0", local<[](JavaThread& thread, Object*, Class& klass) {
+           return checked_component(thread, klass), heap::kHeaderBytes;
+         }>},
+        {"arrayIndexScale0", local<[](JavaThread& thread, Object*, Class& klass) {
+           return bytes_of(checked_component(thread, klass).type);
+         }>},
+        {"shouldBeInitialized0",
+         local<[](JavaThread& thread, Object*, Class& klass) { return !is_initialized_anywhere(thread, klass); }>},
+        {"ensureClassInitialized0",
+         local<[](JavaThread& thread, Object*, Class& klass) { initialize(thread, klass); }>},
+        {"allocateInstance",
+         local<[](JavaThread& thread, Object*, Class& klass) { return instantiate(thread, klass); }>},
+        {"throwException", local<[](JavaThread& thread, Object*, Object* exception) {
+           throw_object(thread, non_null(thread, exception));
+         }>},
+        {"getLoadAverage0", central<load_average>},
+        {"getUncompressedObject", refused},
+    });
+
+}  // namespace
+}  // namespace cojvm::vm::jdk

@@ -1,0 +1,115 @@
+// Sleeping, waiting, parking, and the interrupts that end them. Thread.interrupted is the truth; the thread's interrupt
+// signal only wakes it, so each wait clears the signal first and reads the field afterwards.
+
+#include <thread>
+
+#include "vm/jdk/builtins.hpp"
+#include "vm/jdk/threads.hpp"
+#include "vm/runtime/synchronization.hpp"
+
+namespace cojvm::vm::jdk {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+constinit const KnownField<std::uint8_t> kInterrupted(kThread, "interrupted");
+
+template <typename Unit>
+Clock::time_point deadline_after(Unit delay) {
+  constexpr std::chrono::years kForever{100};
+  return Clock::now() + std::min<Unit>(delay, kForever);
+}
+
+bool is_interrupted(JavaThread& thread) {
+  thread.clear_interrupt();
+  return load_volatile(thread, kInterrupted(thread.thread_object)) != 0;
+}
+
+void throw_if_interrupted(JavaThread& thread, std::string_view message = {}) {
+  if (!is_interrupted(thread)) return;
+  store_volatile(thread, kInterrupted(thread.thread_object), 0);
+  throw_new(thread, "java/lang/InterruptedException", message);
+}
+
+void check_timeout(JavaThread& thread, std::int64_t milliseconds) {
+  if (milliseconds < 0) throw_new(thread, "java/lang/IllegalArgumentException", "timeout value is negative");
+}
+
+void check_owner(JavaThread& thread, bool is_owner) {
+  if (!is_owner) throw_new(thread, "java/lang/IllegalMonitorStateException", "current thread is not owner");
+}
+
+void yield(JavaThread& thread) {
+  thread.blocked([] { std::this_thread::yield(); });
+}
+
+void sleep_for(JavaThread& thread, std::int64_t milliseconds) {
+  check_timeout(thread, milliseconds);
+  const Clock::time_point deadline = deadline_after(std::chrono::milliseconds(milliseconds));
+  const ScopedStatus status(thread, ThreadStatus::sleeping);
+  if (milliseconds == 0) yield(thread);
+  for (;;) {
+    throw_if_interrupted(thread, "sleep interrupted");
+    if (Clock::now() >= deadline) return;
+    thread.sleep(deadline);
+  }
+}
+
+void wait_on(JavaThread& thread, Object* object, std::int64_t milliseconds) {
+  check_timeout(thread, milliseconds);
+  check_owner(thread, the_vm.monitors->holds(thread, object));
+  throw_if_interrupted(thread);
+  const bool is_timed = milliseconds != 0;
+  const ScopedStatus status(thread, is_timed ? ThreadStatus::waiting_timed : ThreadStatus::waiting);
+  const threads::Deadline deadline =
+      is_timed ? threads::Deadline(deadline_after(std::chrono::milliseconds(milliseconds))) : std::nullopt;
+  if (the_vm.monitors->wait(thread, object, deadline) != monitors::WaitResult::notified) throw_if_interrupted(thread);
+}
+
+void park(JavaThread& thread, Object* /*unsafe*/, bool is_absolute, std::int64_t time) {
+  threads::Deadline deadline;
+  if (is_absolute) {
+    const auto now = std::chrono::floor<std::chrono::milliseconds>(std::chrono::system_clock::now().time_since_epoch());
+    deadline = deadline_after(std::max(std::chrono::milliseconds(time), now) - now);
+  } else if (time != 0) {
+    deadline = deadline_after(std::chrono::nanoseconds(std::max<std::int64_t>(time, 0)));
+  }
+  if (is_interrupted(thread)) deadline = Clock::now();  // It still uses up a permit.
+  const ScopedStatus status(thread, deadline ? ThreadStatus::parked_timed : ThreadStatus::parked);
+  thread.park(deadline);
+}
+
+void send(Object* thread_object, LetterKind signal) {
+  const ThreadId id = thread_object == nullptr ? ThreadId{} : id_of_thread(thread_object);
+  if (id != ThreadId{}) signal_thread(id, signal);
+}
+
+const Builtins kObjectBuiltins("java/lang/Object", {
+                                                       {"wait(J)", local<wait_on>},
+                                                       {"notify", local<[](JavaThread& thread, Object* object) {
+                                                          check_owner(thread, the_vm.monitors->notify(thread, object));
+                                                        }>},
+                                                       {"notifyAll", local<[](JavaThread& thread, Object* object) {
+                                                          check_owner(thread,
+                                                                      the_vm.monitors->notify_all(thread, object));
+                                                        }>},
+                                                   });
+const Builtins kThreadBuiltins("java/lang/Thread",
+                               {
+                                   {"yield", local<yield>},
+                                   {"sleep(J)", local<sleep_for>},
+                                   {"holdsLock", local<[](JavaThread& thread, Object* object) {
+                                      return the_vm.monitors->holds(thread, non_null(thread, object));
+                                    }>},
+                                   {"interrupt0",
+                                    local<[](Object* thread_object) { send(thread_object, LetterKind::interrupt); }>},
+                               });
+const Builtins kUnsafeBuiltins(
+    "jdk/internal/misc/Unsafe",
+    {
+        {"park", local<park>},
+        {"unpark", local<[](Object*, Object* thread_object) { send(thread_object, LetterKind::unpark); }>},
+    });
+
+}  // namespace
+}  // namespace cojvm::vm::jdk

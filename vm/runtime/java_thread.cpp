@@ -1,0 +1,102 @@
+#include "vm/runtime/java_thread.hpp"
+
+#include <pthread.h>
+
+#include <mutex>
+#include <system_error>
+#include <unordered_map>
+
+#include "vm/cluster/mailbox.hpp"
+#include "vm/jni/jni_state.hpp"
+#include "vm/vm.hpp"
+
+namespace cojvm::vm {
+namespace {
+
+/// Our interpreter's frames are several times the stock VM's, and -Xss should allow about the same depth.
+constexpr std::size_t kStackScale = 8;
+constexpr std::size_t kMaxStackBytes = std::size_t{8} << 30;
+/// Below the limit: room for the VM's own calls, native methods, and making the StackOverflowError.
+constexpr std::size_t kStackReserveBytes = 512 << 10;
+
+std::mutex table_mutex;
+std::unordered_map<ThreadId, JavaThread*> threads_by_id;
+std::atomic<std::uint64_t> last_serial{0};
+constinit thread_local JavaThread* current_thread = nullptr;
+
+std::pair<std::uintptr_t, std::size_t> own_stack() {
+  pthread_attr_t attributes;
+  void* floor = nullptr;
+  std::size_t size = 0;
+  pthread_getattr_np(pthread_self(), &attributes);
+  pthread_attr_getstack(&attributes, &floor, &size);
+  pthread_attr_destroy(&attributes);
+  return {reinterpret_cast<std::uintptr_t>(floor), size};
+}
+
+struct Launch {
+  std::string name;
+  std::function<void(JavaThread&)> body;
+};
+
+void* run_launch(void* argument) {
+  const std::unique_ptr<Launch> launch(static_cast<Launch*>(argument));
+  pthread_setname_np(pthread_self(), launch->name.substr(0, 15).c_str());
+  JavaThread thread;
+  launch->body(thread);
+  return nullptr;
+}
+
+}  // namespace
+
+JavaThread::JavaThread()
+    : Mutator(*the_vm.threads, *the_vm.heap),
+      id{std::uint64_t{raw(the_vm.node->self())} << 48 | ++last_serial},
+      jni(std::make_unique<JniState>(*this)),
+      mailbox(std::make_shared<Mailbox>()) {
+  const auto [floor, size] = own_stack();
+  stack_floor = floor;
+  stack_limit = floor + std::min(kStackReserveBytes, size / 2);
+  current_thread = this;
+  const std::lock_guard lock(table_mutex);
+  threads_by_id[id] = this;
+}
+
+JavaThread::~JavaThread() {
+  dismiss_proxies(*this);
+  current_thread = nullptr;
+  const std::lock_guard lock(table_mutex);
+  threads_by_id.erase(id);
+}
+
+JavaThread* JavaThread::current() { return current_thread; }
+
+void for_each_thread(const std::function<void(JavaThread&)>& visit) {
+  const std::lock_guard lock(table_mutex);
+  for (const auto& [id, thread] : threads_by_id) visit(*thread);
+}
+
+void with_thread(ThreadId id, const std::function<void(JavaThread&)>& visit) {
+  const std::lock_guard lock(table_mutex);
+  if (const auto found = threads_by_id.find(id); found != threads_by_id.end()) visit(*found->second);
+}
+
+void start_vm_thread(std::string name, std::function<void(JavaThread&)> body, std::size_t java_stack_bytes) {
+  if (java_stack_bytes == 0) java_stack_bytes = the_vm.options->stack_bytes;
+  const std::size_t usable_bytes =
+      std::clamp<std::size_t>(java_stack_bytes, 128 << 10, kMaxStackBytes / kStackScale) * kStackScale;
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+  pthread_attr_setstacksize(&attributes, usable_bytes + kStackReserveBytes);
+  auto* launch = new Launch{std::move(name), std::move(body)};
+  pthread_t handle;
+  const int error = pthread_create(&handle, &attributes, run_launch, launch);
+  pthread_attr_destroy(&attributes);
+  if (error != 0) {
+    delete launch;
+    throw std::system_error(error, std::generic_category());
+  }
+}
+
+}  // namespace cojvm::vm

@@ -1,0 +1,67 @@
+#include "vm/runtime/roots.hpp"
+
+#include <mutex>
+#include <unordered_map>
+
+#include "vm/classes/registry.hpp"
+#include "vm/cluster/mailbox.hpp"
+#include "vm/interpreter/interpreter.hpp"
+#include "vm/jdk/references.hpp"
+#include "vm/jni/jni_state.hpp"
+
+namespace cojvm::vm {
+namespace {
+
+std::mutex retained_mutex;
+std::unordered_map<Object*, std::size_t> retained;
+
+class CollectorClient final : public heap::Client {
+ public:
+  const heap::Shape& shape_of(ClassId id) override { return class_table[raw(id)].load()->shape; }
+
+  void visit_roots(const std::function<void(Object*)>& visit) override {
+    // The protocol thread needs the locks below, and visiting may need the protocol thread.
+    std::vector<Object*> roots;
+    const std::function<void(Object*)> note = [&](Object* root) { roots.push_back(root); };
+    visit_class_roots(note);
+    for_each_thread([&](JavaThread& thread) {
+      clear_dead_operands(thread);
+      note(thread.thread_object);
+      note(thread.pending_exception);
+      thread.mailbox->visit_roots(note);
+      roots.insert(roots.end(), thread.jni->locals.begin(), thread.jni->locals.end());
+    });
+    {
+      const std::lock_guard lock(retained_mutex);
+      for (const auto& [object, count] : retained) note(object);
+    }
+    for (Object* root : roots) visit(root);
+  }
+
+  void references_cleared() override { jdk::wake_reference_handler(); }
+};
+
+}  // namespace
+
+void retain(Object* object) {
+  const std::lock_guard lock(retained_mutex);
+  if (object != nullptr) ++retained[object];
+}
+
+void release(Object* object) {
+  const std::lock_guard lock(retained_mutex);
+  const auto found = retained.find(object);
+  if (found != retained.end() && --found->second == 0) retained.erase(found);
+}
+
+bool is_retained(Object* object) {
+  const std::lock_guard lock(retained_mutex);
+  return retained.contains(object);
+}
+
+heap::Client& collector_client() {
+  static CollectorClient client;
+  return client;
+}
+
+}  // namespace cojvm::vm

@@ -1,0 +1,18 @@
+#include "vm/runtime/synchronization.hpp"
+
+#include "vm/jdk/threads.hpp"
+#include "vm/runtime/exceptions.hpp"
+
+namespace cojvm::vm {
+
+void enter_contended_monitor(JavaThread& thread, Object* object) noexcept {
+  const jdk::ScopedStatus status(thread, jdk::ThreadStatus::blocked);
+  the_vm.monitors->enter(thread, object);
+}
+
+void exit_monitor(JavaThread& thread, Object* object) noexcept {
+  if (the_vm.monitors->exit(thread, object)) return;
+  raise(thread, "java/lang/IllegalMonitorStateException", "current thread is not owner");
+}
+
+}  // namespace cojvm::vm

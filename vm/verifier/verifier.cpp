@@ -1,0 +1,42 @@
+#include "vm/verifier/verifier.hpp"
+
+#include "vm/runtime/exceptions.hpp"
+#include "vm/verifier/method_flow.hpp"
+
+namespace cojvm::vm {
+namespace {
+
+/// The version that introduced stack maps, and still allows a class to do without.
+constexpr unsigned kStackMapVersion = 50;
+
+void verify_method(verifier::Hierarchy& hierarchy, const Method& method) {
+  const verifier::MethodBody body(hierarchy, method);
+  const unsigned version = method.owner->file->major_version;
+  if (version < kStackMapVersion) return infer_types(body);
+  try {
+    check_types(body);
+  } catch (const std::runtime_error&) {
+    if (version > kStackMapVersion) throw;
+    infer_types(body);
+  }
+}
+
+}  // namespace
+
+void verify(JavaThread& thread, Class& klass) {
+  if (klass.is_jdk || klass.verified.load(std::memory_order_acquire)) return;
+  if (klass.super != nullptr) verify(thread, *klass.super);
+  for (Class* interface : klass.interfaces) verify(thread, *interface);
+  verifier::Hierarchy hierarchy(thread, klass);
+  for (const Method& method : klass.methods) {
+    try {
+      if (method.info->code) verify_method(hierarchy, method);
+    } catch (const std::runtime_error& error) {  // Rejected, or MalformedClass for a bad operand.
+      throw_new(thread, "java/lang/VerifyError", "{}\nException Details:\n  Location:\n    {}.{}{}", error.what(),
+                klass.name, method.name, method.descriptor);
+    }
+  }
+  klass.verified.store(true, std::memory_order_release);
+}
+
+}  // namespace cojvm::vm

@@ -1,0 +1,30 @@
+#include "vm/vm.hpp"
+
+#include <unistd.h>
+
+#include "vm/cluster/mailbox.hpp"
+#include "vm/jdk/boot.hpp"
+#include "vm/runtime/roots.hpp"
+
+namespace cojvm::vm {
+
+constinit Vm the_vm;
+
+void attach_to_node() {
+  the_vm.is_distributed = the_vm.node->node_count() > 1;
+  the_vm.is_first_node = the_vm.node->self() == kFirstNode;
+  the_vm.heap->set_client(collector_client());
+  the_vm.node->set_handler(dsm::Channel::vm, deliver_letter);
+}
+
+void run() {
+  if (the_vm.is_first_node) {
+    start_vm_thread("main", [](JavaThread& thread) {
+      jdk::boot(thread);
+      jdk::run_program(thread);
+    });
+  }
+  for (;;) pause();
+}
+
+}  // namespace cojvm::vm
