@@ -2,6 +2,7 @@
 
 #include "base/counters.hpp"
 #include "heap/heap_state.hpp"
+#include "threads/stack.hpp"
 
 namespace cojvm::heap {
 namespace {
@@ -32,14 +33,17 @@ std::uintptr_t Mutator::allocate_slow(std::size_t bytes, Content content) {
 }
 
 std::uintptr_t Heap::State::allocate(Mutator& mutator, std::size_t bytes, Content content) {
-  if (bytes > kMaxBufferedBytes) return take_memory(mutator, content, bytes, bytes).begin;
-  retire_buffer(mutator, content);
-  const dsm::AddressRange range = take_memory(mutator, content, bytes, kBufferBytes);
-  if (range.begin != 0) mutator.buffers[raw(content)] = {range.begin + bytes, range.end};
+  const bool is_buffered = bytes <= kMaxBufferedBytes;
+  if (is_buffered) retire_buffer(mutator, content);
+  // A collection may follow, and the end of a hole that an earlier call handled is the address of an object.
+  threads::wipe_unused_stack<1024>();
+  const dsm::AddressRange range = take_memory(mutator, content, bytes, is_buffered ? kBufferBytes : bytes);
+  if (is_buffered && range.begin != 0) mutator.buffers[raw(content)] = {range.begin + bytes, range.end};
   return range.begin;
 }
 
-dsm::AddressRange Heap::State::take_memory(Mutator& mutator, Content content, std::size_t least, std::size_t most) {
+[[gnu::noinline]] dsm::AddressRange Heap::State::take_memory(Mutator& mutator, Content content, std::size_t least,
+                                                             std::size_t most) {
   for (bool collected = false;; collected = true) {
     const std::size_t allowed = spend_credit(mutator, least, most);
     if (allowed == 0) return {};
@@ -73,7 +77,7 @@ void Heap::State::refund(std::size_t bytes) {
   spent -= bytes;
 }
 
-void Heap::State::retire_buffer(Mutator& mutator, Content content) {
+[[gnu::noinline]] void Heap::State::retire_buffer(Mutator& mutator, Content content) {
   const AllocationBuffer buffer = std::exchange(mutator.buffers[raw(content)], {});
   if (buffer.cursor == buffer.limit) return;
   space.give_back(content, {buffer.cursor, buffer.limit});

@@ -2,10 +2,8 @@
 
 #include <pthread.h>
 
-#include <array>
-#include <cstring>
-
 #include "base/check.hpp"
+#include "threads/stack.hpp"
 
 namespace cojvm::threads {
 namespace {
@@ -19,13 +17,6 @@ const void* base_of_current_stack() {
   pthread_attr_getstack(&attributes, &lowest, &bytes);
   pthread_attr_destroy(&attributes);
   return static_cast<const std::byte*>(lowest) + bytes;
-}
-
-// The C library reuses the stacks of finished threads, and leaves their tops as they were. An old reference that
-// showed through a gap in a new frame would keep its object alive.
-[[gnu::noinline]] void wipe_unused_stack() {
-  std::array<std::byte, std::size_t{24} * 1024> unused;
-  explicit_bzero(unused.data(), unused.size());
 }
 
 }  // namespace
@@ -53,7 +44,7 @@ class Thread::StateScope {
 };
 
 Thread::Thread(Registry& registry) : registry_(registry), stack_base_(base_of_current_stack()) {
-  wipe_unused_stack();
+  wipe_unused_stack<24 * 1024>();          // The C library reuses the stacks of finished threads.
   blocked([&] { registry_.add(*this); });  // The node's threads may be stopped just now.
 }
 

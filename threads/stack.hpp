@@ -1,0 +1,17 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstring>
+
+namespace cojvm::threads {
+
+/// Clears the stack just beyond the caller's frame. An old address that showed through a gap in a later frame would
+/// keep an object alive.
+template <std::size_t Bytes>
+[[gnu::noinline]] void wipe_unused_stack() {
+  std::array<std::byte, Bytes> unused;
+  explicit_bzero(unused.data(), unused.size());
+}
+
+}  // namespace cojvm::threads
