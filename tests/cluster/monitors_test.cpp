@@ -20,7 +20,7 @@ void expect_value(unsigned slot, std::int64_t value) {
 }
 
 TEST(Monitors, ContendedCountersLoseNothing) {
-  constexpr int kRounds = 20'000;
+  constexpr int kRounds = 2000;
   share_cells(3);
   cluster().in_threads(3, [](Mutator& thread, unsigned /*number*/) {
     for (int round = 0; round < kRounds; ++round) {

@@ -127,8 +127,14 @@ TEST(Pages, TimeNeverRunsBackwardsAcrossAMonitor) {
   });
 }
 
+class LargeHeap : public testing::Test {
+  void SetUp() override {
+    if (cluster().options.max_heap_bytes == kHeapBytes) GTEST_SKIP() << "needs --large-heap";
+  }
+};
+
 // Alternating protections over this many pages would take twice the kernel's default number of mappings.
-TEST(LargeHeap, EveryOtherPageOfAHugeArray) {
+TEST_F(LargeHeap, EveryOtherPageOfAHugeArray) {
   constexpr std::int32_t kLength = 1 << 28;
   constexpr std::int32_t kStride = 2 * dsm::kPageBytes / 8;
   cluster().on_node(0,
@@ -142,7 +148,7 @@ TEST(LargeHeap, EveryOtherPageOfAHugeArray) {
   });
 }
 
-TEST(LargeHeap, AnArrayOfMoreThanFourGigabytes) {
+TEST_F(LargeHeap, AnArrayOfMoreThanFourGigabytes) {
   constexpr std::int32_t kLength = 600'000'000;
   cluster().on_node(cluster().last(), [](Mutator& thread) {
     Object* array = new_array(thread, Content::bytes8, kLength);

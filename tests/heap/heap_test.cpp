@@ -1,0 +1,107 @@
+#include <gtest/gtest.h>
+
+#include <map>
+#include <random>
+
+#include "heap/budget.hpp"
+#include "heap/space.hpp"
+
+namespace cojvm::heap {
+namespace {
+
+using dsm::AddressRange;
+
+constexpr std::uint64_t kMegabyte = 1 << 20;
+const base::Options kOptions{.max_heap_bytes = 100 * kMegabyte};
+
+TEST(Budget, CollectsThenClearsSoftReferencesThenRefuses) {
+  Budget budget(kOptions);
+  Budget::Decisions decisions = budget.on_request(NodeId{1}, {Ticket{7}, 60 * kMegabyte});
+  EXPECT_TRUE(decisions.collect && decisions.answers.empty() && decisions.soft_references == SoftReferences::keep);
+  decisions = budget.on_collected(50 * kMegabyte);
+  EXPECT_TRUE(decisions.collect && decisions.answers.empty() && decisions.soft_references == SoftReferences::clear);
+  decisions = budget.on_collected(45 * kMegabyte);
+  EXPECT_FALSE(decisions.collect);
+  ASSERT_EQ(decisions.answers.size(), 1U);
+  EXPECT_EQ(decisions.answers[0].second.bytes, 0U);
+}
+
+TEST(Budget, NeverPromisesTheSameRoomTwice) {
+  Budget budget(kOptions);
+  budget.on_request(NodeId{0}, {Ticket{1}, 60 * kMegabyte});
+  budget.on_request(NodeId{1}, {Ticket{2}, 60 * kMegabyte});
+  const Budget::Decisions decisions = budget.on_collected(0);
+  ASSERT_EQ(decisions.answers.size(), 1U);
+  EXPECT_EQ(decisions.answers[0].second.bytes, 60 * kMegabyte);
+  EXPECT_TRUE(decisions.collect);
+}
+
+TEST(Budget, AnExplicitCollectionStartsAfterItsRequest) {
+  Budget budget(kOptions);
+  EXPECT_TRUE(budget.on_request(NodeId{0}, {Ticket{1}, 0}).collect);
+  EXPECT_FALSE(budget.on_request(NodeId{0}, {Ticket{2}, 0}).collect);
+  const Budget::Decisions first = budget.on_collected(0);
+  EXPECT_TRUE(first.collect && first.answers.size() == 1 && first.answers[0].second.ticket == Ticket{1});
+  const Budget::Decisions second = budget.on_collected(0);
+  EXPECT_TRUE(!second.collect && second.answers.size() == 1 && second.answers[0].second.ticket == Ticket{2});
+}
+
+/// Checks a Space against a map of the objects that should be in it.
+class SpaceModel : public testing::Test {
+ protected:
+  void allocate(Content content, std::size_t bytes) {
+    const AddressRange range =
+        bytes >= kLargeObjectBytes ? space.take_large(content, bytes) : space.take(content, bytes, bytes);
+    ASSERT_GE(range.size(), bytes);
+    auto* memory = reinterpret_cast<std::uint8_t*>(range.begin);
+    ASSERT_EQ(std::count(memory, memory + range.size(), 0), static_cast<std::ptrdiff_t>(range.size()));
+    ASSERT_EQ(space.content_at(range.end - 1), content);
+    std::fill_n(memory, range.size(), 0xff);
+    space.granule_at(range.begin) = Granule::object;
+    objects[range.begin] = range;
+    highest = std::max(highest, range.end);
+  }
+
+  void collect(unsigned surviving_percent) {
+    std::uint64_t live_bytes = 0;
+    std::erase_if(objects, [&](const auto& object) {
+      if (random() % 100 >= surviving_percent) return true;
+      space.granule_at(object.first) = Granule::marked_object;
+      live_bytes += object.second.size();
+      return false;
+    });
+    ASSERT_EQ(space.sweep(), live_bytes);
+    space.trim(random() % (8 * kMegabyte));
+  }
+
+  void expect_found(std::uintptr_t address) {
+    const auto after = objects.upper_bound(address);
+    const bool inside = after != objects.begin() && std::prev(after)->second.contains(address);
+    ASSERT_EQ(space.find_object(address), inside ? std::prev(after)->first : 0);
+  }
+
+  dsm::Node node{kOptions};
+  Space space{node};
+  std::map<std::uintptr_t, AddressRange> objects;
+  std::uintptr_t highest = 0;
+  std::minstd_rand random{1};
+};
+
+TEST_F(SpaceModel, FindsSweepsAndReusesObjectsOfEverySize) {
+  constexpr std::size_t kLimits[] = {64, 64, 512, 512, 4096, 4096, 40'000, 2 * kLargeObjectBytes};
+  for (int cycle = 0; cycle < 30; ++cycle) {
+    for (int i = 0; i < 500; ++i) {
+      const std::size_t granules = 1 + random() % (kLimits[random() % std::size(kLimits)] / kGranuleBytes);
+      ASSERT_NO_FATAL_FAILURE(allocate(static_cast<Content>(random() % kContentKinds), granules * kGranuleBytes));
+    }
+    ASSERT_NO_FATAL_FAILURE(collect(random() % 60));
+    for (const auto& [start, range] : objects) {
+      for (const std::uintptr_t address : {start - 1, start, range.end - 1, range.end})
+        ASSERT_NO_FATAL_FAILURE(expect_found(address));
+    }
+  }
+  EXPECT_LT(highest - space.slice().begin, 40 * kMegabyte);  // Of about 300 MB allocated.
+}
+
+}  // namespace
+}  // namespace cojvm::heap

@@ -1,0 +1,59 @@
+#include "tests/hlrc/simulation.hpp"
+
+#include <gtest/gtest.h>
+
+#include <csignal>
+#include <cstdlib>
+
+namespace cojvm::test {
+namespace {
+
+std::uint64_t setting(const char* name, std::uint64_t fallback) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? std::strtoull(value, nullptr, 10) : fallback;
+}
+
+std::string replay_hint;
+
+// A failed COJVM_CHECK aborts, and must name its seed too.
+extern "C" void print_replay_hint(int /*signal*/) {
+  std::ignore = write(STDERR_FILENO, replay_hint.data(), replay_hint.size());
+}
+
+TEST(Simulation, ReadsFollowTheMemoryModel) {
+  const std::uint64_t first = setting("COJVM_FIRST_SEED", 1);
+  const std::uint64_t seeds = setting("COJVM_SEEDS", 400);
+  std::signal(SIGABRT, print_replay_hint);
+  std::map<hlrc::Event, std::uint64_t> events;
+  unsigned most_nodes = 0;
+  for (std::uint64_t seed = first; seed < first + seeds; ++seed) {
+    replay_hint = fmt::format("replay with COJVM_FIRST_SEED={} COJVM_SEEDS=1\n", seed);
+    const Outcome outcome = simulate(seed);
+    ASSERT_FALSE(outcome.violation) << *outcome.violation << " on " << outcome.nodes << " nodes; " << replay_hint;
+    for (const auto& [event, times] : outcome.events) events[event] += times;
+    most_nodes = std::max(most_nodes, outcome.nodes);
+  }
+  std::signal(SIGABRT, SIG_DFL);
+  if (seeds < 400) return;
+  EXPECT_EQ(most_nodes, kMaxNodes);
+  for (const auto& [event, times] : events) EXPECT_GT(times, 0U) << "event " << +raw(event) << " never happened";
+}
+
+class PlantedFault : public testing::TestWithParam<Sabotage> {};
+
+TEST_P(PlantedFault, IsCaught) {
+  constexpr unsigned kWanted = 5;
+  unsigned caught = 0;
+  for (std::uint64_t seed = 1; seed <= 100 && caught < kWanted; ++seed) {
+    const Outcome outcome = simulate(seed, GetParam());
+    caught += outcome.violation && outcome.violation->find(" read ") != std::string::npos;
+  }
+  EXPECT_EQ(caught, kWanted);
+}
+
+INSTANTIATE_TEST_SUITE_P(Simulation, PlantedFault,
+                         testing::Values(Sabotage::dropped_notice, Sabotage::late_diff, Sabotage::plain_token,
+                                         Sabotage::unguarded_references));
+
+}  // namespace
+}  // namespace cojvm::test

@@ -1,0 +1,126 @@
+#include "launcher/command_line.hpp"
+
+#include <gtest/gtest.h>
+
+#include <fstream>
+
+#include "launcher/argument_file.hpp"
+#include "launcher/handover.hpp"
+
+namespace cojvm::launcher {
+namespace {
+
+namespace fs = std::filesystem;
+using Words = std::vector<std::string>;
+using Properties = std::vector<std::pair<std::string, std::string>>;
+
+class CommandLine : public testing::Test {
+ protected:
+  CommandLine() { fs::create_directories(folder); }
+  ~CommandLine() override { fs::remove_all(folder); }
+
+  Command parse(const Words& words) { return parse_command_line(words, folder); }
+  std::string file(const std::string& name, const std::string& text = "") {
+    std::ofstream(folder / name) << text;
+    return folder / name;
+  }
+  std::string error_of(const Words& words) {
+    try {
+      parse(words);
+    } catch (const UsageError& error) {
+      return error.what();
+    }
+    return "accepted";
+  }
+
+  const fs::path folder = fs::temp_directory_path() / ("cojvm test " + std::to_string(getpid()));
+};
+
+TEST_F(CommandLine, TakesJavasOptions) {
+  const base::Options options =
+      parse({"-Da=b=c", "-Dflag", "-ea", "-da:x.y...", "-esa", "-Xmx3G", "-Xms64m", "-Xss512k", "-Xint", "--add-opens",
+             "m/p=ALL-UNNAMED", "--add-opens=m/q=n", "-cp", "a:b", "Main"})
+          .options;
+  EXPECT_EQ(options.properties, (Properties{{"a", "b=c"},
+                                            {"flag", ""},
+                                            {"jdk.module.addopens.0", "m/p=ALL-UNNAMED"},
+                                            {"jdk.module.addopens.1", "m/q=n"}}));
+  ASSERT_EQ(options.assertions.size(), 2U);
+  EXPECT_TRUE(options.assertions[0].enabled && options.assertions[0].scope.empty());
+  EXPECT_TRUE(!options.assertions[1].enabled && options.assertions[1].scope == "x.y...");
+  EXPECT_TRUE(options.system_assertions && options.interpret_only);
+  EXPECT_EQ(options.max_heap_bytes, 3ULL << 30);
+  EXPECT_EQ(options.initial_heap_bytes, 64U << 20);
+  EXPECT_EQ(options.stack_bytes, 512U << 10);
+  EXPECT_EQ(options.class_path, "a:b");
+  EXPECT_EQ(options.api_jar, folder / "lib/cojvm.jar");
+}
+
+TEST_F(CommandLine, TakesItsOwnOptions) {
+  const base::Options options = parse({"-n", "3", "--parallel=host", "--gpu-memory", "2g", "--stats",
+                                       "--stats=a b.json", "--stress=collect-often,delay-messages", "Main"})
+                                    .options;
+  EXPECT_EQ(options.nodes, 3U);
+  EXPECT_EQ(options.parallel, base::ParallelMode::host);
+  EXPECT_EQ(options.gpu_memory_bytes, 2ULL << 30);
+  EXPECT_TRUE(options.print_stats);
+  EXPECT_EQ(options.stats_file, "a b.json");
+  EXPECT_TRUE(options.stress.collect_often && options.stress.delay_messages && !options.stress.tiny_page_cache);
+}
+
+TEST_F(CommandLine, LeavesTheProgramsArgumentsAlone) {
+  const Words arguments{"-n", "@file", "", "$(x) \xff", "--help"};
+  Words words{"-cp", "ignored", "-jar", "app.jar"};
+  words.insert(words.end(), arguments.begin(), arguments.end());
+  const base::Options options = read_from_file(write_to_file({.options = parse(words).options})).options;
+  EXPECT_EQ(options.launch_mode, base::LaunchMode::jar);
+  EXPECT_EQ(options.class_path, "app.jar");
+  EXPECT_EQ(options.arguments, arguments);
+  EXPECT_EQ(parse({"Main.java"}).options.launch_mode, base::LaunchMode::source_file);
+}
+
+TEST_F(CommandLine, ExpandsWildcardsInTheClassPath) {
+  const std::string jars = file("a.JAR") + ":" + file("b.jar");
+  file("c.txt");
+  setenv("CLASSPATH", ("x::" + (folder / "*").string()).c_str(), 1);
+  EXPECT_EQ(parse({"Main"}).options.class_path, "x::" + jars);
+  unsetenv("CLASSPATH");
+  EXPECT_EQ(parse({"Main"}).options.class_path, ".");
+}
+
+TEST_F(CommandLine, ReadsArgumentFiles) {
+  EXPECT_EQ(split_argument_file("a # note\r\n\"b c\"d 'e\\t#' \"f\\\n   g\" ''"),
+            (Words{"a", "b cd", "e\t#", "fg", ""}));
+  const base::Options options = parse({"@" + file("arguments", "-n 2\nMain @first"), "second"}).options;
+  EXPECT_EQ(options.nodes, 2U);
+  EXPECT_EQ(options.arguments, (Words{"@first", "second"}));
+}
+
+TEST_F(CommandLine, StartsOneNodePerHost) {
+  const Command command =
+      parse({"--hostfile", file("hosts", "# ours\r\na slots=4\r\n\r\n  b # spare\r\na\r\n"), "Main"});
+  EXPECT_EQ(command.hosts, (Words{"a", "b"}));
+  EXPECT_EQ(command.options.nodes, 2U);
+  EXPECT_TRUE(command.options.several_hosts);
+  EXPECT_EQ(parse({"--hosts", "a,b,c", "-n", "6", "Main"}).options.nodes, 6U);
+}
+
+TEST_F(CommandLine, NamesWhatIsWrong) {
+  const std::pair<Words, std::string> cases[] = {
+      {{}, "main class"},
+      {{"--bogus", "Main"}, "--bogus"},
+      {{"-cp"}, "-cp needs a value"},
+      {{"-n", "65", "Main"}, "1 to 64"},
+      {{"-Xmx12q", "Main"}, "'12q'"},
+      {{"-Xmx99999999999t", "Main"}, "needs a size"},
+      {{"-Xmx8m", "-Xms1g", "Main"}, "-Xms"},
+      {{"--parallel=fast", "Main"}, "fast"},
+      {{"--hosts", "a;b", "Main"}, "not a host name"},
+      {{"@" + (folder / "absent").string()}, "absent"},
+      {{"--java-home", folder, "Main"}, "no OpenJDK 17"},
+  };
+  for (const auto& [words, part] : cases) EXPECT_PRED_FORMAT2(testing::IsSubstring, part, error_of(words));
+}
+
+}  // namespace
+}  // namespace cojvm::launcher
