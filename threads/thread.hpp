@@ -55,6 +55,11 @@ class Thread {
     return call_through(&Thread::run_running, body);
   }
 
+  /// For a thread that native code started, and that holds no references on its stack: between the two calls it is as
+  /// if inside `blocked`.
+  void begin_foreign_code() { become_blocked(stack_base_); }
+  void end_foreign_code() { become_running(); }
+
   /// LockSupport's permit. `park` blocks until a permit, an interrupt or the deadline.
   void park(Deadline deadline);
   void unpark();

@@ -5,6 +5,7 @@
 
 #include "vm/classes/access.hpp"
 #include "vm/classes/loading.hpp"
+#include "vm/classes/registry.hpp"
 #include "vm/classes/resolution.hpp"
 #include "vm/jdk/dynamic_linkage.hpp"
 #include "vm/jdk/method_handles.hpp"
@@ -46,6 +47,7 @@ Field& resolve_field(JavaThread& thread, Class& from, std::uint16_t index) {
   Field* field = find_field(named, reference.name, reference.descriptor);
   if (field == nullptr) throw_new(thread, "java/lang/NoSuchFieldError", reference.name);
   check_member_access(thread, from, named, *field);
+  constrain_loaders(thread, from.loader, *field);
   from.resolved[index] = field;
   return *field;
 }
@@ -78,6 +80,7 @@ ResolvedMethod resolve_method(JavaThread& thread, Class& from, std::uint16_t ind
               readable_method(named.java_name(), reference.name, reference.descriptor));
   }
   check_member_access(thread, from, named, *method);
+  constrain_loaders(thread, from.loader, *method);
   return {{method}};
 }
 

@@ -20,7 +20,12 @@ Class* find_loaded_class(JavaThread& thread, Object* loader, std::string_view na
 /// The same, but only asks this node's cache.
 Class* find_cached_class(Object* loader, std::string_view name);
 /// Puts the class on record for the loader, unless another of its name already is. Returns the one on record.
+/// Throws LinkageError if that breaks a loader constraint.
 Class& record_loaded_class(JavaThread& thread, Object* loader, Class& klass);
+
+/// JVMS 5.3.4: each class that the member's descriptor names must be the same for `user` as for the member's owner, now
+/// and whenever they load it. Throws LinkageError.
+void constrain_loaders(JavaThread& thread, Object* user, const Member& member);
 
 /// On the first node, before anything else: loads java.lang.Class, and gives mirrors to the classes it needed.
 void create_first_classes(JavaThread& thread);

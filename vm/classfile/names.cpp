@@ -39,14 +39,17 @@ std::string readable_type(std::string_view descriptor) {
                               : std::string(primitive_name(basic_type_of(descriptor)));
 }
 
-std::string readable_method(std::string_view qualifier, std::string_view name, std::string_view descriptor) {
-  const Signature signature(descriptor);
+std::string readable_parameters(std::string_view descriptor) {
   std::string parameters;
-  for (const std::string_view parameter : signature.parameters) {
+  for (const std::string_view parameter : Signature(descriptor).parameters) {
     parameters += (parameters.empty() ? "" : ", ") + readable_type(parameter);
   }
-  return fmt::format("{} {}{}{}({})", readable_type(signature.result), qualifier, qualifier.empty() ? "" : ".", name,
-                     parameters);
+  return parameters;
+}
+
+std::string readable_method(std::string_view qualifier, std::string_view name, std::string_view descriptor) {
+  return fmt::format("{} {}{}{}({})", readable_type(Signature(descriptor).result), qualifier,
+                     qualifier.empty() ? "" : ".", name, readable_parameters(descriptor));
 }
 
 }  // namespace cojvm::vm

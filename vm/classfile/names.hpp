@@ -21,4 +21,7 @@ std::string readable_type(std::string_view descriptor);
 /// As in "int Owner.name(long, byte[])"; the qualifier may be empty.
 std::string readable_method(std::string_view qualifier, std::string_view name, std::string_view descriptor);
 
+/// As in "long, byte[]".
+std::string readable_parameters(std::string_view descriptor);
+
 }  // namespace cojvm::vm

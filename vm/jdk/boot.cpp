@@ -136,13 +136,12 @@ void boot(JavaThread& thread) try {
 }
 
 void run_program(JavaThread& thread) {
-  Object* main_group = group_of_thread(thread.thread_object);
   guarded([&] { run_main(thread); });
   const int status = thread.pending_exception == nullptr ? 0 : 1;
   detach_thread(thread);
   wait_for_non_daemon_threads(thread);
   guarded([&] {
-    attach_thread(thread, main_group, "DestroyJavaVM", ThreadRole::service, false);
+    attach_thread(thread, nullptr, "DestroyJavaVM", ThreadRole::service, false);
     kRunHooks(thread);
   });
   take_exception(thread);

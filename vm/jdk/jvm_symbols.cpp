@@ -94,7 +94,7 @@ X(GetArrayElement) X(GetArrayLength) X(GetCallerClass) X(GetClassAccessFlags) X(
 X(GetClassConstantPool) X(GetClassContext) X(GetClassDeclaredConstructors) X(GetClassDeclaredFields)
 X(GetClassDeclaredMethods) X(GetClassInterfaces) X(GetClassModifiers) X(GetClassSignature) X(GetClassSigners)
 X(GetClassTypeAnnotations) X(GetDeclaredClasses) X(GetDeclaringClass) X(GetEnclosingMethodInfo) X(GetExtendedNPEMessage)
-X(GetFieldTypeAnnotations) X(GetInheritedAccessControlContext) X(GetManagement) X(GetMethodParameters)
+X(GetFieldTypeAnnotations) X(GetInheritedAccessControlContext)  X(GetMethodParameters)
 X(GetMethodTypeAnnotations) X(GetNanoTimeAdjustment) X(GetNestHost) X(GetNestMembers) X(GetPermittedSubclasses)
 X(GetPrimitiveArrayElement) X(GetProperties) X(GetProtectionDomain) X(GetRandomSeedForDumping) X(GetRecordComponents)
 X(GetSimpleBinaryName) X(GetStackAccessControlContext) X(GetSystemPackage) X(GetSystemPackages) X(GetVmArguments)

@@ -9,7 +9,9 @@ constinit const KnownClass kReference("java/lang/ref/Reference");
 constinit const KnownField<Object*> kReferent(kReference, "referent");
 constinit const KnownField<Object*> kDiscovered(kReference, "discovered");
 constinit const KnownClass kWeakReference("java/lang/ref/WeakReference");
-constinit const KnownMethod kNewWeakReference(kWeakReference, "<init>", "(Ljava/lang/Object;)");
+constinit const KnownField<Object*> kQueue(kReference, "queue");
+constinit const KnownClass kReferenceQueue("java/lang/ref/ReferenceQueue");
+constinit const KnownField<Object*> kNoQueue(kReferenceQueue, "NULL");
 constinit const KnownClass kFinalizer("java/lang/ref/Finalizer");
 constinit const KnownMethod kRegisterFinalizer(kFinalizer, "register");
 
@@ -55,8 +57,13 @@ void wake_reference_handler() {
   wake_ups.notify_all();
 }
 
+// Without the constructor, which a proxy would have to send back to its principal.
 Object* new_weak_reference(JavaThread& thread, Object* referent) {
-  return kNewWeakReference.construct(thread, referent);
+  initialize(thread, *kReferenceQueue);
+  Object* reference = kWeakReference.allocate(thread);
+  kReferent(reference) = referent;
+  kQueue(reference) = kNoQueue();
+  return reference;
 }
 
 Object* referent_of(Object* reference) { return kReferent(reference); }

@@ -7,6 +7,6 @@ namespace cojvm::vm::jdk {
 /// Where the throwable's stack trace starts; empty if it has none, or starts in a hidden frame.
 std::optional<PackedLocation> throw_location(Object* throwable);
 /// The StackTraceElement[] of a thread on any node; null if it is not alive.
-Object* stack_trace_of_thread(JavaThread& thread, Object* thread_object);
+Object* stack_trace_of_thread(JavaThread& thread, Object* thread_object, std::size_t max_depth = SIZE_MAX);
 
 }  // namespace cojvm::vm::jdk

@@ -1,11 +1,8 @@
 #include "vm/jdk/strings.hpp"
 
 #include <algorithm>
-#include <mutex>
-#include <unordered_map>
 
 #include "vm/jdk/builtins.hpp"
-#include "vm/runtime/roots.hpp"
 
 namespace cojvm::vm::jdk {
 namespace {
@@ -14,29 +11,6 @@ constinit const KnownField<Object*> kValue(kString, "value");
 /// Zero for Latin-1, one for UTF-16.
 constinit const KnownField<std::int8_t> kCoder(kString, "coder");
 
-std::mutex interned_mutex;
-std::unordered_map<std::string, Object*> interned;
-
-Object* intern_instance(std::string utf8, Object* string) {
-  const std::lock_guard lock(interned_mutex);
-  const auto [entry, is_new] = interned.try_emplace(std::move(utf8), string);
-  return is_new ? keep_forever(string) : entry->second;
-}
-
-Object* intern_here(JavaThread& thread, std::string utf8) {
-  {
-    const std::lock_guard lock(interned_mutex);
-    if (const auto found = interned.find(utf8); found != interned.end()) return found->second;
-  }
-  Object* string = new_string(thread, utf8);
-  return intern_instance(std::move(utf8), string);
-}
-
-const Builtins kStringBuiltins("java/lang/String",
-                               {
-                                   {"intern",
-                                    central<[](Object* string) { return intern_instance(to_utf8(string), string); }>},
-                               });
 const Builtins kUtf16Builtins("java/lang/StringUTF16", {{"isBigEndian", nothing}});
 
 }  // namespace
@@ -77,10 +51,6 @@ Object* new_string(JavaThread& thread, std::u16string_view text) {
   kValue(string) = value;
   kCoder(string) = is_wide ? 1 : 0;
   return string;
-}
-
-Object* intern(JavaThread& thread, std::string_view utf8) {
-  return on_first_node<&intern_here>(thread, std::string(utf8));
 }
 
 std::int32_t string_length(Object* string) { return kValue(string)->length >> kCoder(string); }

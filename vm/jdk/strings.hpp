@@ -10,7 +10,7 @@ namespace cojvm::vm::jdk {
 std::u16string from_utf8(std::string_view utf8);
 Object* new_string(JavaThread& thread, std::string_view utf8);
 Object* new_string(JavaThread& thread, std::u16string_view text);
-/// The cluster's one instance of this text. Interned strings are never collected.
+/// The cluster's one instance of this text. It is never collected.
 Object* intern(JavaThread& thread, std::string_view utf8);
 
 std::int32_t string_length(Object* string);

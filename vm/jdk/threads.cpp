@@ -24,6 +24,7 @@ constinit const KnownField<Object*> kName(kThread, "name");
 constinit const KnownField<Object*> kGroup(kThread, "group");
 constinit const KnownField<std::int64_t> kStackSize(kThread, "stackSize");
 constinit const KnownMethod kInitThread(kThread, "<init>", "(Ljava/lang/ThreadGroup;Ljava/lang/String;)");
+constinit const KnownMethod kInitUnnamedThread(kThread, "<init>", "(Ljava/lang/ThreadGroup;Ljava/lang/Runnable;)");
 constinit const KnownMethod kRun(kThread, "run");
 constinit const KnownMethod kExit(kThread, "exit");
 constinit const KnownMethod kDispatchUncaught(kThread, "dispatchUncaughtException");
@@ -46,6 +47,7 @@ class Placement {
     threads_[keep_forever(thread_object)] = {++started_, node, role, is_daemon};
     loads_[raw(node)] += role == ThreadRole::program ? 1 : 0;
     non_daemons_ += is_daemon ? 0 : 1;
+    peak_ = std::max<unsigned>(peak_, threads_.size());
     return node;
   }
 
@@ -61,6 +63,17 @@ class Placement {
   void wait_for_non_daemons() {
     std::unique_lock lock(mutex_);
     only_daemons_left_.wait(lock, [&] { return non_daemons_ == 0; });
+  }
+
+  ThreadCounts counts() {
+    const std::lock_guard lock(mutex_);
+    const auto live = static_cast<unsigned>(threads_.size());
+    return {started_, live, peak_, live - non_daemons_};
+  }
+
+  void reset_peak() {
+    const std::lock_guard lock(mutex_);
+    peak_ = threads_.size();
   }
 
   /// Oldest first. The caller must reach no safepoint before it has stored them.
@@ -86,10 +99,13 @@ class Placement {
   std::map<Object*, Place> threads_;
   std::array<unsigned, kMaxNodes> loads_{};
   unsigned non_daemons_ = 0;
+  unsigned peak_ = 0;
   std::uint64_t started_ = 0;
 };
 
 Placement placement;
+/// The first attached thread's group.
+Object* main_group = nullptr;
 
 NodeId place_thread(JavaThread& /*thread*/, Object* thread_object, ThreadRole role, bool is_daemon) {
   return placement.add(thread_object, role, is_daemon, role == ThreadRole::program);
@@ -166,7 +182,13 @@ void attach_thread(JavaThread& thread, Object* group, std::string_view name, Thr
   kPriority(thread_object) = kNormalPriority;
   kDaemon(thread_object) = is_daemon;
   thread.thread_object = thread_object;
-  kInitThread(thread, thread_object, group, new_string(thread, name));
+  if (main_group == nullptr) main_group = keep_forever(group);
+  if (group == nullptr) group = main_group;
+  if (name.empty()) {
+    kInitUnnamedThread(thread, thread_object, group, kNull);
+  } else {
+    kInitThread(thread, thread_object, group, new_string(thread, name));
+  }
   placement.add(thread_object, role, is_daemon, false);
   bind(thread, thread_object, role);
 }
@@ -211,6 +233,7 @@ ThreadStatus status_of_thread(JavaThread& thread, Object* thread_object) {
   return on_node<&local_status>(thread, node_of(id), id);
 }
 
-Object* group_of_thread(Object* thread_object) { return kGroup(thread_object); }
+ThreadCounts count_threads() { return placement.counts(); }
+void reset_peak_thread_count() { placement.reset_peak(); }
 
 }  // namespace cojvm::vm::jdk

@@ -21,13 +21,18 @@ enum class ThreadStatus : std::int32_t {
 
 class ScopedStatus {
  public:
-  ScopedStatus(JavaThread& thread, ThreadStatus status) : thread_(thread) { set(status); }
-  ~ScopedStatus() { set(ThreadStatus::runnable); }
+  ScopedStatus(JavaThread& thread, ThreadStatus status, Object* monitor = nullptr) : thread_(thread) {
+    set(status, monitor);
+  }
+  ~ScopedStatus() { set(ThreadStatus::runnable, nullptr); }
   ScopedStatus(const ScopedStatus&) = delete;
   ScopedStatus& operator=(const ScopedStatus&) = delete;
 
  private:
-  void set(ThreadStatus status) { thread_.status.store(raw(status), std::memory_order_relaxed); }
+  void set(ThreadStatus status, Object* monitor) {
+    thread_.awaited_monitor.store(monitor, std::memory_order_relaxed);
+    thread_.status.store(raw(status), std::memory_order_release);
+  }
   JavaThread& thread_;
 };
 
@@ -37,7 +42,8 @@ enum class ThreadRole : std::uint8_t {
   program,
 };
 
-/// On the first node: gives a thread that the VM started a Thread object.
+/// On the first node: gives a Thread object to a thread that no Thread.start made. A null group is the main one, and an
+/// empty name is made up.
 void attach_thread(JavaThread& thread, Object* group, std::string_view name, ThreadRole role, bool is_daemon);
 /// Reports the pending exception, if any, and ends the Thread. The JavaThread may be attached again.
 void detach_thread(JavaThread& thread);
@@ -46,9 +52,16 @@ void detach_thread(JavaThread& thread);
 void wait_for_non_daemon_threads(JavaThread& thread);
 Object* all_threads(JavaThread& thread);
 
+struct ThreadCounts {
+  std::uint64_t started;
+  unsigned live, peak, daemons;
+};
+/// On the first node.
+ThreadCounts count_threads();
+void reset_peak_thread_count();
+
 /// Zero unless the thread is alive.
 ThreadId id_of_thread(Object* thread_object);
 ThreadStatus status_of_thread(JavaThread& thread, Object* thread_object);
-Object* group_of_thread(Object* thread_object);
 
 }  // namespace cojvm::vm::jdk

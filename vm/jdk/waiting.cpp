@@ -60,7 +60,7 @@ void wait_on(JavaThread& thread, Object* object, std::int64_t milliseconds) {
   check_owner(thread, the_vm.monitors->holds(thread, object));
   throw_if_interrupted(thread);
   const bool is_timed = milliseconds != 0;
-  const ScopedStatus status(thread, is_timed ? ThreadStatus::waiting_timed : ThreadStatus::waiting);
+  const ScopedStatus status(thread, is_timed ? ThreadStatus::waiting_timed : ThreadStatus::waiting, object);
   const threads::Deadline deadline =
       is_timed ? threads::Deadline(deadline_after(std::chrono::milliseconds(milliseconds))) : std::nullopt;
   if (the_vm.monitors->wait(thread, object, deadline) != monitors::WaitResult::notified) throw_if_interrupted(thread);

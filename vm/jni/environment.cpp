@@ -1,4 +1,4 @@
-// The JNIEnv and JavaVM tables: classes, exceptions, references and monitors.
+// The JNIEnv table: classes, exceptions, references and monitors.
 
 #include "vm/classes/loading.hpp"
 #include "vm/classes/resolution.hpp"
@@ -101,35 +101,10 @@ jint use_monitor(JavaThread& thread, Object* object) try {
   return JNI_ERR;
 }
 
-jint get_env(JavaVM* /*vm*/, void** env, jint version) {
-  const JavaThread* thread = JavaThread::current();
-  const bool is_jni = version >= JNI_VERSION_1_1 && version <= JNI_VERSION_10;
-  *env = thread != nullptr && is_jni ? thread->jni.get() : nullptr;
-  return thread == nullptr ? JNI_EDETACHED : is_jni ? JNI_OK : JNI_EVERSION;
-}
-
-jint attach_current_thread(JavaVM* vm, void** env, void* /*arguments*/) {
-  if (JavaThread::current() == nullptr)
-    base::unsupported("JNI's AttachCurrentThread for a thread that native code started");
-  return get_env(vm, env, JNI_VERSION_10);
-}
-
-jint get_java_vm(JniState* /*env*/, JavaVM** result) {
-  static const JNIInvokeInterface_ functions{
-      .DestroyJavaVM = [](JavaVM*) -> jint { base::unsupported("JNI's DestroyJavaVM"); },
-      .AttachCurrentThread = attach_current_thread,
-      .DetachCurrentThread = [](JavaVM*) -> jint { return JavaThread::current() == nullptr ? JNI_OK : JNI_ERR; },
-      .GetEnv = get_env,
-      .AttachCurrentThreadAsDaemon = attach_current_thread};
-  static JavaVM vm{&functions};
-  *result = &vm;
-  return JNI_OK;
-}
-
 JNINativeInterface_ make_table() {
   JNINativeInterface_ table{};
   set_raw(table.GetVersion, +[] { return jint{JNI_VERSION_10}; });
-  set_raw(table.GetJavaVM, get_java_vm);
+  set_raw(table.GetJavaVM, +[](JniState*, JavaVM** vm) { return *vm = java_vm(), jint{JNI_OK}; });
   set<find>(table.FindClass);
   set<define>(table.DefineClass);
   set<[](JavaThread&, Class& klass) {

@@ -61,14 +61,15 @@ void set(Slot& slot) {
   set_raw(slot, &Adapter<+Function>::call);
 }
 
+JavaVM* java_vm();
 void add_member_functions(JNINativeInterface_& table);
 void add_array_functions(JNINativeInterface_& table);
 
 /// Calls X(JNI's name, C++ type, descriptor letter) for each primitive type.
-#define COJVM_JNI_PRIMITIVES(X)                                                                         \
-  X(Boolean, jboolean, 'Z')                                                                             \
-  X(Byte, jbyte, 'B')                                                                                   \
-  X(Char, jchar, 'C') X(Short, jshort, 'S') X(Int, jint, 'I') X(Long, jlong, 'J') X(Float, jfloat, 'F') \
-      X(Double, jdouble, 'D')
+#define COJVM_JNI_PRIMITIVES(X) \
+  X(Boolean, jboolean, 'Z')     \
+  X(Byte, jbyte, 'B')           \
+  X(Char, jchar, 'C')           \
+  X(Short, jshort, 'S') X(Int, jint, 'I') X(Long, jlong, 'J') X(Float, jfloat, 'F') X(Double, jdouble, 'D')
 
 }  // namespace cojvm::vm::jni

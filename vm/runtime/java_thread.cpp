@@ -57,6 +57,7 @@ JavaThread::JavaThread()
   const auto [floor, size] = own_stack();
   stack_floor = floor;
   stack_limit = floor + std::min(kStackReserveBytes, size / 2);
+  pthread_getcpuclockid(pthread_self(), &cpu_clock);
   current_thread = this;
   const std::lock_guard lock(table_mutex);
   threads_by_id[id] = this;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <ctime>
 #include <functional>
 #include <memory>
 #include <string>
@@ -55,6 +56,8 @@ class JavaThread : public heap::Mutator {
   ThreadId principal{};
   /// Thread.threadStatus while alive. It is kept here so that blocking dirties no page.
   std::atomic<std::int32_t> status{0};
+  std::atomic<Object*> awaited_monitor{nullptr};
+  clockid_t cpu_clock{};
   std::uintptr_t stack_floor = 0;  ///< The lowest usable stack address.
   std::unique_ptr<JniState> jni;
   std::shared_ptr<Mailbox> mailbox;

@@ -6,7 +6,7 @@
 namespace cojvm::vm {
 
 void enter_contended_monitor(JavaThread& thread, Object* object) noexcept {
-  const jdk::ScopedStatus status(thread, jdk::ThreadStatus::blocked);
+  const jdk::ScopedStatus status(thread, jdk::ThreadStatus::blocked, object);
   the_vm.monitors->enter(thread, object);
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "vm/classes/resolution.hpp"
+#include "vm/classfile/stack_effect.hpp"
 
 namespace cojvm::vm::verifier {
 namespace {
@@ -12,17 +13,6 @@ constexpr const char* kBadConstant = "Illegal type at constant pool entry";
 constexpr std::size_t kMaxDimensions = 255;
 
 Type primitive(char letter) { return Type::of({&letter, 1}); }
-
-/// Each entry is an instruction's operands and then its result; see `apply`.
-// clang-format off
-constexpr std::array<std::string_view, distance(Op::iadd, Op::dcmpg) + 1> kArithmetic{
-    "III", "JJJ", "FFF", "DDD", "III", "JJJ", "FFF", "DDD", "III", "JJJ", "FFF", "DDD",  // add, sub, mul
-    "III", "JJJ", "FFF", "DDD", "III", "JJJ", "FFF", "DDD", "II", "JJ", "FF", "DD",      // div, rem, neg
-    "III", "JIJ", "III", "JIJ", "III", "JIJ", "III", "JJJ", "III", "JJJ", "III", "JJJ",  // shifts, and, or, xor
-    "",                                                                                  // iinc
-    "IJ", "IF", "ID", "JI", "JF", "JD", "FI", "FJ", "FD", "DI", "DJ", "DF", "II", "II", "II",
-    "JJI", "FFI", "FFI", "DDI", "DDI"};
-// clang-format on
 
 }  // namespace
 
@@ -270,7 +260,7 @@ void Effects::apply(const Instruction& instruction) {
   if (within(op, Op::iaload, Op::saload) || within(op, Op::iastore, Op::sastore)) return access_element(op);
   if (within(op, Op::pop, Op::swap)) return shuffle(op);
   if (within(op, Op::iadd, Op::dcmpg)) {
-    const std::string_view letters = kArithmetic[distance(Op::iadd, op)];
+    const std::string_view letters = arithmetic_types(op);
     pop_all(letters.substr(0, letters.size() - 1));
     return push(primitive(letters.back()));
   }

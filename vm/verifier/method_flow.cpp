@@ -10,7 +10,7 @@ MethodBody::MethodBody(Hierarchy& class_hierarchy, const Method& checked_method)
     instructions.push_back(decode_instruction(code.bytecode, bci));
   }
   for (const Instruction& instruction : instructions) {
-    for (const std::uint32_t target : targets(instruction)) at(target);
+    for (const std::uint32_t target : jump_targets(code.bytecode, instruction)) at(target);
   }
   for (const ExceptionHandler& handler : code.handlers) {
     at(handler.start);
@@ -35,15 +35,6 @@ const Instruction& MethodBody::at(std::uint32_t bci) const {
   return *found;
 }
 
-std::vector<std::uint32_t> MethodBody::targets(const Instruction& instruction) const {
-  const Op op = instruction.op;
-  if (is_conditional_branch(op) || op == Op::goto_ || op == Op::jsr) return {instruction.index};
-  if (op != Op::tableswitch && op != Op::lookupswitch) return {};
-  std::vector<std::uint32_t> all{instruction.index};
-  for (const auto& [key, target] : switch_cases(code.bytecode, instruction)) all.push_back(target);
-  return all;
-}
-
 State MethodBody::state_in_handler(const State& state, const ExceptionHandler& handler) const {
   const std::string_view caught =
       handler.catch_type == 0 ? "java/lang/Throwable" : method.owner->pool().class_name(handler.catch_type);
@@ -56,7 +47,5 @@ State MethodBody::state_with(std::vector<Type> locals) const {
   const bool this_is_uninitialized = std::ranges::count(locals, Type::uninitialized_this, &Type::kind) != 0;
   return {std::move(locals), {}, this_is_uninitialized};
 }
-
-bool falls_through(Op op) { return !within(op, Op::goto_, Op::return_) && op != Op::athrow; }
 
 }  // namespace cojvm::vm::verifier

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "vm/classfile/bytecode.hpp"
+#include "vm/classfile/stack_effect.hpp"
 #include "vm/verifier/types.hpp"
 
 namespace cojvm::vm::verifier {
@@ -12,8 +12,6 @@ struct MethodBody {
   MethodBody(Hierarchy& class_hierarchy, const Method& checked_method);
 
   const Instruction& at(std::uint32_t bci) const;
-  /// Where the instruction may jump, not counting falling through, exceptions or `ret`.
-  std::vector<std::uint32_t> targets(const Instruction& instruction) const;
   /// The state in which a handler starts if an instruction throws in `state`.
   State state_in_handler(const State& state, const ExceptionHandler& handler) const;
   /// Fills up the locals with `top`.
@@ -25,8 +23,6 @@ struct MethodBody {
   std::vector<Instruction> instructions;
   std::vector<Type> parameters;  ///< As the first locals, with the receiver.
 };
-
-bool falls_through(Op op);
 
 /// JVMS 4.10.1: one pass, against the StackMapTable.
 void check_types(const MethodBody& body);

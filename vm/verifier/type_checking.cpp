@@ -87,7 +87,7 @@ void check_types(const MethodBody& body) {
         check_jump(body.state_in_handler(state, handler), handler.handler);
     }
     effects.apply(instruction);
-    for (const std::uint32_t target : body.targets(instruction)) check_jump(state, target);
+    for (const std::uint32_t target : jump_targets(body.code.bytecode, instruction)) check_jump(state, target);
     is_reached = falls_through(instruction.op);
   }
   require(!is_reached, "Control flow falls through code end");

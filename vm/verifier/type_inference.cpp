@@ -81,7 +81,8 @@ class Inference {
       require(next.bci != 0, "Illegal return from subroutine");
       return flow(next, state);
     }
-    for (const std::uint32_t target : body_.targets(instruction)) flow({target, place.callers}, state);
+    for (const std::uint32_t target : jump_targets(body_.code.bytecode, instruction))
+      flow({target, place.callers}, state);
     if (falls_through(instruction.op)) flow({instruction.next(), place.callers}, state);
   }
 

@@ -1,5 +1,7 @@
 #include "vm/verifier/verifier.hpp"
 
+#include "vm/classes/linker.hpp"
+#include "vm/classes/registry.hpp"
 #include "vm/runtime/exceptions.hpp"
 #include "vm/verifier/method_flow.hpp"
 
@@ -21,6 +23,21 @@ void verify_method(verifier::Hierarchy& hierarchy, const Method& method) {
   }
 }
 
+/// A call through a supertype must mean the same classes as the method that it reaches.
+void constrain_overrides(JavaThread& thread, Class& klass) {
+  for (std::size_t slot = 0; klass.super != nullptr && slot < klass.super->virtual_methods.size(); ++slot) {
+    if (klass.vtable[slot]->owner == &klass) constrain_loaders(thread, klass.loader, *klass.super->vtable[slot]);
+  }
+  for (const InterfaceTable& table : klass.interface_tables) {
+    for (Method& declared : table.interface->methods) {
+      const bool is_selectable = !klass.is_interface() && declared.is_overridable();
+      if (const Method* selected = is_selectable ? find_selected_method(klass, declared) : nullptr) {
+        constrain_loaders(thread, selected->owner->loader, declared);
+      }
+    }
+  }
+}
+
 }  // namespace
 
 void verify(JavaThread& thread, Class& klass) {
@@ -36,7 +53,23 @@ void verify(JavaThread& thread, Class& klass) {
                 klass.name, method.name, method.descriptor);
     }
   }
+  constrain_overrides(thread, klass);
   klass.verified.store(true, std::memory_order_release);
+}
+
+/// A call through a supertype must mean the same classes as the method that it reaches.
+void constrain_overrides(JavaThread& thread, Class& klass) {
+  for (std::size_t slot = 0; klass.super != nullptr && slot < klass.super->virtual_methods.size(); ++slot) {
+    if (klass.vtable[slot]->owner == &klass) constrain_loaders(thread, klass.loader, *klass.super->vtable[slot]);
+  }
+  for (const InterfaceTable& table : klass.interface_tables) {
+    for (Method& declared : table.interface->methods) {
+      const bool is_selectable = !klass.is_interface() && declared.is_overridable();
+      if (const Method* selected = is_selectable ? find_selected_method(klass, declared) : nullptr) {
+        constrain_loaders(thread, selected->owner->loader, declared);
+      }
+    }
+  }
 }
 
 }  // namespace cojvm::vm
