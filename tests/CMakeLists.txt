@@ -1,5 +1,13 @@
 include(${PROJECT_SOURCE_DIR}/cmake/Sanitizers.cmake)
 
+# cojvm_program_test(NAME Program.java NODES [option...]): compares cojvm-launch with stock java. The calling folder's
+# build puts the program in its classes/.
+function(cojvm_program_test name program nodes)
+  add_test(NAME ${name} COMMAND ${PROJECT_SOURCE_DIR}/tests/compare-with-java ${COJVM_JAVA_HOME}/bin/java
+    $<TARGET_FILE:cojvm-launch> ${CMAKE_CURRENT_BINARY_DIR} ${program} ${nodes} ${ARGN})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 300)
+endfunction()
+
 file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(suite ${suites})
   cmake_path(GET suite PARENT_PATH folder)

@@ -1,5 +1,7 @@
 #include "vm/cluster/statistics.hpp"
 
+#include <sys/resource.h>
+
 #include <cstring>
 #include <fstream>
 #include <nlohmann/json.hpp>
@@ -19,7 +21,11 @@ std::string text_of(const json& value, int indent = -1) {
 
 std::string node_statistics(JavaThread& /*thread*/) {
   const json regions = the_vm.regions == nullptr ? json::array() : json::parse(the_vm.regions->statistics_json());
-  return text_of({{"counters", base::Counter::snapshot()}, {"regions", regions}});
+  json counters = base::Counter::snapshot();
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  counters["peak_memory_kilobytes"] = usage.ru_maxrss;
+  return text_of({{"counters", counters}, {"regions", regions}});
 }
 
 /// Threads on several nodes may have entered one region. A report of a kernel tells more than one of a plain loop.

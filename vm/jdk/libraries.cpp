@@ -1,7 +1,15 @@
 #include "vm/jdk/libraries.hpp"
 
 #include <dlfcn.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
+#include <cstring>
+
+#include "vm/jdk/builtins.hpp"
+#include "vm/jdk/direct_buffers.hpp"
+#include "vm/jdk/strings.hpp"
 #include "vm/vm.hpp"
 
 namespace cojvm::vm::jdk {
@@ -14,10 +22,33 @@ void* open_library(std::string_view name) {
   return library;
 }
 
+constexpr std::uintptr_t kImageAddress = 0x1000'0000'0000;
+
+std::string image_path() { return the_vm.options->java_home + "/lib/modules"; }
+
+base::ByteView map_image() {
+  const int file = open(image_path().c_str(), O_RDONLY | O_CLOEXEC);
+  const auto size = static_cast<std::size_t>(lseek(file, 0, SEEK_END));
+  void* start =
+      mmap(reinterpret_cast<void*>(kImageAddress), size, PROT_READ, MAP_SHARED | MAP_FIXED_NOREPLACE, file, 0);
+  if (start == MAP_FAILED)
+    base::fatal("cannot map the JDK's run-time image {}: {}", image_path(), std::strerror(errno));
+  close(file);
+  return {static_cast<const std::uint8_t*>(start), size};
+}
+
+/// For any other image, null makes the JDK map the file itself.
+Object* image_buffer(JavaThread& thread, Object* path) {
+  if (to_utf8(path) != image_path()) return nullptr;
+  return new_direct_buffer(thread, mapped_image().data(), mapped_image().size());
+}
+
+const Builtins kImageBuiltins("jdk/internal/jimage/NativeImageBuffer", {{"getNativeMap", central<image_buffer>}});
+
 class Image {
  public:
   Image() {
-    const std::string path = the_vm.options->java_home + "/lib/modules";
+    const std::string path = image_path();
     std::int32_t error = 0;
     handle_ = function<void*(const char*, std::int32_t*)>("JIMAGE_Open")(path.c_str(), &error);
     if (handle_ == nullptr) base::fatal("cannot open the JDK's run-time image {}", path);
@@ -50,6 +81,11 @@ class Image {
 };
 
 }  // namespace
+
+base::ByteView mapped_image() {
+  static const base::ByteView image = map_image();
+  return image;
+}
 
 void* find_in_libjava(const std::string& symbol) {
   static void* const library = open_library("libjava.so");

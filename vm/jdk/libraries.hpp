@@ -15,4 +15,7 @@ void* find_in_libjava(const std::string& symbol);
 /// A class file from the JDK's run-time image.
 std::optional<base::Bytes> read_from_image(const std::string& module, std::string_view class_name);
 
+/// Every node maps the run-time image here, so these raw addresses, unlike all others, can be read on any node.
+base::ByteView mapped_image();
+
 }  // namespace cojvm::vm::jdk

@@ -4,6 +4,7 @@
 #include "vm/classes/loading.hpp"
 #include "vm/classes/registry.hpp"
 #include "vm/jdk/builtins.hpp"
+#include "vm/jdk/direct_buffers.hpp"
 #include "vm/jdk/strings.hpp"
 #include "vm/runtime/synchronization.hpp"
 #include "vm/verifier/verifier.hpp"
@@ -14,8 +15,6 @@ namespace {
 constinit const KnownMethod kLoadClass(kClassLoader, "loadClass", "(Ljava/lang/String;)");
 constinit const KnownField<Object*> kParallelLockMap(kClassLoader, "parallelLockMap");
 constinit const KnownField<Object*> kClassData(kClass, "classData");
-constinit const KnownClass kBuffer("java/nio/Buffer");
-constinit const KnownField<const std::uint8_t*> kBufferAddress(kBuffer, "address");
 constinit const KnownClass kDirectives("java/lang/AssertionStatusDirectives");
 
 // ClassLoader.defineClass0's flags.
@@ -49,7 +48,7 @@ Class* define_from_array(JavaThread& thread, Object* loader, Object* name, Objec
 
 Class* define_from_buffer(JavaThread& thread, Object* loader, Object* name, Object* buffer, std::int32_t offset,
                           std::int32_t length, Object* domain, Object* source) {
-  base::Bytes bytes = on_first_node<&read_raw_memory>(thread, kBufferAddress(buffer) + offset, length);
+  base::Bytes bytes = on_first_node<&read_raw_memory>(thread, direct_buffer_address(buffer) + offset, length);
   return define_named(thread, loader, name, std::move(bytes), domain, source);
 }
 

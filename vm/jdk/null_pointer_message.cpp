@@ -136,8 +136,16 @@ class Explanation {
           return std::string(pool_.utf8(name));
       }
     }
-    const bool is_this = load.index == 0 && !method_.is_static() && !before_.at(load.bci).written_locals.contains(0);
-    return is_this ? "this" : fmt::format("<local{}>", load.index);
+    if (!before_.at(load.bci).written_locals.contains(load.index)) {
+      if (load.index == 0 && !method_.is_static()) return "this";
+      unsigned end = method_.is_static() ? 0 : 1;
+      const Signature signature(method_.descriptor);
+      for (std::size_t index = 0; index < signature.parameters.size(); ++index) {
+        end += slots_of(basic_type_of(signature.parameters[index]));
+        if (load.index < end) return fmt::format("<parameter{}>", index + 1);
+      }
+    }
+    return fmt::format("<local{}>", load.index);
   }
 
   /// Empty if the value's source cannot be told.

@@ -107,7 +107,7 @@ std::vector<PackedLocation> capture_local_thread(JavaThread& thread, ThreadId id
   Capture trace;
   the_vm.threads->with_others_stopped(thread, [&] {
     with_thread(id, [&](JavaThread& target) {
-      trace = capture(target, kMaxTraceDepth, false, [](const Method&) { return false; });
+      trace = capture(target, kMaxTraceDepth, true, [](const Method&) { return false; });
     });
   });
   return trace.locations;

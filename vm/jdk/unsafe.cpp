@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "vm/jdk/builtins.hpp"
+#include "vm/jdk/libraries.hpp"
 #include "vm/jdk/reflection.hpp"
 #include "vm/jdk/strings.hpp"
 #include "vm/runtime/synchronization.hpp"
@@ -16,10 +17,17 @@ using Int = std::int32_t;
 using Long = std::int64_t;
 using monitors::Access;
 
-/// Runs here if the arguments in these places, the bases, are all objects.
+/// `place` is a base, and then an offset.
+bool is_on_first_node(const Value* place) {
+  if (place[0].object() != nullptr) return false;
+  const base::ByteView image = mapped_image();
+  return place[1].bits - reinterpret_cast<std::uintptr_t>(image.data()) >= image.size();
+}
+
+/// Runs here if it can reach all the bases, which are the arguments in these places.
 template <auto Function, unsigned... kBases>
 Value near_memory(JavaThread& thread, Method& method, const Value* arguments) noexcept {
-  const bool is_raw = ((arguments[kBases].object() == nullptr) || ...);
+  const bool is_raw = (is_on_first_node(arguments + kBases) || ...);
   return (is_raw ? central<Function> : local<Function>)(thread, method, arguments);
 }
 

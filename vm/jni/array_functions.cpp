@@ -4,18 +4,12 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "vm/jdk/direct_buffers.hpp"
 #include "vm/jdk/strings.hpp"
 #include "vm/jni/functions.hpp"
 
 namespace cojvm::vm::jni {
 namespace {
-
-constinit const jdk::KnownClass kBuffer("java/nio/Buffer");
-constinit const jdk::KnownField<void*> kBufferAddress(kBuffer, "address");
-constinit const jdk::KnownField<jint> kBufferCapacity(kBuffer, "capacity");
-constinit const jdk::KnownClass kDirectBuffer("sun/nio/ch/DirectBuffer");
-constinit const jdk::KnownClass kDirectByteBuffer("java/nio/DirectByteBuffer");
-constinit const jdk::KnownMethod kWrapAddress(kDirectByteBuffer, "<init>", "(JI)");
 
 void check_region(JavaThread& thread, jint length, jint start, jint count, std::string_view exception) {
   if (start >= 0 && count >= 0 && start <= length - count) return;
@@ -133,14 +127,9 @@ void add_string_functions(JNINativeInterface_& table) {
 }
 
 void add_buffer_functions(JNINativeInterface_& table) {
-  set<[](JavaThread& thread, jlong address, jlong capacity) {
-    return kWrapAddress.construct(thread, address, static_cast<jint>(capacity));
-  }>(table.NewDirectByteBuffer);
-  set<[](JavaThread&, Object* buffer) { return kDirectBuffer.is_instance(buffer) ? kBufferAddress(buffer) : nullptr; }>(
-      table.GetDirectBufferAddress);
-  set<[](JavaThread&, Object* buffer) -> jlong {
-    return kDirectBuffer.is_instance(buffer) ? kBufferCapacity(buffer) : -1;
-  }>(table.GetDirectBufferCapacity);
+  set<jdk::new_direct_buffer>(table.NewDirectByteBuffer);
+  set<[](JavaThread&, Object* buffer) { return jdk::direct_buffer_address(buffer); }>(table.GetDirectBufferAddress);
+  set<[](JavaThread&, Object* buffer) { return jdk::direct_buffer_capacity(buffer); }>(table.GetDirectBufferCapacity);
 }
 
 }  // namespace

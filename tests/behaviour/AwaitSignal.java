@@ -1,0 +1,8 @@
+/** Waits for a signal, with a shutdown hook in place. */
+public class AwaitSignal {
+    public static void main(String[] args) throws InterruptedException {
+        Runtime.getRuntime().addShutdownHook(new Thread(() -> System.out.println("hook ran")));
+        System.out.println("ready");
+        Thread.sleep(Long.MAX_VALUE);
+    }
+}

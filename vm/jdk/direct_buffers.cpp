@@ -1,0 +1,29 @@
+#include "vm/jdk/direct_buffers.hpp"
+
+#include "vm/jdk/known.hpp"
+
+namespace cojvm::vm::jdk {
+namespace {
+
+constinit const KnownClass kBuffer("java/nio/Buffer");
+constinit const KnownField<const std::uint8_t*> kAddress(kBuffer, "address");
+constinit const KnownField<std::int32_t> kCapacity(kBuffer, "capacity");
+constinit const KnownClass kDirectBuffer("sun/nio/ch/DirectBuffer");
+constinit const KnownClass kDirectByteBuffer("java/nio/DirectByteBuffer");
+constinit const KnownMethod kWrapAddress(kDirectByteBuffer, "<init>", "(JI)");
+
+}  // namespace
+
+Object* new_direct_buffer(JavaThread& thread, const void* address, std::size_t capacity) {
+  return kWrapAddress.construct(thread, reinterpret_cast<std::int64_t>(address), static_cast<std::int32_t>(capacity));
+}
+
+const std::uint8_t* direct_buffer_address(Object* buffer) {
+  return kDirectBuffer.is_instance(buffer) ? kAddress(buffer) : nullptr;
+}
+
+std::int64_t direct_buffer_capacity(Object* buffer) {
+  return kDirectBuffer.is_instance(buffer) ? kCapacity(buffer) : -1;
+}
+
+}  // namespace cojvm::vm::jdk
