@@ -78,7 +78,17 @@ bool is_constant_field(const Field& field) {
     // The JDK replaces a handle's form only with one that behaves the same.
     if (field.has(flag::kFinal) && owner.package() == "java/lang/invoke") return true;
   }
-  return is_trusted_final(field) || has_jdk_annotation(field, "Ljdk/internal/vm/annotation/Stable;");
+  return is_trusted_final(field) || is_stable(field);
+}
+
+bool is_stable(const Field& field) { return has_jdk_annotation(field, "Ljdk/internal/vm/annotation/Stable;"); }
+
+bool is_always_inlined(const Method& method) {
+  return has_jdk_annotation(method, "Ljdk/internal/vm/annotation/ForceInline;");
+}
+
+bool is_never_inlined(const Method& method) {
+  return has_jdk_annotation(method, "Ljdk/internal/vm/annotation/DontInline;");
 }
 
 bool is_caller_sensitive(const Method& method) {

@@ -20,9 +20,12 @@ Object* clone_object(JavaThread& thread, Object* original);
 void copy_array(JavaThread& thread, Object* source, std::int32_t source_index, Object* target,
                 std::int32_t target_index, std::int32_t count);
 
+inline constexpr std::uint64_t kIdentityHashFactor = 0x9E37'79B9'7F4A'7C15;
+inline constexpr unsigned kIdentityHashShift = 33;
+
 /// Objects never move, so the address gives the hash.
 inline std::int32_t identity_hash(const Object* object) {
-  return static_cast<std::int32_t>(reinterpret_cast<std::uint64_t>(object) * 0x9E37'79B9'7F4A'7C15 >> 33);
+  return static_cast<std::int32_t>(reinterpret_cast<std::uint64_t>(object) * kIdentityHashFactor >> kIdentityHashShift);
 }
 
 inline base::ByteView bytes_in(Object* array) {
