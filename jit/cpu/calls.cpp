@@ -1,0 +1,181 @@
+// Calls on the CPU: what to inline, and how to call the rest.
+
+#include "jit/cpu/method_translator.hpp"
+#include "vm/jdk/class_traits.hpp"
+
+namespace cojvm::jit {
+
+using llvm::Value;
+using vm::HandleIntrinsic;
+
+namespace {
+
+// Sizes are in bytes of bytecode.
+constexpr std::size_t kTrivialSize = 12;
+constexpr std::size_t kSmallSize = 35;
+constexpr std::size_t kHotSize = 325;
+constexpr std::size_t kCompiledSize = 700;  ///< A method that has its own code, with all that it inlined.
+constexpr std::size_t kBudget = 2000;
+constexpr std::size_t kForcedBudget = 8000;
+constexpr unsigned kMaxDepth = 12;
+constexpr unsigned kMaxForcedDepth = 48;
+constexpr double kWarmFrequency = 0.02;
+constexpr double kHotFrequency = 0.3;
+
+}  // namespace
+
+vm::Class* MethodTranslator::profiled_class(ClassId id) {
+  return id != vm::TypeProfile::kManyClasses ? vm::class_table[raw(id)].load(std::memory_order_acquire) : nullptr;
+}
+
+void MethodTranslator::choose(Value* condition, llvm::function_ref<void()> usual, llvm::function_ref<void()> rare) {
+  if (const auto* known = llvm::dyn_cast<llvm::ConstantInt>(condition)) return known->isOne() ? usual() : rare();
+  const std::vector<Operand> popped = path_.popped;
+  const double frequency = path_.frequency;
+  llvm::BasicBlock* usual_block = ir_.new_block();
+  llvm::BasicBlock* rare_block = ir_.new_block();
+  ir_.CreateCondBr(condition, usual_block, rare_block, ir_.weights(20, 1));
+  ir_.SetInsertPoint(usual_block);
+  Arrivals results;
+  aside(rare_block, [&] {
+    rare();
+    arrive(results);
+  });
+  usual();
+  arrive(results);
+  merge(results);
+  path_.popped = popped;
+  path_.frequency = frequency;
+}
+
+void MethodTranslator::call_virtual(vm::Method& resolved, Arguments& arguments) {
+  // Behind a method handle, the instruction's profile is not about this receiver.
+  const vm::Op op = top_->instruction().op;
+  const bool is_profiled = op == vm::Op::invokevirtual || op == vm::Op::invokeinterface;
+  const vm::TypeProfile seen = is_profiled ? vm::type_profile(top_->method, top_->instruction()) : vm::TypeProfile{};
+  llvm::SmallVector<vm::Class*, 2> classes;
+  for (const ClassId id : {seen.first, seen.second}) {
+    vm::Class* klass = profiled_class(id);
+    if (klass != nullptr && vm::find_selected_method(*klass, resolved) != nullptr) classes.push_back(klass);
+  }
+  if (classes.empty()) return call_any_class(resolved, arguments, nullptr);
+  if (seen.second == vm::TypeProfile::kManyClasses) {
+    return call_any_class(resolved, arguments, vm::find_selected_method(*classes[0], resolved));
+  }
+  call_by_class(resolved, arguments, classes, [&] {
+    if (may_assume(ExitReason::unexpected_class)) return cold_exit(ExitReason::unexpected_class);
+    call_any_class(resolved, arguments, nullptr);
+  });
+}
+
+/// Many classes often share one method, so the guard for inlining `likely` tests the method and not the class.
+void MethodTranslator::call_any_class(vm::Method& resolved, Arguments& arguments, vm::Method* likely) {
+  Value* selected = ir_.call_named(kSelectMethod, ir_.getPtrTy(), {class_id_of(arguments[0]), ir_.address(&resolved)},
+                                   llvm::MemoryEffects::none());
+  const auto call_selected_entry = [&] {
+    assume(ir_.CreateIsNotNull(selected), ExitReason::error);
+    call_entry(selected, resolved, arguments);
+  };
+  if (likely == nullptr || likely->code == nullptr || likely->code->bytecode.size() > kSmallSize ||
+      !should_inline(*likely)) {
+    return call_selected_entry();
+  }
+  choose(ir_.CreateICmpEQ(selected, ir_.address(likely)), [&] { call_exact(*likely, arguments); }, call_selected_entry);
+}
+
+void MethodTranslator::call_method(vm::Method& method, Arguments& arguments) {
+  if (method.handle_intrinsic != HandleIntrinsic::none && call_through_handle(method, arguments)) return;
+  if (method.owner->is_jdk && call_intrinsic(method, arguments)) return;
+  if (!should_inline(method)) return call_entry(ir_.address(&method), method, arguments);
+  code_.translated_bytes += method.code->bytecode.size();
+  inline_call(method, arguments, compiles_handlers(method));
+}
+
+bool MethodTranslator::call_through_handle(vm::Method& primitive, Arguments& arguments) {
+  const HandleIntrinsic kind = primitive.handle_intrinsic;
+  if (kind == HandleIntrinsic::invoke_basic) {
+    vm::Object* handle = Emitter::constant_at(arguments.front().value);
+    if (handle != nullptr) call_exact(vm::method_handle_target(handle), arguments);
+    return handle != nullptr;
+  }
+  vm::Object* member = Emitter::constant_at(arguments.back().value);
+  if (member == nullptr) return false;
+  vm::Method& target = vm::member_name_target(member);
+  arguments.pop_back();
+  if (kind != HandleIntrinsic::link_to_static) check_not_null(arguments[0]);
+  if (kind == HandleIntrinsic::link_to_static || kind == HandleIntrinsic::link_to_special || !target.is_overridable()) {
+    call_exact(target, arguments);
+  } else {
+    call_selected(target, arguments);
+  }
+  return true;
+}
+
+bool MethodTranslator::should_inline(vm::Method& method) {
+  if (method.code == nullptr || vm::jdk::is_never_inlined(method)) return false;
+  const std::size_t size = method.code->bytecode.size();
+  if (method.cells.load() == nullptr && size > kTrivialSize) return false;
+
+  unsigned depth = 0;
+  unsigned all_depth = 0;
+  unsigned recursion = 0;
+  for (const Activation* activation = top_; activation != nullptr; activation = activation->caller) {
+    depth += vm::jdk::is_always_inlined(activation->method) ? 0 : 1;
+    recursion += &activation->method == &method ? 1 : 0;
+    ++all_depth;
+  }
+  if (all_depth >= kMaxForcedDepth || code_.translated_bytes >= kForcedBudget) return false;
+  if (!vm::jdk::is_always_inlined(method)) {
+    const auto* state = static_cast<const MethodState*>(method.compiler_state);
+    const bool is_large = state != nullptr && state->translated_bytes > kCompiledSize;
+    const std::size_t limit = code_.translated_bytes >= kBudget || depth >= kMaxDepth || is_large ? kTrivialSize
+                              : path_.frequency >= kHotFrequency                                  ? kHotSize
+                              : path_.frequency >= kWarmFrequency                                 ? kSmallSize
+                                                                                                  : kTrivialSize;
+    if (size > limit || recursion > 1) return false;
+  }
+  try {
+    return flow_of(method).loops().empty() || region_entries_of(method).empty();
+  } catch (const Refusal&) {
+    return false;
+  }
+}
+
+Value* MethodTranslator::outgoing_slots(unsigned count) {
+  llvm::ArrayType* type = llvm::ArrayType::get(ir_.getInt64Ty(), count);
+  if (outgoing_ == nullptr) outgoing_ = ir_.new_variable(type);
+  if (outgoing_->getAllocatedType()->getArrayNumElements() < count) outgoing_->setAllocatedType(type);
+  return outgoing_;
+}
+
+void MethodTranslator::call_entry(Value* callee, const vm::Method& shape, const Arguments& arguments) {
+  constexpr std::size_t kTopFrame = offsetof(vm::JavaThread, top_frame);
+  llvm::MDNode* tag = ir_.alias_tag("frame");
+  if (frame_ == nullptr) {
+    const llvm::IRBuilderBase::InsertPointGuard restore(ir_);
+    ir_.SetInsertPoint(before_body_);
+    frame_ = ir_.new_variable(llvm::ArrayType::get(ir_.getInt8Ty(), sizeof(vm::Frame)));
+    ir_.store(load_thread_field(kTopFrame, ir_.getPtrTy()), ir_.at(frame_, offsetof(vm::Frame, caller)), tag);
+    ir_.store(ir_.null(), ir_.at(frame_, offsetof(vm::Frame, method)), tag);
+  }
+
+  Value* slots = outgoing_slots(shape.argument_slots);
+  unsigned slot = 0;
+  for (const Operand& argument : arguments) {
+    ir_.store(argument.value, ir_.at(slots, slot * sizeof(vm::Value)), tag);
+    const llvm::Type* type = argument.value->getType();
+    slot += type->isIntegerTy(64) || type->isDoubleTy() ? 2 : 1;
+  }
+  COJVM_CHECK(slot == shape.argument_slots, "{} is called with {} slots", shape.qualified_name(), slot);
+  ir_.store(site(), ir_.at(frame_, offsetof(vm::Frame, site)), tag);
+  store_thread_field(kTopFrame, frame_);
+  Value* entry = ir_.CreateLoad(ir_.getPtrTy(), ir_.at(callee, offsetof(vm::Method, entry)), /*isVolatile=*/true);
+  auto* type = llvm::FunctionType::get(ir_.getInt64Ty(), {ir_.getPtrTy(), ir_.getPtrTy(), ir_.getPtrTy()}, false);
+  llvm::CallInst* result = ir_.CreateCall(type, entry, {thread_, callee, slots});
+  result->setDoesNotThrow();
+  store_thread_field(kTopFrame, ir_.load(ir_.getPtrTy(), ir_.at(frame_, offsetof(vm::Frame, caller)), tag));
+  check_pending();
+  if (shape.result_type != vm::BasicType::void_) push(ir_.from_bits(result, ir_.stack_type(shape.result_type)));
+}
+
+}  // namespace cojvm::jit

@@ -1,0 +1,100 @@
+#pragma once
+
+// What the compiler keeps about methods and their code. None of it is ever freed: old code may still be running.
+
+#include <deque>
+#include <map>
+#include <mutex>
+#include <set>
+
+#include "vm/compiler.hpp"
+
+namespace cojvm::jit {
+
+/// The assumption that did not hold.
+enum class ExitReason : std::uint8_t {
+  unlinked,
+  untaken_branch,
+  failed_check,
+  unexpected_class,
+  hoisted_check,
+  exception,      ///< It has a handler, and the method's handlers were left out.
+  error,          ///< The interpreter is to throw something that new code would not handle any better.
+  region_failed,  ///< The exception of a @Parallel loop, which comes with a bci of its own.
+};
+
+/// The assumptions that have failed, and that later code does not make again.
+class FailedAssumptions {
+ public:
+  void add(const vm::Method& method, std::uint32_t bci, ExitReason reason) {
+    const std::lock_guard lock(mutex_);
+    failed_.emplace(&method, reason == ExitReason::exception ? 0 : bci, reason);
+  }
+  bool contains(const vm::Method& method, std::uint32_t bci, ExitReason reason) const {
+    const std::lock_guard lock(mutex_);
+    return failed_.contains({&method, reason == ExitReason::exception ? 0 : bci, reason});
+  }
+
+ private:
+  mutable std::mutex mutex_;
+  std::set<std::tuple<const vm::Method*, std::uint32_t, ExitReason>> failed_;
+};
+
+struct Code;
+
+/// A way into a method: its start, or a loop header.
+struct Unit {
+  vm::Method* method = nullptr;
+  std::optional<std::uint32_t> loop_header;
+  std::atomic<Code*> code{nullptr};
+  unsigned versions = 0;
+  std::uint64_t heat = 0;
+  bool is_queued = false;
+  bool is_refused = false;
+};
+
+struct MethodState {
+  Unit whole;
+  std::map<std::uint32_t, Unit> loops;
+  std::optional<std::int32_t> calls_at_last_loop;  ///< `calls_until_hot` when a loop was last reported.
+  /// Of the latest code for the whole method, with all that it inlined.
+  std::atomic<std::size_t> translated_bytes{0};
+};
+
+/// How to rebuild the interpreter's frames at a cold exit.
+struct ExitPoint {
+  struct Frame {
+    vm::Method* method;
+    std::uint32_t bci;
+    std::uint32_t stack_depth;
+  };
+  /// A slot's value is a constant, or the exit call's next argument.
+  enum class Source : std::uint8_t { constant, word, long_word, real };
+
+  Code* code;
+  ExitReason reason;
+  std::vector<Frame> frames;  ///< Outermost first. Each has a slot for its monitor, then its locals and its stack.
+  std::vector<Source> sources;
+  std::vector<vm::Value> constants;  ///< For the slots that have one, in order.
+  std::atomic<bool> was_taken{false};
+};
+
+class ExitObserver {
+ public:
+  virtual ~ExitObserver() = default;
+  virtual void exit_taken(vm::JavaThread& thread, ExitPoint& exit) = 0;
+};
+
+/// One compilation of a unit, and the data that its machine code points to.
+struct Code {
+  Unit& unit;
+  ExitObserver& observer;
+  void* entry = nullptr;
+  std::deque<vm::CodeSite> sites;
+  std::deque<ExitPoint> exits;
+
+  std::size_t translated_bytes = 0;
+  std::atomic<std::uint32_t> exits_taken{0};
+};
+
+}  // namespace cojvm::jit

@@ -1,0 +1,88 @@
+#include "jit/cpu/compilation.hpp"
+
+#include <llvm/Analysis/CFG.h>
+
+#include "jit/cpu/lowering.hpp"
+#include "jit/cpu/method_translator.hpp"
+#include "jit/engine.hpp"
+#include "jit/passes/passes.hpp"
+#include "vm/vm.hpp"
+
+namespace cojvm::jit {
+namespace {
+
+constexpr std::size_t kMaxMethodBytes = 12'000;
+constexpr unsigned kMaxObjectNesting = 4;
+
+bool has_loops(const llvm::Function& function) {
+  llvm::SmallVector<std::pair<const llvm::BasicBlock*, const llvm::BasicBlock*>> back_edges;
+  llvm::FindFunctionBackedges(function, back_edges);
+  return !back_edges.empty();
+}
+
+/// Each round frees the objects that the last round's objects held.
+void remove_allocations(llvm::Function& function) {
+  for (unsigned round = 0; round < kMaxObjectNesting && allocate_on_stack(function, false); ++round) {
+    run_passes(*function.getParent(), "function(sroa<preserve-cfg>,early-cse<memssa>)");
+  }
+}
+
+/// Much shorter than LLVM's own pipelines: the front end has inlined already, and compile time is warm-up time.
+void optimize(llvm::Function& function, llvm::TargetMachine& machine) {
+  llvm::Module& module = *function.getParent();
+  const bool loops = has_loops(function);
+  run_passes(module, "function(early-cse<memssa>)");
+  remove_allocations(function);
+  if (loops) {
+    run_passes(module, "function(loop-simplify)");
+    hoist_checks(function);
+  }
+  run_passes(module, "function(simplifycfg,instcombine<no-verify-fixpoint>,jump-threading,gvn,simplifycfg)", &machine);
+  remove_allocations(function);
+  if (loops) {
+    run_passes(module,
+               "function(correlated-propagation,loop-mssa(loop-rotate,licm),loop(indvars,loop-idiom,loop-deletion))",
+               &machine);
+  }
+  order_publication(function);
+  if (loops) {
+    run_passes(module,
+               "function(loop-vectorize,instcombine<no-verify-fixpoint>,simplifycfg,loop-unroll<O2>,"
+               "instcombine<no-verify-fixpoint>,loop-mssa(licm))",
+               &machine);
+  }
+  lower_placeholders(function);
+  run_passes(module, "function(simplifycfg)", &machine);
+}
+
+}  // namespace
+
+Pipeline::Pipeline() : engine_(std::make_unique<CpuEngine>()) {}
+
+Pipeline::~Pipeline() = default;
+
+std::optional<std::string> Pipeline::compile(vm::JavaThread& thread, Code& code, const FailedAssumptions& failed) {
+  if (code.unit.method->code->bytecode.size() > kMaxMethodBytes) return "is too large";
+  const OwnedModule module;
+  llvm::Function* function = nullptr;
+  try {
+    function = &MethodTranslator(*module, code, failed).build();
+  } catch (const Refusal& refusal) {
+    return refusal.reason;
+  }
+
+  thread.blocked([&] {
+    const bool verifies = vm::the_vm.options->stress.compile_at_once;
+    const char* watched = std::getenv("COJVM_PRINT_IR");
+    const bool prints = watched != nullptr && function->getName().contains(watched);
+    if (prints) fmt::print(stderr, "{}", module.text());
+    if (verifies) module.verify();
+    optimize(*function, engine_->machine());
+    if (prints) fmt::print(stderr, "{}", module.text());
+    if (verifies) module.verify();
+    code.entry = engine_->load(*function);
+  });
+  return std::nullopt;
+}
+
+}  // namespace cojvm::jit

@@ -1,0 +1,191 @@
+#include "jit/cpu/lowering.hpp"
+
+#include <llvm/ADT/SetVector.h>
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/Dominators.h>
+#include <llvm/IR/InlineAsm.h>
+#include <llvm/IR/InstIterator.h>
+
+#include "jit/cpu/runtime_calls.hpp"
+#include "jit/frontend/emitter.hpp"
+#include "jit/frontend/placeholders.hpp"
+
+namespace cojvm::jit {
+namespace {
+
+using llvm::BasicBlock;
+using llvm::CallInst;
+using llvm::Value;
+using runtime::ClassCache;
+
+/// Replaces one call by code with several ways to a result.
+class Expansion : public Emitter {
+ public:
+  explicit Expansion(CallInst* call) : Emitter(*call->getModule()), call_(call) {
+    BasicBlock* before = call->getParent();
+    after_ = before->splitBasicBlock(call);
+    before->getTerminator()->eraseFromParent();
+    if (!call->getType()->isVoidTy()) result_ = llvm::PHINode::Create(call->getType(), 2, "", after_->begin());
+    SetInsertPoint(before);
+  }
+  ~Expansion() {
+    if (result_ != nullptr) call_->replaceAllUsesWith(result_);
+    call_->eraseFromParent();
+  }
+  Expansion(const Expansion&) = delete;
+  Expansion& operator=(const Expansion&) = delete;
+
+  Value* argument(unsigned index) const { return call_->getArgOperand(index); }
+
+  void give(Value* result) {
+    if (result_ != nullptr) result_->addIncoming(result, GetInsertBlock());
+    CreateBr(after_);
+  }
+  void give_if(Value* condition, Value* result, std::uint32_t weight = 1) {
+    BasicBlock* rest = new_block();
+    if (result_ != nullptr) result_->addIncoming(result, GetInsertBlock());
+    CreateCondBr(condition, after_, rest, weights(weight, 1));
+    SetInsertPoint(rest);
+  }
+
+  /// Gives the cached answer for a class id, or what `fill` finds.
+  template <typename Subject>
+  void give_cached(Value* id, Subject* subject, std::uint64_t (*fill)(ClassCache*, ClassId, Subject*) noexcept) {
+    Value* cache = address(&ClassCache::of(subject));
+    Value* place = CreateZExt(CreateAnd(id, (1U << ClassCache::kPlaceBits) - 1), getInt64Ty());
+    Value* entry = CreateLoad(getInt64Ty(), CreateInBoundsGEP(getInt64Ty(), cache, place), /*isVolatile=*/true);
+    llvm::Type* tag = getIntNTy(ClassCache::kTagBits);
+    Value* hits = CreateICmpEQ(CreateTrunc(entry, tag), CreateTrunc(CreateLShr(id, ClassCache::kPlaceBits), tag));
+    give_if(hits, from_bits(CreateLShr(entry, ClassCache::kTagBits), call_->getType()), kAlmostAlways);
+    give(from_bits(call_native(fill, {cache, id, address(subject)}), call_->getType()));
+  }
+
+  static constexpr std::uint32_t kAlmostAlways = 1 << 12;
+
+ private:
+  CallInst* call_;
+  BasicBlock* after_;
+  llvm::PHINode* result_ = nullptr;
+};
+
+void lower_is_instance(Expansion&& ir) {
+  const auto* wanted = Emitter::constant_at<const vm::Class>(ir.argument(1));
+  ir.give_if(ir.CreateIsNull(ir.argument(0)), ir.argument(2));
+  Value* id = ir.load_class_id(ir.argument(0));
+  const vm::Class& element = wanted->element();
+  if (element.is_final() || element.is_primitive()) return ir.give(ir.CreateICmpEQ(id, ir.getInt32(raw(wanted->id))));
+  ir.give_cached(id, wanted, runtime::cache_subtype);
+}
+
+void lower_select_method(Expansion&& ir) {
+  ir.give_cached(ir.argument(0), Emitter::constant_at<vm::Method>(ir.argument(1)), runtime::cache_selection);
+}
+
+void lower_can_store(Expansion&& ir) {
+  ir.give_if(ir.CreateICmpEQ(ir.load_class_id(ir.argument(0)), ir.argument(2)), ir.getTrue());
+  ir.give(ir.CreateIsNotNull(ir.call_native(runtime::can_store, {ir.argument(0), ir.argument(1)})));
+}
+
+/// As heap::Mutator::allocate.
+void lower_allocation(Expansion&& ir) {
+  const auto& klass = *Emitter::constant_at<const vm::Class>(ir.argument(2));
+  Value* length = ir.argument(0);
+  Value* thread = ir.argument(3);
+  Value* bytes = ir.CreateAnd(ir.CreateAdd(ir.argument(1), ir.getInt64(heap::kGranuleBytes - 1)), -heap::kGranuleBytes);
+  Value* buffer =
+      ir.at(thread, offsetof(vm::JavaThread, buffers) + raw(klass.shape.content) * sizeof(heap::AllocationBuffer));
+  Value* cursor_place = ir.at(buffer, offsetof(heap::AllocationBuffer, cursor));
+  Value* object = ir.CreateLoad(ir.getPtrTy(), cursor_place);
+  Value* end = ir.CreatePtrAdd(object, bytes);
+  Value* limit = ir.CreateLoad(ir.getPtrTy(), ir.at(buffer, offsetof(heap::AllocationBuffer, limit)));
+  BasicBlock* full = ir.expect(ir.CreateICmpULE(end, limit));
+
+  ir.CreateStore(end, cursor_place);
+  Value* granules = ir.CreateLoad(ir.getPtrTy(), ir.at(thread, offsetof(vm::JavaThread, granule_table)));
+  Value* granule = ir.CreateUDiv(ir.to_bits(object), ir.getInt64(heap::kGranuleBytes));
+  ir.CreateStore(ir.getInt8(raw(heap::Granule::object)), ir.CreatePtrAdd(granules, granule));
+  ir.CreateStore(ir.CreateOr(ir.CreateShl(ir.to_bits(length), 32), raw(klass.id)), object);
+  ir.give(object);
+
+  ir.SetInsertPoint(full);
+  ir.give(ir.call_native(runtime::allocate, {thread, ir.argument(4), ir.argument(2), length}));
+}
+
+void lower_poll(Expansion&& ir, llvm::ArrayRef<Value*> arrays) {
+  Value* flag = ir.at(ir.argument(0), offsetof(vm::JavaThread, poll_requested));
+  ir.give_if(ir.CreateIsNull(ir.CreateLoad(ir.getInt32Ty(), flag, /*isVolatile=*/true)), nullptr, 1 << 20);
+  ir.call_native(runtime::poll, {ir.argument(0), ir.argument(1)})->addFnAttr(llvm::Attribute::Cold);
+  auto* use = llvm::InlineAsm::get(llvm::FunctionType::get(ir.getVoidTy(), {ir.getPtrTy()}, false), "", "r", true);
+  for (Value* array : arrays) ir.CreateCall(use, {array});
+  ir.give(nullptr);
+}
+
+/// The code generator may walk an array with a pointer that lies outside it, which the collector would not honour. So
+/// the arrays that a loop indexes stay in use all through it.
+std::vector<Value*> arrays_indexed_in(const llvm::Loop* loop) {
+  llvm::SetVector<Value*> arrays;
+  if (loop == nullptr) return {};
+  for (BasicBlock* block : loop->blocks()) {
+    for (llvm::Instruction& instruction : *block) {
+      auto* step = llvm::dyn_cast<llvm::GetElementPtrInst>(&instruction);
+      if (step == nullptr || step->hasAllConstantIndices() || !step->getType()->isPointerTy()) continue;
+      Value* array = llvm::getUnderlyingObject(step);
+      if (loop->isLoopInvariant(array) && !llvm::isa<llvm::Constant>(array)) arrays.insert(array);
+    }
+  }
+  return {arrays.begin(), arrays.end()};
+}
+
+void lower_polls(llvm::Function& function) {
+  std::vector<std::pair<CallInst*, std::vector<Value*>>> polls;
+  const llvm::DominatorTree dominators(function);
+  const llvm::LoopInfo loops(dominators);
+  for (CallInst* poll : calls_of(function, kPoll)) {
+    polls.emplace_back(poll, arrays_indexed_in(loops.getLoopFor(poll->getParent())));
+  }
+  for (const auto& [poll, arrays] : polls) lower_poll(Expansion(poll), arrays);
+}
+
+void bind(llvm::Module& module, const char* name, const void* native) {
+  if (llvm::Function* placeholder = module.getFunction(name)) {
+    placeholder->replaceAllUsesWith(Emitter(module).address(native));
+  }
+}
+
+}  // namespace
+
+void order_publication(llvm::Function& function) {
+  if (calls_of(function, kAllocate).empty()) return;
+  for (llvm::Instruction& instruction : llvm::instructions(function)) {
+    auto* store = llvm::dyn_cast<llvm::StoreInst>(&instruction);
+    if (store == nullptr || !store->isSimple()) continue;
+    const Value* value = store->getValueOperand();
+    Value* holder = llvm::getUnderlyingObject(store->getPointerOperand());
+    if (!value->getType()->isPointerTy() || llvm::isa<llvm::Constant>(value) || llvm::isa<llvm::AllocaInst>(holder) ||
+        as_call_of(holder, kRebuild) != nullptr) {
+      continue;
+    }
+    // x86 keeps stores in order, so only the compiler needs to be told.
+    Emitter(store).CreateFence(llvm::AtomicOrdering::Release, llvm::SyncScope::SingleThread);
+  }
+}
+
+void lower_placeholders(llvm::Function& function) {
+  lower_polls(function);
+  for (CallInst* call : calls_of(function, kIsInstance)) lower_is_instance(Expansion(call));
+  for (CallInst* call : calls_of(function, kSelectMethod)) lower_select_method(Expansion(call));
+  for (CallInst* call : calls_of(function, kCanStore)) lower_can_store(Expansion(call));
+  const std::vector<CallInst*> allocations = calls_of(function, kAllocate);
+  for (CallInst* call : allocations) lower_allocation(Expansion(call));
+  if (!allocations.empty()) {
+    // A header is constant only once it has been written, and that now happens here.
+    for (llvm::Instruction& instruction : llvm::instructions(function)) {
+      instruction.setMetadata(llvm::LLVMContext::MD_invariant_load, nullptr);
+    }
+  }
+  bind(*function.getParent(), kColdExit, reinterpret_cast<const void*>(runtime::cold_exit));
+  bind(*function.getParent(), kRebuild, reinterpret_cast<const void*>(runtime::rebuild));
+}
+
+}  // namespace cojvm::jit

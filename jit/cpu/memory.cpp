@@ -1,0 +1,157 @@
+// Fields, elements, classes, allocation and monitors on the CPU.
+
+#include "jit/cpu/method_translator.hpp"
+#include "jit/cpu/runtime_calls.hpp"
+#include "vm/jdk/class_traits.hpp"
+#include "vm/jdk/known.hpp"
+#include "vm/vm.hpp"
+
+namespace cojvm::jit {
+
+using llvm::Value;
+using vm::BasicType;
+
+Operand MethodTranslator::value_constant(vm::Value value, BasicType type) {
+  return type == BasicType::reference ? object_constant(value.object()) : Operand{ir_.constant(value, type)};
+}
+
+MethodTranslator::Order MethodTranslator::order_of(const vm::Field& field) const {
+  const bool is_coherent = top_->method.owner->needs_coherent_accesses && !field.has(vm::flag::kFinal);
+  return field.has(vm::flag::kVolatile) || is_coherent ? Order::sequential : Order::plain;
+}
+
+MethodTranslator::Order MethodTranslator::order_of_elements() const {
+  return top_->method.owner->needs_coherent_accesses ? Order::sequential : Order::plain;
+}
+
+Value* MethodTranslator::with_token(Value* place, bool is_write, llvm::function_ref<Value*()> operation) {
+  if (!vm::the_vm.is_distributed) return operation();
+  ir_.call_native(runtime::begin_access, {thread_, place, ir_.getInt32(is_write ? 1 : 0)});
+  Value* result = operation();
+  ir_.call_native(runtime::end_access, {thread_});
+  return result;
+}
+
+Value* MethodTranslator::load_ordered(Value* place, BasicType type, Order order, llvm::MDNode* tag) {
+  if (order == Order::plain) return ir_.to_stack(ir_.load(ir_.memory_type(type), place, tag), type);
+  Value* stored = with_token(place, false, [&] {
+    llvm::LoadInst* load = ir_.CreateLoad(ir_.memory_type(type), place);
+    load->setAtomic(llvm::AtomicOrdering::SequentiallyConsistent);
+    return load;
+  });
+  return ir_.to_stack(stored, type);
+}
+
+void MethodTranslator::store_ordered(Value* place, BasicType type, Value* value, Order order, llvm::MDNode* tag) {
+  value = ir_.to_memory(value, type);
+  if (order == Order::plain) {
+    ir_.store(value, place, tag);
+    return;
+  }
+  with_token(place, true, [&] {
+    llvm::StoreInst* store = ir_.CreateStore(value, place);
+    store->setAtomic(order == Order::release ? llvm::AtomicOrdering::Release
+                                             : llvm::AtomicOrdering::SequentiallyConsistent);
+    return store;
+  });
+}
+
+Operand MethodTranslator::load_field(const Operand& holder, vm::Field& field) {
+  vm::Object* known = Emitter::constant_at(holder.value);
+  // Code that a failed cast guards may name a field that the constant does not have.
+  const bool is_settled = known != nullptr && (field.is_static() ? field.owner->initialized.load()
+                                                                 : vm::class_of(known).is_subtype_of(*field.owner));
+  if (is_settled && field.is_constant()) {
+    const vm::Value value = vm::load_value(&known->at<std::byte>(field.offset), field.type);
+    const bool is_stable = vm::jdk::is_stable(field);
+    if (value.bits != 0 || !is_stable || field.has(vm::flag::kFinal)) {
+      if (is_stable && field.descriptor.starts_with('[')) stable_arrays_.insert(value.object());
+      return value_constant(value, field.type);
+    }
+  }
+  Value* place = ir_.at(holder.value, field.offset);
+  if (field.name == "referent" && field.owner->name == "java/lang/ref/Reference") {
+    // The collector clears it at any safepoint.
+    return {ir_.CreateLoad(ir_.getPtrTy(), place, /*isVolatile=*/true)};
+  }
+  return {load_ordered(place, field.type, order_of(field), ir_.alias_tag(field))};
+}
+
+void MethodTranslator::store_field(const Operand& holder, vm::Field& field, Value* value) {
+  store_ordered(ir_.at(holder.value, field.offset), field.type, value, order_of(field), ir_.alias_tag(field));
+}
+
+Operand MethodTranslator::load_element(const Operand& array, Value* index, BasicType type) {
+  vm::Object* known = Emitter::constant_at(array.value);
+  const auto* position = llvm::dyn_cast<llvm::ConstantInt>(index);
+  if (known != nullptr && position != nullptr && stable_arrays_.contains(known) &&
+      position->getZExtValue() < static_cast<std::uint64_t>(known->length)) {
+    const vm::Value value =
+        vm::load_value(known->elements<std::byte>() + position->getZExtValue() * vm::bytes_of(type), type);
+    if (value.bits != 0) {
+      if (vm::class_of(known).component->is_array()) stable_arrays_.insert(value.object());
+      return value_constant(value, type);
+    }
+  }
+  return {load_ordered(ir_.element(array.value, index, type), type, order_of_elements(), ir_.alias_tag(type))};
+}
+
+void MethodTranslator::store_element(const Operand& array, Value* index, BasicType type, const Operand& value) {
+  const auto object_array_id = [&] {
+    const vm::Class* objects = vm::jdk::kObject->array_class.load();
+    return ir_.getInt32(objects != nullptr ? raw(objects->id) : 0);
+  };
+  if (type == BasicType::reference && value.value != ir_.null()) {
+    Value* fits = array.exact != nullptr && array.exact->is_array()
+                      ? is_instance(value, *array.exact->component, true)
+                      : ir_.call_named(kCanStore, ir_.getInt1Ty(), {array.value, value.value, object_array_id()},
+                                       llvm::MemoryEffects::none());
+    guard(fits, [&] { fail(Failure::array_store, class_id_of(value), ir_.getInt32(0)); });
+  }
+  store_ordered(ir_.element(array.value, index, type), type, value.value, order_of_elements(), ir_.alias_tag(type));
+}
+
+Value* MethodTranslator::load_length(Value* array) {
+  const vm::Object* known = Emitter::constant_at(array);
+  return known != nullptr ? ir_.getInt32(known->length) : ir_.load_length(array);
+}
+
+Value* MethodTranslator::test_class(const Operand& object, vm::Class& klass, bool if_null) {
+  return ir_.call_named(kIsInstance, ir_.getInt1Ty(), {object.value, ir_.address(&klass), ir_.getInt1(if_null)},
+                        llvm::MemoryEffects::none());
+}
+
+void MethodTranslator::guess_class(Operand& object) {
+  const vm::TypeProfile seen = vm::type_profile(top_->method, top_->instruction());
+  vm::Class* only = seen.second == ClassId{} ? profiled_class(seen.first) : nullptr;
+  if (only == nullptr || !may_assume(ExitReason::unexpected_class)) return;
+  if (object.non_null_since == nullptr) assume(ir_.CreateIsNotNull(object.value), ExitReason::unexpected_class);
+  learn_not_null(object);
+  assume(ir_.CreateICmpEQ(class_id_of(object), ir_.getInt32(raw(only->id))), ExitReason::unexpected_class);
+  learn_class(object, *only);
+}
+
+Value* MethodTranslator::allocate(vm::Class& klass, Value* length) {
+  Value* object = klass.has_finalizer
+                      ? ir_.call_native(runtime::allocate, {thread_, site(), ir_.address(&klass), ir_.getInt32(0)})
+                      : emit_allocation(klass, length, {thread_, site()});
+  guard(ir_.CreateIsNotNull(object), [&] { unwind(); });
+  return object;
+}
+
+Value* MethodTranslator::allocate_nested(vm::Class& klass, llvm::ArrayRef<Value*> lengths) {
+  Value* list = outgoing_slots(lengths.size());
+  for (std::size_t i = 0; i < lengths.size(); ++i) ir_.CreateStore(lengths[i], ir_.at(list, i * sizeof(std::int32_t)));
+  Value* array = ir_.call_native(runtime::allocate_nested,
+                                 {thread_, site(), ir_.address(&klass), list, ir_.getInt32(lengths.size())});
+  guard(ir_.CreateIsNotNull(array), [&] { unwind(); });
+  return array;
+}
+
+void MethodTranslator::lock(Value* object) { ir_.call_native(runtime::lock, {thread_, site(), object}); }
+
+void MethodTranslator::unlock(Value* object) {
+  assume(ir_.CreateIsNotNull(ir_.call_native(runtime::try_unlock, {thread_, object})), ExitReason::error);
+}
+
+}  // namespace cojvm::jit

@@ -1,0 +1,285 @@
+// Ways into and out of compiled code: entries, cold exits, exceptions, polls and @Parallel loops.
+
+#include "jit/cpu/method_translator.hpp"
+
+#include "jit/cpu/runtime_calls.hpp"
+#include "jit/passes/passes.hpp"
+#include "vm/regions.hpp"
+#include "vm/runtime/roots.hpp"
+#include "vm/vm.hpp"
+
+namespace cojvm::jit {
+
+using llvm::Value;
+using vm::BasicType;
+using vm::JavaThread;
+
+namespace {
+
+/// A branch side that has not been taken is left out only after so many passes, and only in a unit's first versions.
+constexpr std::uint32_t kPassesBeforePruning = 20;
+constexpr unsigned kVersionsThatPrune = 4;
+
+}  // namespace
+
+std::vector<std::uint32_t> region_entries_of(vm::Method& method) {
+  if (vm::the_vm.regions == nullptr || method.owner->is_jdk) return {};
+  return vm::the_vm.regions->region_entries(method);
+}
+
+MethodTranslator::MethodTranslator(llvm::Module& module, Code& code, const FailedAssumptions& failed)
+    : Translator(module), code_(code), failed_(failed), region_entries_(region_entries_of(*code.unit.method)) {}
+
+llvm::Function& MethodTranslator::build() {
+  vm::Method& method = *code_.unit.method;
+  const std::optional<std::uint32_t> header = code_.unit.loop_header;
+  const std::vector<llvm::Type*> parameters(header ? 2 : 3, ir_.getPtrTy());
+  function_ = llvm::Function::Create(llvm::FunctionType::get(ir_.getInt64Ty(), parameters, false),
+                                     llvm::Function::ExternalLinkage, method.qualified_name(), ir_.module());
+  function_->setDoesNotThrow();
+  thread_ = function_->getArg(0);
+
+  ir_.SetInsertPoint(llvm::BasicBlock::Create(ir_.getContext(), "entry", function_));
+  llvm::BasicBlock* body = ir_.new_block("body");
+  before_body_ = ir_.CreateBr(body);
+  ir_.SetInsertPoint(body);
+  load_parameters(function_->getArg(parameters.size() - 1));
+  code_.translated_bytes = method.code->bytecode.size();
+  translate(method,
+            {.entry = header.value_or(0), .is_whole_call = !header, .with_handlers = compiles_handlers(method)});
+  if (frame_ != nullptr) check_stack(before_body_);
+  return *function_;
+}
+
+void MethodTranslator::load_parameters(Value* values) {
+  const vm::Method& method = *code_.unit.method;
+  std::vector<BasicType> types;
+  if (code_.unit.loop_header) {
+    types = flow_of(method).local_types_at(*code_.unit.loop_header);
+  } else {
+    for (const BasicType type : argument_types(method)) {
+      types.push_back(type);
+      if (vm::slots_of(type) == 2) types.push_back(BasicType::void_);
+    }
+  }
+  path_.slots.resize(1 + method.code->max_locals);
+  for (std::size_t index = 0; index < types.size(); ++index) {
+    if (types[index] == BasicType::void_) continue;
+    path_.slots[1 + index] = {ir_.CreateLoad(ir_.stack_type(types[index]), ir_.at(values, index * sizeof(vm::Value)))};
+  }
+  if (!code_.unit.loop_header && !method.is_static()) learn_not_null(path_.slots[1]);
+}
+
+/// Only code that calls can recurse, and so overflow the stack or run long without a loop.
+void MethodTranslator::check_stack(llvm::BranchInst* before_body) {
+  llvm::BasicBlock* entry = before_body->getParent();
+  llvm::BasicBlock* body = before_body->getSuccessor(0);
+  before_body->eraseFromParent();
+  ir_.SetInsertPoint(entry);
+  Value* start = ir_.address(&code_.sites.emplace_back(code_.unit.method, code_.unit.loop_header.value_or(0), nullptr));
+  if (!code_.unit.loop_header) {
+    Value* limit = load_thread_field(offsetof(JavaThread, stack_limit), ir_.getPtrTy());
+    aside(ir_.expect(ir_.CreateICmpUGE(frame_, limit)), [&] {
+      ir_.call_native(runtime::overflow_stack, {thread_, start});
+      finish(nullptr);
+    });
+    ir_.call_named(kPoll, ir_.getVoidTy(), {thread_, start}, llvm::MemoryEffects::inaccessibleMemOnly());
+  }
+  ir_.CreateBr(body);
+}
+
+// These are volatile because calls that are declared to leave the heap alone still use them.
+Value* MethodTranslator::load_thread_field(std::size_t offset, llvm::Type* type) {
+  llvm::LoadInst* load = ir_.load(type, ir_.at(thread_, offset), ir_.alias_tag("thread"));
+  load->setVolatile(true);
+  return load;
+}
+
+void MethodTranslator::store_thread_field(std::size_t offset, Value* value) {
+  ir_.store(value, ir_.at(thread_, offset), ir_.alias_tag("thread"))->setVolatile(true);
+}
+
+template <typename Linked>
+Linked MethodTranslator::or_exit(Linked linked) {
+  if (!linked) cold_exit(ExitReason::unlinked);
+  return linked;
+}
+
+vm::Class* MethodTranslator::linked_class(std::uint16_t index) {
+  return or_exit(vm::peek_class(*top_->method.owner, index));
+}
+
+vm::Class* MethodTranslator::linked_array_class(vm::Class& component) { return or_exit(component.array_class.load()); }
+
+vm::Field* MethodTranslator::linked_field() { return or_exit(vm::peek_field(top_->method, top_->instruction())); }
+
+std::optional<vm::CallSite> MethodTranslator::linked_call() {
+  return or_exit(vm::peek_call(top_->method, top_->instruction()));
+}
+
+std::optional<vm::Value> MethodTranslator::linked_constant() {
+  return or_exit(vm::peek_constant(*top_->method.owner, top_->instruction().index));
+}
+
+void MethodTranslator::require_initialized(vm::Class& klass) {
+  if (klass.initialized.load(std::memory_order_acquire)) return;
+  llvm::LoadInst* flag = ir_.CreateLoad(ir_.getInt8Ty(), ir_.address(&klass.initialized));
+  flag->setAtomic(llvm::AtomicOrdering::Acquire);
+  choose(
+      ir_.CreateIsNotNull(flag), [] {},
+      [&] {
+        ir_.call_native(runtime::initialize, {thread_, site(), ir_.address(&klass)});
+        check_pending();
+      });
+}
+
+Operand MethodTranslator::object_constant(vm::Object* object) {
+  if (object == nullptr) return {ir_.null()};
+  vm::keep_forever(object);
+  return known_object(ir_.address(object), vm::class_of(object));
+}
+
+void MethodTranslator::cold_exit(ExitReason reason) {
+  ExitPoint& exit = code_.exits.emplace_back(&code_, reason);
+  std::vector<Operand> slots = path_.slots;
+  slots.insert(slots.end(), path_.popped.rbegin(), path_.popped.rend());
+
+  std::size_t end = slots.size();
+  for (const Activation* activation = top_; activation != nullptr; activation = activation->caller) {
+    const auto stack_depth = static_cast<std::uint32_t>(end - activation->stack_base());
+    exit.frames.insert(exit.frames.begin(), {&activation->method, activation->bci, stack_depth});
+    const LocalSet& live = activation->flow.live_at(activation->bci);
+    for (unsigned index = 0; index < live.size(); ++index) {
+      if (!live[index] && reason != ExitReason::region_failed) slots[activation->local(index)] = {};
+    }
+    end = activation->base;
+  }
+
+  std::vector<Value*> arguments{thread_, ir_.address(&exit)};
+  for (const Operand& slot : slots) {
+    Value* value = slot.value != nullptr ? slot.value : ir_.getInt64(0);
+    const auto* bits =
+        llvm::isa<llvm::Constant>(value) ? llvm::dyn_cast<llvm::ConstantInt>(ir_.to_bits(value)) : nullptr;
+    if (bits != nullptr) {
+      exit.sources.push_back(ExitPoint::Source::constant);
+      exit.constants.push_back({bits->getZExtValue()});
+      continue;
+    }
+    arguments.push_back(value->getType()->isFloatTy() ? ir_.CreateBitCast(value, ir_.getInt32Ty()) : value);
+    const llvm::Type* type = arguments.back()->getType();
+    exit.sources.push_back(type->isIntegerTy(32) ? ExitPoint::Source::word
+                           : type->isDoubleTy()  ? ExitPoint::Source::real
+                                                 : ExitPoint::Source::long_word);
+  }
+  auto* type = llvm::FunctionType::get(ir_.getInt64Ty(), {ir_.getPtrTy(), ir_.getPtrTy()}, /*isVarArg=*/true);
+  llvm::CallInst* call = ir_.CreateCall(ir_.module().getOrInsertFunction(kColdExit, type), arguments);
+  call->addFnAttr(llvm::Attribute::Cold);
+  call->setDoesNotThrow();
+  ir_.CreateRet(call);
+  end_path();
+}
+
+void MethodTranslator::assume(Value* condition, ExitReason reason) {
+  guard(condition, [&] { cold_exit(reason); });
+}
+
+void MethodTranslator::fail(Failure failure, Value* first, Value* second) {
+  if (may_assume(ExitReason::failed_check)) return cold_exit(ExitReason::failed_check);
+  ir_.call_native(raise_failure, {thread_, site(), ir_.getInt32(raw(failure)), first, second});
+  unwind();
+}
+
+void MethodTranslator::throw_exception(const Operand& exception) {
+  store_thread_field(offsetof(JavaThread, pending_exception), exception.value);
+  unwind();
+}
+
+void MethodTranslator::check_pending() {
+  Value* pending = load_thread_field(offsetof(JavaThread, pending_exception), ir_.getPtrTy());
+  guard(ir_.CreateIsNull(pending), [&] { unwind(); });
+}
+
+/// Ends a path on which an exception is pending.
+void MethodTranslator::unwind() {
+  Activation* const thrower = top_;
+  path_.popped.clear();
+  path_.frequency = 0;
+  for (; is_reachable(); top_ = top_->caller) {
+    if (top_ == nullptr) {
+      finish(nullptr);
+      break;
+    }
+    path_.slots.resize(top_->stack_base());
+    for (const vm::ExceptionHandler& handler : top_->flow.handlers_at(top_->bci)) {
+      vm::Class* caught = handler.catch_type != 0 ? vm::peek_class(*top_->method.owner, handler.catch_type) : nullptr;
+      if (!top_->scope.with_handlers || (handler.catch_type != 0 && caught == nullptr)) {
+        cold_exit(ExitReason::exception);
+        break;
+      }
+      Operand exception{load_thread_field(offsetof(JavaThread, pending_exception), ir_.getPtrTy())};
+      learn_not_null(exception);
+      if (caught == nullptr) {
+        enter_handler(handler, exception);
+        break;
+      }
+      guard(ir_.CreateNot(is_instance(exception, *caught, false)), [&] { enter_handler(handler, exception); });
+    }
+    Value* monitor = is_reachable() ? path_.slots[top_->base].value : nullptr;
+    if (monitor != nullptr) ir_.call_native(runtime::try_unlock, {thread_, monitor});
+  }
+  top_ = thrower;
+}
+
+void MethodTranslator::enter_handler(const vm::ExceptionHandler& handler, const Operand& exception) {
+  store_thread_field(offsetof(JavaThread, pending_exception), ir_.null());
+  push(exception);
+  jump(handler.handler);
+}
+
+void MethodTranslator::finish(Value* result) {
+  ir_.CreateRet(result != nullptr ? ir_.to_bits(result) : ir_.getInt64(0));
+  end_path();
+}
+
+vm::BranchProfile MethodTranslator::branch_counts() { return vm::branch_profile(top_->method, top_->instruction()); }
+
+bool MethodTranslator::prune_branch() {
+  const auto [taken, not_taken] = branch_counts();
+  const bool prunes = std::max(taken, not_taken) >= kPassesBeforePruning && code_.unit.versions <= kVersionsThatPrune &&
+                      may_assume(ExitReason::untaken_branch);
+  if (prunes) cold_exit(ExitReason::untaken_branch);
+  return prunes;
+}
+
+void MethodTranslator::before_loop() {
+  if (!may_assume(ExitReason::hoisted_check)) return;
+  llvm::BasicBlock* before = ir_.GetInsertBlock();
+  aside(ir_.expect(ir_.getTrue()), [&] { cold_exit(ExitReason::hoisted_check); });
+  before->getTerminator()->setMetadata(kLoopEntry, llvm::MDNode::get(ir_.getContext(), {}));
+}
+
+void MethodTranslator::at_loop_header() {
+  ir_.call_named(kPoll, ir_.getVoidTy(), {thread_, site()}, llvm::MemoryEffects::inaccessibleMemOnly());
+}
+
+/// The runner always comes back to the loop's header, with the index past whatever it has run.
+void MethodTranslator::after_local_store() {
+  if (top_->caller != nullptr || !llvm::is_contained(region_entries_, top_->bci)) return;
+  const unsigned count = top_->method.code->max_locals;
+  Value* locals = outgoing_slots(count);
+  const auto place = [&](unsigned index) { return ir_.at(locals, index * sizeof(vm::Value)); };
+  for (unsigned index = 0; index < count; ++index) {
+    if (local(index).value != nullptr) ir_.CreateStore(local(index).value, place(index));
+  }
+  ir_.call_native(runtime::run_region, {thread_, site(), locals});
+  for (unsigned index = 0; index < count; ++index) {
+    const Value* before = local(index).value;
+    if (before == nullptr || before->getType()->isPointerTy()) continue;
+    local(index) = {ir_.CreateLoad(before->getType(), place(index))};
+  }
+  path_.popped.clear();
+  Value* pending = load_thread_field(offsetof(JavaThread, pending_exception), ir_.getPtrTy());
+  assume(ir_.CreateIsNull(pending), ExitReason::region_failed);
+}
+
+}  // namespace cojvm::jit

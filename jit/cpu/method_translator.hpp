@@ -1,0 +1,111 @@
+#pragma once
+
+#include "jit/cpu/code.hpp"
+#include "jit/frontend/translator.hpp"
+
+namespace cojvm::jit {
+
+/// Translates a unit for the CPU. It runs no Java code: what is not linked yet, or has not happened yet, becomes a cold
+/// exit. It reads constants from the heap, so the thread must be running.
+class MethodTranslator final : Translator {
+ public:
+  MethodTranslator(llvm::Module& module, Code& code, const FailedAssumptions& failed);
+
+  /// A vm::Entry, or a vm::OsrEntry for a loop.
+  llvm::Function& build();
+
+ private:
+  enum class Order : std::uint8_t { plain, release, sequential };
+
+  // method_translator.cpp
+  vm::Class* linked_class(std::uint16_t index) override;
+  vm::Class* linked_array_class(vm::Class& component) override;
+  vm::Field* linked_field() override;
+  std::optional<vm::CallSite> linked_call() override;
+  std::optional<vm::Value> linked_constant() override;
+  void require_initialized(vm::Class& klass) override;
+  Operand object_constant(vm::Object* object) override;
+  void fail(Failure failure, llvm::Value* first, llvm::Value* second) override;
+  void throw_exception(const Operand& exception) override;
+  void finish(llvm::Value* result) override;
+  vm::BranchProfile branch_counts() override;
+  bool prune_branch() override;
+  void before_loop() override;
+  void at_loop_header() override;
+  void after_local_store() override;
+
+  void load_parameters(llvm::Value* values);
+  void check_stack(llvm::BranchInst* before_body);
+  template <typename Linked>
+  Linked or_exit(Linked linked);
+  /// Whether the current instruction may assume that there is no such reason to exit.
+  bool may_assume(ExitReason reason) const { return !failed_.contains(top_->method, top_->bci, reason); }
+  bool compiles_handlers(const vm::Method& method) const { return failed_.contains(method, 0, ExitReason::exception); }
+  void cold_exit(ExitReason reason);
+  void assume(llvm::Value* condition, ExitReason reason);
+  void check_pending();
+  void unwind();
+  void enter_handler(const vm::ExceptionHandler& handler, const Operand& exception);
+  llvm::Value* site() { return ir_.address(current_site(code_.sites)); }
+  llvm::Value* load_thread_field(std::size_t offset, llvm::Type* type);
+  void store_thread_field(std::size_t offset, llvm::Value* value);
+
+  // memory.cpp
+  Operand load_field(const Operand& holder, vm::Field& field) override;
+  void store_field(const Operand& holder, vm::Field& field, llvm::Value* value) override;
+  Operand load_element(const Operand& array, llvm::Value* index, vm::BasicType type) override;
+  void store_element(const Operand& array, llvm::Value* index, vm::BasicType type, const Operand& value) override;
+  llvm::Value* load_length(llvm::Value* array) override;
+  llvm::Value* load_class_id(llvm::Value* object) override { return ir_.load_class_id(object); }
+  llvm::Value* test_class(const Operand& object, vm::Class& klass, bool if_null) override;
+  void guess_class(Operand& object) override;
+  llvm::Value* allocate(vm::Class& klass, llvm::Value* length) override;
+  llvm::Value* allocate_nested(vm::Class& klass, llvm::ArrayRef<llvm::Value*> lengths) override;
+  void lock(llvm::Value* object) override;
+  void unlock(llvm::Value* object) override;
+
+  Operand value_constant(vm::Value value, vm::BasicType type);
+  Order order_of(const vm::Field& field) const;
+  Order order_of_elements() const;
+  llvm::Value* load_ordered(llvm::Value* place, vm::BasicType type, Order order, llvm::MDNode* tag);
+  void store_ordered(llvm::Value* place, vm::BasicType type, llvm::Value* value, Order order, llvm::MDNode* tag);
+  /// Emits one atomic operation, with the token for its place if there are several nodes.
+  llvm::Value* with_token(llvm::Value* place, bool is_write, llvm::function_ref<llvm::Value*()> operation);
+
+  // calls.cpp
+  void call_virtual(vm::Method& resolved, Arguments& arguments) override;
+  void call_method(vm::Method& method, Arguments& arguments) override;
+
+  /// Null for a class that this node has not met.
+  static vm::Class* profiled_class(ClassId id);
+  void call_any_class(vm::Method& resolved, Arguments& arguments, vm::Method* likely);
+  bool call_through_handle(vm::Method& primitive, Arguments& arguments);
+  bool should_inline(vm::Method& method);
+  /// `callee` is the Method at run time, and `shape` has its descriptor.
+  void call_entry(llvm::Value* callee, const vm::Method& shape, const Arguments& arguments);
+  llvm::Value* outgoing_slots(unsigned count);
+  /// Emits both ways, and joins them.
+  void choose(llvm::Value* condition, llvm::function_ref<void()> usual, llvm::function_ref<void()> rare);
+
+  // intrinsics.cpp
+  bool call_intrinsic(vm::Method& method, Arguments& arguments);
+  bool class_intrinsic(vm::Method& method, Arguments& arguments);
+  bool unsafe_intrinsic(vm::Method& method, Arguments& arguments);
+  void copy_array(vm::Method& method, Arguments& arguments);
+
+  Code& code_;
+  const FailedAssumptions& failed_;
+  llvm::Function* function_ = nullptr;
+  llvm::Value* thread_ = nullptr;
+  llvm::BranchInst* before_body_ = nullptr;
+  llvm::Value* frame_ = nullptr;  ///< The vm::Frame, once a call needs it.
+  llvm::AllocaInst* outgoing_ = nullptr;
+  std::vector<std::uint32_t> region_entries_;
+  /// Constant arrays whose elements never change once set.
+  std::set<const vm::Object*> stable_arrays_;
+};
+
+/// Where the method's @Parallel loops begin.
+std::vector<std::uint32_t> region_entries_of(vm::Method& method);
+
+}  // namespace cojvm::jit

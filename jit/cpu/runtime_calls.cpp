@@ -1,0 +1,187 @@
+#include "jit/cpu/runtime_calls.hpp"
+
+#include <alloca.h>
+
+#include <cstdarg>
+#include <unordered_map>
+
+#include "jit/frontend/failure.hpp"
+#include "jit/frontend/placeholders.hpp"
+#include "vm/classes/linker.hpp"
+#include "vm/interpreter/interpreter.hpp"
+#include "vm/regions.hpp"
+#include "vm/runtime/exceptions.hpp"
+#include "vm/runtime/objects.hpp"
+#include "vm/runtime/synchronization.hpp"
+
+namespace cojvm::jit::runtime {
+namespace {
+
+using vm::the_vm;
+
+/// Left by one call for the cold exit that follows it.
+thread_local std::uint32_t failed_region_bci = 0;
+thread_local bool rebuilding_failed = false;
+
+Object* make(JavaThread& thread, Class& klass, std::int32_t length) {
+  return vm::guarded(
+      [&] { return klass.is_array() ? vm::new_array(thread, klass, length) : vm::new_instance(thread, klass); });
+}
+
+}  // namespace
+
+ClassCache& ClassCache::of(const void* subject) {
+  static std::mutex mutex;
+  static auto& caches = *new std::unordered_map<const void*, ClassCache>;
+  const std::lock_guard lock(mutex);
+  return caches[subject];
+}
+
+ClassCache::ClassCache() {
+  // No cluster has classes enough for this tag.
+  for (auto& entry : entries) entry.store((1U << kTagBits) - 1, std::memory_order_relaxed);
+}
+
+std::uint64_t ClassCache::remember(ClassId id, std::uint64_t answer) {
+  entries[raw(id) % entries.size()].store(answer << kTagBits | raw(id) >> kPlaceBits, std::memory_order_release);
+  return answer;
+}
+
+std::uint64_t cache_subtype(ClassCache* cache, ClassId id, const Class* wanted) noexcept {
+  return cache->remember(id, vm::class_with_id(id).is_subtype_of(*wanted) ? 1 : 0);
+}
+
+std::uint64_t cache_selection(ClassCache* cache, ClassId id, Method* resolved) noexcept {
+  return cache->remember(id,
+                         reinterpret_cast<std::uint64_t>(vm::find_selected_method(vm::class_with_id(id), *resolved)));
+}
+
+std::int32_t can_store(const Object* array, const Object* element) noexcept {
+  return element == nullptr || vm::class_of(element).is_subtype_of(*vm::class_of(array).component) ? 1 : 0;
+}
+
+Object* mirror_of(ClassId id) noexcept { return vm::class_with_id(id).mirror; }
+
+Object* allocate(JavaThread& thread, const CodeSite* site, Class* klass, std::int32_t length) noexcept {
+  const ScopedSite scope(thread, site);
+  return make(thread, *klass, length);
+}
+
+Object* allocate_nested(JavaThread& thread, const CodeSite* site, Class* klass, const std::int32_t* lengths,
+                        std::int32_t count) noexcept {
+  const ScopedSite scope(thread, site);
+  return vm::guarded([&] { return vm::new_multi_array(thread, *klass, std::span(lengths, count)); });
+}
+
+void initialize(JavaThread& thread, const CodeSite* site, Class* klass) noexcept {
+  const ScopedSite scope(thread, site);
+  vm::guarded([&] { vm::initialize(thread, *klass); });
+}
+
+void overflow_stack(JavaThread& thread, const CodeSite* site) noexcept {
+  const ScopedSite scope(thread, site);
+  vm::raise_stack_overflow(thread);
+}
+
+void run_region(JavaThread& thread, const CodeSite* site, vm::Value* locals) noexcept {
+  const ScopedSite scope(thread, site);
+  failed_region_bci = the_vm.regions->run(thread, *site->method, site->bci, locals);
+}
+
+std::int32_t try_copy_array(Object* source, std::int32_t source_index, Object* target, std::int32_t target_index,
+                            std::int32_t count) noexcept {
+  if (source == nullptr || target == nullptr || source->class_id != target->class_id) return 0;
+  const Class* component = vm::class_of(source).component;
+  if (component == nullptr || (source_index | target_index | count) < 0 || count > source->length - source_index ||
+      count > target->length - target_index) {
+    return 0;
+  }
+  const std::size_t width = vm::bytes_of(component->type);
+  std::byte* to = target->elements<std::byte>() + target_index * width;
+  const std::byte* from = source->elements<std::byte>() + source_index * width;
+  if (component->is_primitive()) {
+    std::memmove(to, from, count * width);
+    return 1;
+  }
+  // No other thread may see half a reference, which memmove does not promise.
+  auto* to_slots = reinterpret_cast<Object* volatile*>(to);
+  const auto* from_slots = reinterpret_cast<Object* const volatile*>(from);
+  if (to < from) {
+    for (std::int32_t i = 0; i < count; ++i) to_slots[i] = from_slots[i];
+  } else {
+    for (std::int32_t i = count; i-- > 0;) to_slots[i] = from_slots[i];
+  }
+  return 1;
+}
+
+void poll(JavaThread& thread, const CodeSite* site) noexcept {
+  const ScopedSite scope(thread, site);
+  thread.poll();
+}
+
+void lock(JavaThread& thread, const CodeSite* site, Object* object) noexcept {
+  if (the_vm.monitors->try_enter(thread, object)) return;
+  const ScopedSite scope(thread, site);
+  vm::enter_contended_monitor(thread, object);
+}
+
+std::int32_t try_unlock(JavaThread& thread, Object* object) noexcept {
+  return the_vm.monitors->exit(thread, object) ? 1 : 0;
+}
+
+void begin_access(JavaThread& thread, const void* address, std::int32_t is_write) noexcept {
+  the_vm.monitors->begin_access(thread, address, is_write != 0 ? monitors::Access::write : monitors::Access::read);
+}
+
+void end_access(JavaThread& thread) noexcept { the_vm.monitors->end_access(thread); }
+
+Object* rebuild(Class* klass, std::int32_t length) noexcept {
+  JavaThread& thread = *JavaThread::current();
+  Object* pending = vm::take_exception(thread);
+  if (Object* object = make(thread, *klass, length)) {
+    thread.pending_exception = pending;
+    return object;
+  }
+  // The caller fills in the fields before it exits, so it needs somewhere to put them.
+  alignas(heap::kSlotBytes) static std::array<std::byte, kMaxStackObjectBytes> discarded;
+  rebuilding_failed = true;
+  return reinterpret_cast<Object*>(discarded.data());
+}
+
+vm::Value cold_exit(JavaThread* thread, ExitPoint* exit, ...) noexcept {
+  // On the stack, where the collector sees the references.
+  auto* const values = static_cast<vm::Value*>(alloca(exit->sources.size() * sizeof(vm::Value)));
+  auto* const frames = static_cast<vm::ResumedFrame*>(alloca(exit->frames.size() * sizeof(vm::ResumedFrame)));
+
+  std::va_list arguments;
+  va_start(arguments, exit);
+  vm::Value* value = values;
+  const vm::Value* constant = exit->constants.data();
+  for (const ExitPoint::Source source : exit->sources) {
+    *value++ = source == ExitPoint::Source::constant ? *constant++
+               : source == ExitPoint::Source::word   ? vm::Value::of(va_arg(arguments, std::int32_t))
+               : source == ExitPoint::Source::real   ? vm::Value::of(va_arg(arguments, double))
+                                                     : vm::Value::of(va_arg(arguments, std::int64_t));
+  }
+  va_end(arguments);
+
+  const std::span resumed(frames, exit->frames.size());
+  value = values;
+  for (std::size_t i = 0; i < resumed.size(); ++i) {
+    const auto [method, bci, stack_depth] = exit->frames[i];
+    resumed[i] = {method, bci, stack_depth, value + 1, value->object()};
+    value += 1 + method->code->max_locals + stack_depth;
+  }
+  if (std::exchange(rebuilding_failed, false)) {
+    // The frames are incomplete, so OutOfMemoryError passes them by.
+    for (const vm::ResumedFrame& frame : resumed) {
+      if (frame.locked != nullptr) try_unlock(*thread, frame.locked);
+    }
+    return {};
+  }
+  if (exit->reason == ExitReason::region_failed) resumed.back().bci = failed_region_bci;
+  exit->code->observer.exit_taken(*thread, *exit);
+  return vm::resume(*thread, resumed);
+}
+
+}  // namespace cojvm::jit::runtime

@@ -1,0 +1,59 @@
+#pragma once
+
+// What compiled code calls. A function that takes a site shows it on the thread's stack while it runs.
+
+#include "jit/cpu/code.hpp"
+#include "monitors/monitors.hpp"
+
+namespace cojvm::jit::runtime {
+
+using vm::Class;
+using vm::CodeSite;
+using vm::JavaThread;
+using vm::Method;
+using vm::Object;
+
+/// Remembers an answer for each class id. An entry is the answer, and then the part of the id that its place does not
+/// tell; it is written at once, so threads may race.
+struct ClassCache {
+  static constexpr unsigned kPlaceBits = 8;
+  static constexpr unsigned kTagBits = 16;
+  static_assert(kMaxClassIds == 1U << (kPlaceBits + kTagBits));
+
+  /// The cache for questions about one class or method.
+  static ClassCache& of(const void* subject);
+  ClassCache();
+  std::uint64_t remember(ClassId id, std::uint64_t answer);
+
+  std::array<std::atomic<std::uint64_t>, 1U << kPlaceBits> entries;
+};
+
+std::uint64_t cache_subtype(ClassCache* cache, ClassId id, const Class* wanted) noexcept;
+std::uint64_t cache_selection(ClassCache* cache, ClassId id, Method* resolved) noexcept;
+std::int32_t can_store(const Object* array, const Object* element) noexcept;
+Object* mirror_of(ClassId id) noexcept;
+
+/// These leave an exception pending if they fail.
+Object* allocate(JavaThread& thread, const CodeSite* site, Class* klass, std::int32_t length) noexcept;
+Object* allocate_nested(JavaThread& thread, const CodeSite* site, Class* klass, const std::int32_t* lengths,
+                        std::int32_t count) noexcept;
+void initialize(JavaThread& thread, const CodeSite* site, Class* klass) noexcept;
+void overflow_stack(JavaThread& thread, const CodeSite* site) noexcept;
+void run_region(JavaThread& thread, const CodeSite* site, vm::Value* locals) noexcept;
+
+/// False if the copy needs more than moving bytes, or must fail.
+std::int32_t try_copy_array(Object* source, std::int32_t source_index, Object* target, std::int32_t target_index,
+                            std::int32_t count) noexcept;
+
+void poll(JavaThread& thread, const CodeSite* site) noexcept;
+void lock(JavaThread& thread, const CodeSite* site, Object* object) noexcept;
+/// False if the thread is not the owner.
+std::int32_t try_unlock(JavaThread& thread, Object* object) noexcept;
+void begin_access(JavaThread& thread, const void* address, std::int32_t is_write) noexcept;
+void end_access(JavaThread& thread) noexcept;
+
+Object* rebuild(Class* klass, std::int32_t length) noexcept;
+/// Takes the values of the slots that are not constants.
+vm::Value cold_exit(JavaThread* thread, ExitPoint* exit, ...) noexcept;
+
+}  // namespace cojvm::jit::runtime

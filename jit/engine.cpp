@@ -1,0 +1,146 @@
+#include "jit/engine.hpp"
+
+#include <llvm/Bitcode/BitcodeReader.h>
+#include <llvm/Bitcode/BitcodeWriter.h>
+#include <llvm/ExecutionEngine/Orc/CompileUtils.h>
+#include <llvm/ExecutionEngine/Orc/LLJIT.h>
+#include <llvm/IR/LegacyPassManager.h>
+#include <llvm/IR/Verifier.h>
+#include <llvm/MC/TargetRegistry.h>
+#include <llvm/Passes/PassBuilder.h>
+#include <llvm/Support/TargetSelect.h>
+
+#include <mutex>
+
+#include "base/check.hpp"
+
+namespace cojvm::jit {
+namespace {
+
+constexpr const char* kCpuLayout = "e-m:e-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-f80:128-n8:16:32:64-S128";
+constexpr const char* kPtxTriple = "nvptx64-nvidia-cuda";
+constexpr unsigned kNewestCapability = 90;  ///< That LLVM knows. The driver compiles its PTX for later devices.
+
+void expect_success(llvm::Error error) {
+  if (error) base::fatal("LLVM failed: {}", llvm::toString(std::move(error)));
+}
+
+template <typename T>
+T value_of(llvm::Expected<T> expected) {
+  expect_success(expected.takeError());
+  return std::move(*expected);
+}
+
+void initialize_targets() {
+  static std::once_flag once;
+  std::call_once(once, [] {
+    llvm::InitializeNativeTarget();
+    llvm::InitializeNativeTargetAsmPrinter();
+    llvm::InitializeNativeTargetAsmParser();
+    LLVMInitializeNVPTXTargetInfo();
+    LLVMInitializeNVPTXTarget();
+    LLVMInitializeNVPTXTargetMC();
+    LLVMInitializeNVPTXAsmPrinter();
+  });
+}
+
+llvm::TargetOptions exact_arithmetic() {
+  llvm::TargetOptions options;
+  options.AllowFPOpFusion = llvm::FPOpFusion::Strict;
+  return options;
+}
+
+std::unique_ptr<llvm::TargetMachine> ptx_machine(unsigned capability) {
+  initialize_targets();
+  std::string problem;
+  const llvm::Target* target = llvm::TargetRegistry::lookupTarget(kPtxTriple, problem);
+  COJVM_CHECK(target != nullptr, "{}", problem);
+  return std::unique_ptr<llvm::TargetMachine>(
+      target->createTargetMachine(kPtxTriple, fmt::format("sm_{}", std::min(capability, kNewestCapability)), "+ptx78",
+                                  exact_arithmetic(), std::nullopt, std::nullopt, llvm::CodeGenOptLevel::Aggressive));
+}
+
+}  // namespace
+
+OwnedModule::OwnedModule() : module(std::make_unique<llvm::Module>("java", *context)) {
+  module->setDataLayout(kCpuLayout);
+  module->setTargetTriple(LLVM_HOST_TRIPLE);
+}
+
+OwnedModule::OwnedModule(llvm::StringRef bitcode)
+    : module(value_of(llvm::parseBitcodeFile({bitcode, "kernel"}, *context))) {}
+
+std::string OwnedModule::bitcode() const {
+  std::string bytes;
+  llvm::raw_string_ostream out(bytes);
+  llvm::WriteBitcodeToFile(*module, out);
+  return bytes;
+}
+
+std::string OwnedModule::text() const {
+  std::string listing;
+  llvm::raw_string_ostream out(listing);
+  module->print(out, nullptr);
+  return listing;
+}
+
+void OwnedModule::verify() const {
+  std::string problems;
+  llvm::raw_string_ostream out(problems);
+  COJVM_CHECK(!llvm::verifyModule(*module, &out), "{}\n{}", text(), problems);
+}
+
+void run_passes(llvm::Module& module, llvm::StringRef pipeline, llvm::TargetMachine* machine) {
+  llvm::LoopAnalysisManager loops;
+  llvm::FunctionAnalysisManager functions;
+  llvm::CGSCCAnalysisManager call_graph;
+  llvm::ModuleAnalysisManager modules;
+  llvm::PassBuilder builder(machine);
+  builder.registerModuleAnalyses(modules);
+  builder.registerCGSCCAnalyses(call_graph);
+  builder.registerFunctionAnalyses(functions);
+  builder.registerLoopAnalyses(loops);
+  builder.crossRegisterProxies(loops, functions, call_graph, modules);
+  llvm::ModulePassManager passes;
+  expect_success(builder.parsePassPipeline(passes, pipeline));
+  passes.run(module, modules);
+}
+
+CpuEngine::CpuEngine() {
+  initialize_targets();
+  auto host = value_of(llvm::orc::JITTargetMachineBuilder::detectHost());
+  host.setOptions(exact_arithmetic()).setRelocationModel(llvm::Reloc::PIC_).setCodeModel(llvm::CodeModel::Small);
+  machine_ = value_of(host.createTargetMachine());
+  linker_ = value_of(llvm::orc::LLJITBuilder()
+                         .setJITTargetMachineBuilder(std::move(host))
+                         .setPlatformSetUp(llvm::orc::setUpInactivePlatform)
+                         .create());
+}
+
+CpuEngine::~CpuEngine() = default;
+
+void* CpuEngine::load(llvm::Function& function) {
+  const std::string name = fmt::format("{}#{}", function.getName().str(), ++loaded_);
+  function.setName(name);
+  expect_success(linker_->addObjectFile(value_of(llvm::orc::SimpleCompiler(*machine_)(*function.getParent()))));
+  return value_of(linker_->lookup(name)).toPtr<void*>();
+}
+
+void retarget_to_ptx(llvm::Module& module) {
+  module.setTargetTriple(kPtxTriple);
+  module.setDataLayout(ptx_machine(kNewestCapability)->createDataLayout());
+}
+
+std::string compile_to_ptx(llvm::Module& module, unsigned capability) {
+  const std::unique_ptr<llvm::TargetMachine> machine = ptx_machine(capability);
+  run_passes(module, "default<O3>", machine.get());
+  llvm::SmallString<0> ptx;
+  llvm::raw_svector_ostream out(ptx);
+  llvm::legacy::PassManager passes;
+  const bool failed = machine->addPassesToEmitFile(passes, out, nullptr, llvm::CodeGenFileType::AssemblyFile);
+  COJVM_CHECK(!failed, "LLVM cannot write PTX");
+  passes.run(module);
+  return std::string(ptx);
+}
+
+}  // namespace cojvm::jit

@@ -1,0 +1,29 @@
+#include "jit/frontend/failure.hpp"
+
+#include "vm/runtime/exceptions.hpp"
+
+namespace cojvm::jit {
+
+void raise_failure(vm::JavaThread& thread, const vm::CodeSite* site, Failure failure, std::int32_t first,
+                   std::int32_t second) noexcept {
+  const ScopedSite scope(thread, site);
+  const auto class_from = [](std::int32_t id) -> vm::Class& { return vm::class_with_id(ClassId(id)); };
+  switch (failure) {
+    case Failure::null_pointer:
+      return vm::raise(thread, "java/lang/NullPointerException");
+    case Failure::division_by_zero:
+      return vm::raise(thread, "java/lang/ArithmeticException", "/ by zero");
+    case Failure::index_out_of_bounds:
+      return vm::raise_bad_index(thread, first, second);
+    case Failure::negative_array_size:
+      return vm::raise(thread, "java/lang/NegativeArraySizeException", std::to_string(first));
+    case Failure::class_cast: {
+      vm::Object header{.class_id = ClassId(first)};
+      return vm::raise_bad_cast(thread, &header, class_from(second));
+    }
+    case Failure::array_store:
+      return vm::raise(thread, "java/lang/ArrayStoreException", class_from(first).java_name());
+  }
+}
+
+}  // namespace cojvm::jit

@@ -1,0 +1,23 @@
+#pragma once
+
+// Operations that stay calls, and so stay recognisable, until the optimiser is done with them.
+
+namespace cojvm::jit {
+
+/// `ptr (i32 length, i64 bytes, ptr class, ...)`: a zeroed object, or null with an exception pending.
+inline constexpr const char* kAllocate = "cojvm.allocate";
+/// `i1 (ptr object, ptr class, i1 if_null)`.
+inline constexpr const char* kIsInstance = "cojvm.is_instance";
+/// `i1 (ptr array, ptr element, i32 id_of_object_arrays)`: whether aastore may store it.
+inline constexpr const char* kCanStore = "cojvm.can_store";
+/// `ptr (i32 class_id, ptr resolved)`: the Method that a virtual call runs, or null if the call must fail.
+inline constexpr const char* kSelectMethod = "cojvm.select_method";
+/// `void (ptr thread, ptr site)`: a safepoint.
+inline constexpr const char* kPoll = "cojvm.poll";
+/// `i64 (ptr thread, ptr exit_point, ...)`: hands the activations to the interpreter, and gives their result.
+inline constexpr const char* kColdExit = "cojvm.cold_exit";
+inline constexpr unsigned kMaxStackObjectBytes = 1024;
+/// `ptr (ptr class, i32 length)`: makes, on the way to a cold exit, an object whose allocation was removed.
+inline constexpr const char* kRebuild = "cojvm.rebuild";
+
+}  // namespace cojvm::jit

@@ -1,0 +1,22 @@
+#pragma once
+
+// Optimisations that rest on what only Java guarantees.
+
+#include <llvm/IR/Function.h>
+
+namespace cojvm::jit {
+
+/// Metadata on the branch before a loop whose second way is a cold exit to the loop's header.
+inline constexpr const char* kLoopEntry = "cojvm.loop_entry";
+
+bool is_cold_exit(const llvm::BasicBlock& block);
+
+/// Moves the checks that a loop's every iteration makes to its entry, and takes the polls out of short inner loops.
+/// Must run before any pass that deduces one check from another: a load is only moved if its own checks were.
+void hoist_checks(llvm::Function& function);
+
+/// Puts the objects that never leave the function, except at cold exits, on the stack. Returns whether there were any.
+/// With `any_index`, arrays count even if they are indexed by variables.
+bool allocate_on_stack(llvm::Function& function, bool any_index);
+
+}  // namespace cojvm::jit

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <condition_variable>
+
+#include "base/options.hpp"
+#include "jit/cpu/code.hpp"
+
+namespace cojvm::jit {
+
+class Pipeline;
+
+/// Decides what to compile and when to compile it again. One background thread does the work, hottest unit first; it
+/// starts with the first hot method.
+class TieredCompiler final : public vm::Compiler, ExitObserver {
+ public:
+  explicit TieredCompiler(const base::Options& options) : options_(options) {}
+
+  void prepare(vm::Method& method) override;
+  void method_is_hot(vm::JavaThread& thread, vm::Method& method) override;
+  vm::OsrEntry loop_is_hot(vm::JavaThread& thread, vm::Method& method, std::uint32_t bci) override;
+
+ private:
+  void exit_taken(vm::JavaThread& thread, ExitPoint& exit) override;
+
+  /// These need `mutex_`.
+  MethodState& state_of(vm::Method& method);
+  void request(Unit& unit, std::uint64_t heat);
+  Unit& take_hottest();
+
+  void wait_if_stressed(vm::JavaThread& thread, Unit& unit);
+  [[noreturn]] void serve(vm::JavaThread& thread);
+  void compile(vm::JavaThread& thread, Pipeline& pipeline, Unit& unit);
+
+  const base::Options& options_;
+  FailedAssumptions failed_;
+
+  /// Never held across a safepoint.
+  std::mutex mutex_;
+  std::condition_variable queue_changed_;
+  std::deque<MethodState> methods_;
+  std::deque<Code> codes_;
+  std::vector<Unit*> queue_;
+
+  bool is_started_ = false;
+};
+
+}  // namespace cojvm::jit
