@@ -21,6 +21,7 @@ struct StressOptions {
   bool compile_at_once = false;
   bool tiny_page_cache = false;
   bool delay_messages = false;
+  bool simulated_gpu = false;
 };
 
 /// The launcher's decisions, the same on every node. A new field must also be listed in launcher/handover.cpp.

@@ -119,6 +119,7 @@ class Parser {
     const std::map<std::string, bool*> modes{{"collect-often", &stress.collect_often},
                                              {"compile-at-once", &stress.compile_at_once},
                                              {"delay-messages", &stress.delay_messages},
+                                             {"simulated-gpu", &stress.simulated_gpu},
                                              {"tiny-page-cache", &stress.tiny_page_cache}};
     const auto enable = [modes](const std::vector<std::string>& names) {
       for (const std::string& name : names) *modes.at(name) = true;

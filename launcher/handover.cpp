@@ -10,7 +10,8 @@
 namespace cojvm::base {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(AssertionRule, scope, enabled)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StressOptions, collect_often, compile_at_once, tiny_page_cache, delay_messages)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StressOptions, collect_often, compile_at_once, tiny_page_cache, delay_messages,
+                                   simulated_gpu)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Options, nodes, several_hosts, java_home, launch_mode, main, arguments, class_path,
                                    api_jar, properties, vm_arguments, assertions, system_assertions, max_heap_bytes,
                                    initial_heap_bytes, stack_bytes, interpret_only, parallel, gpu_memory_bytes,

@@ -1,0 +1,178 @@
+#include "gpu/annotations.hpp"
+
+#include <algorithm>
+#include <map>
+
+namespace cojvm::gpu {
+namespace {
+
+using vm::Reader;
+
+/// A local variable, and where it is in scope.
+struct Variable {
+  std::uint32_t start;
+  std::uint32_t end;
+  std::uint16_t slot;
+};
+
+/// Annotations count by their simple name, whatever their package.
+bool is_named(std::string_view descriptor, std::string_view name) {
+  const std::size_t separator = descriptor.find_last_of("/$");
+  return descriptor.substr(separator == std::string_view::npos ? 1 : separator + 1) == std::string(name) + ';';
+}
+
+class AnnotationReader {
+ public:
+  explicit AnnotationReader(const vm::Method& method) : method_(method), pool_(method.owner->pool()) {
+    for (const vm::Attribute& attribute : method.code->attributes.all) {
+      if (attribute.name.ends_with("isibleTypeAnnotations")) read_type_annotations(Reader(attribute.data));
+    }
+    for (const vm::Attribute& attribute : method.info->attributes.all) {
+      if (attribute.name.ends_with("isibleTypeAnnotations")) read_type_annotations(Reader(attribute.data));
+      if (attribute.name.ends_with("isibleParameterAnnotations")) read_parameter_annotations(Reader(attribute.data));
+      if (attribute.name.ends_with("isibleAnnotations")) read_method_annotations(Reader(attribute.data));
+    }
+  }
+
+  std::vector<Variable> parallel;
+  std::vector<Variable> reduced;
+  bool lacks_names = false;
+
+ private:
+  std::vector<Variable> parameter(unsigned position) const {
+    const vm::Signature signature(method_.descriptor);
+    if (position >= signature.parameters.size()) return {};
+    std::uint16_t slot = method_.is_static() ? 0 : 1;
+    for (unsigned i = 0; i < position; ++i) slot += vm::slots_of(vm::basic_type_of(signature.parameters[i]));
+    return {{0, static_cast<std::uint32_t>(method_.code->bytecode.size()), slot}};
+  }
+
+  void read_annotation_of(Reader& in, const std::vector<Variable>& variables) {
+    const std::string_view type = pool_.utf8(in.u2());
+    if (is_named(type, "Parallel")) std::ranges::copy(variables, std::back_inserter(parallel));
+    if (is_named(type, "Reduce")) std::ranges::copy(variables, std::back_inserter(reduced));
+    vm::skip_annotation_elements(in);
+  }
+
+  /// The target_info of JVMS 4.7.20.
+  std::vector<Variable> read_target(Reader& in) const {
+    constexpr std::uint8_t kParameter = 0x16, kLocalVariable = 0x40, kResourceVariable = 0x41;
+    const std::uint8_t kind = in.u1();
+    if (kind == kParameter) return parameter(in.u1());
+    std::vector<Variable> variables;
+    if (kind == kLocalVariable || kind == kResourceVariable) {
+      for (unsigned count = in.u2(); count > 0; --count) {
+        const std::uint32_t start = in.u2();
+        variables.push_back({start, start + in.u2(), in.u2()});
+      }
+    } else {
+      in.take(kind <= 0x01 ? 1 : kind >= 0x13 && kind <= 0x15 ? 0 : kind >= 0x47 ? 3 : 2);
+    }
+    return variables;
+  }
+
+  void read_type_annotations(Reader in) {
+    for (unsigned count = in.u2(); count > 0; --count) {
+      const std::vector<Variable> variables = read_target(in);
+      in.take(std::size_t{2} * in.u1());  // The path within the type.
+      read_annotation_of(in, variables);
+    }
+  }
+
+  void read_parameter_annotations(Reader in) {
+    const unsigned parameters = in.u1();
+    for (unsigned position = 0; position < parameters; ++position) {
+      for (unsigned count = in.u2(); count > 0; --count) read_annotation_of(in, parameter(position));
+    }
+  }
+
+  void read_method_annotations(Reader in) {
+    for (unsigned count = in.u2(); count > 0; --count) {
+      const bool is_parallel = is_named(pool_.utf8(in.u2()), "Parallel");
+      Reader elements = in;
+      vm::skip_annotation_elements(in);
+      if (!is_parallel || elements.u2() == 0 || pool_.utf8(elements.u2()) != "loops" || elements.u1() != '[') continue;
+      for (unsigned names = elements.u2(); names > 0 && elements.u1() == 's'; --names) {
+        add_named(pool_.utf8(elements.u2()));
+      }
+    }
+  }
+
+  void add_named(std::string_view name) {
+    const std::optional<base::ByteView> table = method_.code->attributes.find("LocalVariableTable");
+    lacks_names = !table;
+    if (!table) return;
+    Reader in(*table);
+    for (unsigned count = in.u2(); count > 0; --count) {
+      const std::uint32_t start = in.u2();
+      const std::uint32_t end = start + in.u2();
+      const bool matches = pool_.utf8(in.u2()) == name;
+      in.u2();  // The descriptor.
+      const std::uint16_t slot = in.u2();
+      if (matches) parallel.push_back({start, end, slot});
+    }
+  }
+
+  const vm::Method& method_;
+  const vm::ConstantPool& pool_;
+};
+
+/// The first loop in the variable's scope that advances it.
+const jit::LoopRange* loop_of(const jit::ControlFlow& flow, const Variable& index) {
+  for (const jit::LoopRange& loop : flow.loops()) {
+    if (loop.header < index.start || loop.header >= index.end || index.slot >= flow.code().max_locals) continue;
+    jit::LocalSet assigned(flow.code().max_locals);
+    for (std::uint32_t bci = loop.header; bci < loop.end; bci = flow.at(bci).next()) {
+      jit::ControlFlow::note_assigned(flow.at(bci), assigned);
+    }
+    if (assigned[index.slot] && flow.live_at(loop.header)[index.slot]) return &loop;
+  }
+  return nullptr;
+}
+
+std::vector<Nest> nests_of(vm::Method& method) {
+  const AnnotationReader annotations(method);
+  if (annotations.parallel.empty() && !annotations.lacks_names) return {};
+  const jit::ControlFlow flow(*method.code);
+  std::map<std::uint32_t, jit::LoopRange> loops;
+  for (const Variable& index : annotations.parallel) {
+    if (const jit::LoopRange* loop = loop_of(flow, index)) loops[loop->header] = *loop;
+  }
+  const bool is_unnamed = loops.empty() && annotations.lacks_names && !flow.loops().empty();
+  if (is_unnamed) loops[flow.loops()[0].header] = flow.loops()[0];
+
+  std::vector<Nest> nests;
+  for (const auto& [header, loop] : loops) {
+    if (!nests.empty() && nests.back().loop.contains(header)) {
+      nests.back().inner_headers.push_back(header);
+      continue;
+    }
+    if (header == 0) continue;
+    const vm::Instruction& entry = *(&flow.at(header) - 1);
+    if (!jit::is_local_store(entry.op)) continue;
+    Nest& nest = nests.emplace_back(&method, entry.bci, loop);
+    if (is_unnamed) nest.problem = "the class has no variable names: compile it with javac -g";
+    for (const Variable& variable : annotations.reduced) {
+      if (variable.start <= header && header < variable.end) nest.reduced_locals.push_back(variable.slot);
+    }
+  }
+  return nests;
+}
+
+}  // namespace
+
+std::string Nest::name() const {
+  return fmt::format("{}.{}:{}", method->owner->java_name(), method->name, method->code->line_of(entry_bci));
+}
+
+std::vector<Nest> find_nests(vm::Method& method) {
+  try {
+    return nests_of(method);
+  } catch (const vm::MalformedClass&) {
+    return {};
+  } catch (const jit::Refusal&) {
+    return {};
+  }
+}
+
+}  // namespace cojvm::gpu

@@ -1,0 +1,244 @@
+// The only file that knows CUDA. The driver is loaded at run time, so one build serves nodes with and without a GPU.
+
+#include "gpu/device/device.hpp"
+
+#ifdef COJVM_LIBDEVICE
+
+#include <cuda.h>
+#include <dlfcn.h>
+
+#include "gpu/kernel/entry_points.hpp"
+#include "vm/vm.hpp"
+
+asm(".pushsection .rodata\n"
+    ".balign 16\n"
+    "cojvm_libdevice_begin: .incbin \"" COJVM_LIBDEVICE
+    "\"\n"
+    "cojvm_libdevice_end:\n"
+    ".popsection");
+extern "C" [[gnu::visibility("hidden")]] const char cojvm_libdevice_begin[], cojvm_libdevice_end[];
+
+namespace cojvm::gpu {
+namespace {
+
+// cuda.h maps many of these names to versioned ones, which must be expanded before they are quoted.
+#define COJVM_QUOTE(name) #name
+#define COJVM_DRIVER_FUNCTION(member, name) decltype(&(name)) member = find<decltype(&(name))>(COJVM_QUOTE(name))
+
+class Driver {
+  static void* load() {
+    void* library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
+    if (library == nullptr) throw NoDevice{"the CUDA driver is not installed"};
+    return library;
+  }
+  template <typename Function>
+  Function find(const char* name) const {
+    void* function = dlsym(library_, name);
+    if (function == nullptr) throw NoDevice{fmt::format("the CUDA driver is too old: it lacks {}", name)};
+    return reinterpret_cast<Function>(function);
+  }
+
+  void* library_ = load();
+
+ public:
+  COJVM_DRIVER_FUNCTION(initialize, cuInit);
+  COJVM_DRIVER_FUNCTION(error_text, cuGetErrorString);
+  COJVM_DRIVER_FUNCTION(count_devices, cuDeviceGetCount);
+  COJVM_DRIVER_FUNCTION(get_device, cuDeviceGet);
+  COJVM_DRIVER_FUNCTION(get_attribute, cuDeviceGetAttribute);
+  COJVM_DRIVER_FUNCTION(retain_context, cuDevicePrimaryCtxRetain);
+  COJVM_DRIVER_FUNCTION(set_context, cuCtxSetCurrent);
+  COJVM_DRIVER_FUNCTION(memory_info, cuMemGetInfo);
+  COJVM_DRIVER_FUNCTION(allocate, cuMemAlloc);
+  COJVM_DRIVER_FUNCTION(allocate_pinned, cuMemHostAlloc);
+  COJVM_DRIVER_FUNCTION(reserve_addresses, cuMemAddressReserve);
+  COJVM_DRIVER_FUNCTION(create_memory, cuMemCreate);
+  COJVM_DRIVER_FUNCTION(release_memory, cuMemRelease);
+  COJVM_DRIVER_FUNCTION(map, cuMemMap);
+  COJVM_DRIVER_FUNCTION(unmap, cuMemUnmap);
+  COJVM_DRIVER_FUNCTION(set_access, cuMemSetAccess);
+  COJVM_DRIVER_FUNCTION(create_stream, cuStreamCreate);
+  COJVM_DRIVER_FUNCTION(synchronize, cuStreamSynchronize);
+  COJVM_DRIVER_FUNCTION(upload, cuMemcpyHtoDAsync);
+  COJVM_DRIVER_FUNCTION(download, cuMemcpyDtoHAsync);
+  COJVM_DRIVER_FUNCTION(copy, cuMemcpyDtoDAsync);
+  COJVM_DRIVER_FUNCTION(create_event, cuEventCreate);
+  COJVM_DRIVER_FUNCTION(record_event, cuEventRecord);
+  COJVM_DRIVER_FUNCTION(elapsed_time, cuEventElapsedTime);
+  COJVM_DRIVER_FUNCTION(load_module, cuModuleLoadDataEx);
+  COJVM_DRIVER_FUNCTION(get_function, cuModuleGetFunction);
+  COJVM_DRIVER_FUNCTION(launch, cuLaunchKernel);
+
+  std::string describe(CUresult result) const {
+    const char* text = nullptr;
+    return error_text(result, &text) == CUDA_SUCCESS ? text : fmt::format("error {}", static_cast<int>(result));
+  }
+  void check(CUresult result, std::string_view action) const {
+    if (result != CUDA_SUCCESS) base::fatal("the GPU failed to {}: {}", action, describe(result));
+  }
+};
+
+/// The driver's objects live as long as the node.
+class CudaDevice final : public Device {
+ public:
+  CudaDevice() {
+    const dsm::Node& node = *vm::the_vm.node;
+    int count = 0;
+    require(driver_.initialize(0));
+    require(driver_.count_devices(&count));
+    if (count == 0) throw NoDevice{"there is no GPU"};
+    require(driver_.get_device(&device_, static_cast<int>(node.rank_on_host()) % count));
+    if (attribute(CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED) == 0) {
+      throw NoDevice{"the GPU lacks virtual memory management"};
+    }
+    require(driver_.retain_context(&context_, device_));
+    std::size_t free = 0;
+    std::size_t total = 0;
+    require(bound().memory_info(&free, &total));
+    capacity_ = free / 10 * 9 / divide_up(node.nodes_on_host(), count);
+    capability_ = attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) * 10 +
+                  attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+    useful_blocks_ = attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT) *
+                     attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR) / kThreadsPerBlock;
+  }
+
+  /// The driver, with this device's context current on the calling thread.
+  const Driver& bound() const {
+    thread_local bool is_bound = false;
+    if (!std::exchange(is_bound, true)) driver_.check(driver_.set_context(context_), "accept a thread");
+    return driver_;
+  }
+
+  Backend backend() const override { return Backend::cuda; }
+  std::uint64_t capacity() const override { return capacity_; }
+  unsigned useful_blocks() const override { return useful_blocks_; }
+
+  DevicePtr reserve(std::uint64_t bytes) override {
+    CUdeviceptr address = 0;
+    require(bound().reserve_addresses(&address, bytes, 0, 0, 0));
+    return DevicePtr{address};
+  }
+
+  bool map(DevicePtr address, std::size_t bytes) override {
+    const CUmemLocation location{.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = device_};
+    const CUmemAllocationProp properties{.type = CU_MEM_ALLOCATION_TYPE_PINNED, .location = location};
+    CUmemGenericAllocationHandle memory = 0;
+    const CUresult created = bound().create_memory(&memory, bytes, &properties, 0);
+    if (created == CUDA_ERROR_OUT_OF_MEMORY) return false;
+    driver_.check(created, "allocate memory");
+    driver_.check(driver_.map(raw(address), bytes, 0, memory, 0), "map memory");
+    // The mapping keeps it.
+    driver_.check(driver_.release_memory(memory), "map memory");
+    const CUmemAccessDesc access{.location = location, .flags = CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
+    driver_.check(driver_.set_access(raw(address), bytes, &access, 1), "map memory");
+    return true;
+  }
+
+  void unmap(DevicePtr address, std::size_t bytes) override {
+    driver_.check(bound().unmap(raw(address), bytes), "unmap memory");
+  }
+
+  std::unique_ptr<Stream> new_stream() override;
+
+  void* compile(const KernelCode& code, bool is_proven) override {
+    const std::string ptx = compile_for_gpu(code, is_proven, capability_, {cojvm_libdevice_begin, cojvm_libdevice_end});
+    std::array<char, 4096> log{};
+    std::array options{CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
+    std::array<void*, 2> values{log.data(), reinterpret_cast<void*>(log.size() - 1)};
+    CUmodule module = nullptr;
+    const CUresult loaded = bound().load_module(&module, ptx.c_str(), options.size(), options.data(), values.data());
+    driver_.check(loaded, fmt::format("load the kernel for {} ({})", code.name, log.data()));
+    CUfunction function = nullptr;
+    driver_.check(driver_.get_function(&function, module, kGpuEntryName), "find a kernel");
+    return function;
+  }
+
+ private:
+  void require(CUresult result) const {
+    if (result != CUDA_SUCCESS) throw NoDevice{"CUDA cannot start: " + driver_.describe(result)};
+  }
+  unsigned attribute(CUdevice_attribute which) const {
+    int value = 0;
+    require(driver_.get_attribute(&value, which, device_));
+    return value;
+  }
+
+  const Driver driver_;
+  CUdevice device_ = 0;
+  CUcontext context_ = nullptr;
+  std::uint64_t capacity_ = 0;
+  unsigned capability_ = 0;
+  unsigned useful_blocks_ = 0;
+};
+
+class CudaStream final : public Stream {
+ public:
+  explicit CudaStream(const CudaDevice& device) : device_(device) {
+    const Driver& driver = device.bound();
+    driver.check(driver.create_stream(&stream_, CU_STREAM_NON_BLOCKING), "create a stream");
+    driver.check(driver.allocate_pinned(&staging_, kStagingBytes + kScratchBytes, 0), "pin staging memory");
+    driver.check(driver.allocate(&scratch_, kScratchBytes), "allocate memory");
+    for (CUevent* event : {&started_, &ended_})
+      driver.check(driver.create_event(event, CU_EVENT_DEFAULT), "create an event");
+  }
+
+  std::byte* staging() override { return static_cast<std::byte*>(staging_); }
+  DevicePtr scratch() override { return DevicePtr{scratch_}; }
+
+  void upload(DevicePtr to, const std::byte* from, std::size_t bytes) override {
+    check(device_.bound().upload(raw(to), from, bytes, stream_), "receive data");
+  }
+  void download(std::byte* to, DevicePtr from, std::size_t bytes) override {
+    check(device_.bound().download(to, raw(from), bytes, stream_), "send data");
+  }
+  void copy(DevicePtr to, DevicePtr from, std::size_t bytes) override {
+    check(device_.bound().copy(raw(to), raw(from), bytes, stream_), "copy data");
+  }
+
+  void launch(void* kernel, const Grid& grid, std::span<std::uint64_t> parameters) override {
+    std::size_t bytes = parameters.size_bytes();
+    std::array<void*, 5> extra{CU_LAUNCH_PARAM_BUFFER_POINTER, parameters.data(), CU_LAUNCH_PARAM_BUFFER_SIZE, &bytes,
+                               CU_LAUNCH_PARAM_END};
+    const Driver& driver = device_.bound();
+    const auto& [blocks, threads] = grid;
+    check(driver.record_event(started_, stream_), "time a kernel");
+    check(driver.launch(static_cast<CUfunction>(kernel), blocks[0], blocks[1], blocks[2], threads[0], threads[1],
+                        threads[2], 0, stream_, nullptr, extra.data()),
+          "start a kernel");
+    check(driver.record_event(ended_, stream_), "time a kernel");
+  }
+
+  void wait() override { check(device_.bound().synchronize(stream_), "finish its work"); }
+
+  std::uint64_t kernel_ns() override {
+    float milliseconds = 0;
+    check(device_.bound().elapsed_time(&milliseconds, started_, ended_), "time a kernel");
+    return static_cast<std::uint64_t>(milliseconds * 1e6);
+  }
+
+ private:
+  void check(CUresult result, std::string_view action) const { device_.bound().check(result, action); }
+
+  const CudaDevice& device_;
+  CUstream stream_ = nullptr;
+  void* staging_ = nullptr;
+  CUdeviceptr scratch_ = 0;
+  CUevent started_ = nullptr;
+  CUevent ended_ = nullptr;
+};
+
+std::unique_ptr<Stream> CudaDevice::new_stream() { return std::make_unique<CudaStream>(*this); }
+
+}  // namespace
+
+std::unique_ptr<Device> open_cuda_device() { return std::make_unique<CudaDevice>(); }
+
+}  // namespace cojvm::gpu
+
+#else
+
+std::unique_ptr<cojvm::gpu::Device> cojvm::gpu::open_cuda_device() {
+  throw NoDevice{"this CoJVM was built without the CUDA Toolkit"};
+}
+
+#endif

@@ -1,0 +1,100 @@
+#include "gpu/device/device_memory.hpp"
+
+#include <algorithm>
+
+namespace cojvm::gpu {
+namespace {
+
+/// Mapping costs about the same for a large chunk as for a small one.
+constexpr std::size_t kLargeChunkBytes = std::size_t{32} << 20;
+constexpr std::uint64_t kCapacityForLargeChunks = std::uint64_t{4} << 30;
+
+}  // namespace
+
+DeviceMemory::DeviceMemory(Device& device, dsm::AddressRange heap, std::uint64_t capacity)
+    : device_(device),
+      heap_(heap),
+      base_(device.reserve(2 * heap.size())),
+      chunk_bytes_(capacity >= kCapacityForLargeChunks ? kLargeChunkBytes : kMappingGranule),
+      mapping_limit_(capacity / chunk_bytes_),
+      chunk_limit_(mapping_limit_) {}
+
+std::vector<std::size_t> DeviceMemory::chunks_of(std::span<const Run> runs) const {
+  std::vector<std::size_t> chunks;
+  for (const Run& run : runs) {
+    if (run.size() == 0) continue;
+    const std::size_t last = (run.end - 1 - heap_.begin) / chunk_bytes_;
+    for (std::size_t chunk = (run.begin - heap_.begin) / chunk_bytes_; chunk <= last; ++chunk) {
+      chunks.push_back(chunk);
+      if (needs_twin(run)) chunks.push_back(chunk + heap_.size() / chunk_bytes_);
+    }
+  }
+  std::ranges::sort(chunks);
+  chunks.erase(std::unique(chunks.begin(), chunks.end()), chunks.end());
+  return chunks;
+}
+
+bool DeviceMemory::unmap_oldest() {
+  const auto oldest = std::ranges::min_element(
+      mapped_, {}, [](const auto& entry) { return std::pair(entry.second.pins, entry.second.last_use); });
+  if (oldest == mapped_.end() || oldest->second.pins != 0) return false;
+  device_.unmap(address_of(oldest->first), chunk_bytes_);
+  mapped_.erase(oldest);
+  return true;
+}
+
+void DeviceMemory::map(std::size_t chunk) {
+  while (mapped_.size() >= mapping_limit_ || !device_.map(address_of(chunk), chunk_bytes_)) {
+    if (!unmap_oldest()) {
+      base::fatal("the GPU is out of memory after {} MiB: lower --gpu-memory", mapped_.size() * chunk_bytes_ >> 20);
+    }
+  }
+}
+
+DeviceMemory::Pin::Pin(DeviceMemory& memory, std::vector<std::size_t> chunks)
+    : memory_(memory), chunks_(std::move(chunks)) {
+  const std::lock_guard lock(memory.mutex_);
+  for (const std::size_t number : chunks_) {
+    if (!memory.mapped_.contains(number)) memory.map(number);
+    Chunk& chunk = memory.mapped_[number];
+    ++chunk.pins;
+    chunk.last_use = ++memory.clock_;
+  }
+}
+
+DeviceMemory::Pin::~Pin() {
+  const std::lock_guard lock(memory_.mutex_);
+  for (const std::size_t number : chunks_) --memory_.mapped_[number].pins;
+}
+
+DeviceMemory::Claim::Claim(DeviceMemory& memory, std::vector<Run> runs, std::size_t chunks)
+    : memory_(memory), runs_(std::move(runs)), chunks_(chunks) {
+  std::ranges::sort(runs_, {}, &Run::begin);
+  std::unique_lock lock(memory.mutex_);
+  memory.claim_ended_.wait(lock, [&] {
+    return memory.claimed_chunks_ + chunks <= memory.chunk_limit_ &&
+           std::ranges::none_of(memory.claims_, [&](const Claim* other) { return conflicts_with(*other); });
+  });
+  memory.claims_.push_back(this);
+  memory.claimed_chunks_ += chunks;
+}
+
+DeviceMemory::Claim::~Claim() {
+  const std::lock_guard lock(memory_.mutex_);
+  memory_.claims_.remove(this);
+  memory_.claimed_chunks_ -= chunks_;
+  memory_.claim_ended_.notify_all();
+}
+
+bool DeviceMemory::Claim::conflicts_with(const Claim& other) const {
+  auto mine = runs_.begin();
+  auto theirs = other.runs_.begin();
+  while (mine != runs_.end() && theirs != other.runs_.end()) {
+    const bool overlap = std::max(mine->begin, theirs->begin) < std::min(mine->end, theirs->end);
+    if (overlap && (mine->is_written || theirs->is_written)) return true;
+    ++(mine->end < theirs->end ? mine : theirs);
+  }
+  return false;
+}
+
+}  // namespace cojvm::gpu

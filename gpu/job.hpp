@@ -1,0 +1,126 @@
+#pragma once
+
+// What the node that enters a region tells the nodes that run it, and what they answer.
+
+#include <array>
+#include <chrono>
+#include <string>
+#include <vector>
+
+#include "base/wire.hpp"
+#include "gpu/kernel/formula.hpp"
+#include "gpu/kernel/reduction.hpp"
+
+namespace cojvm::gpu {
+
+/// Unique in the cluster.
+enum class KernelId : std::uint64_t {};
+
+/// In rising order of preference for the statistics.
+enum class Backend : std::uint8_t { sequential, host, simulated, cuda };
+
+/// What a node needs to compile a kernel.
+struct KernelCode {
+  std::string name;
+  std::string bitcode;
+  unsigned dimensions = 1;
+  unsigned argument_count = 0;
+  std::vector<std::uint32_t> reference_arguments;
+  std::vector<Reduction> reductions;
+
+  base::Bytes encode() const;
+  static KernelCode decode(base::ByteView bytes);
+};
+
+/// Heap bytes that a kernel may use.
+struct Run {
+  std::uintptr_t begin = 0;
+  std::uintptr_t end = 0;
+  std::uint8_t width = 0;  ///< Of the slots or elements.
+  bool is_written = false;
+  /// The kernel is sure to write all of it, so it needs no twin.
+  bool is_overwritten = false;
+  bool is_read = true;
+
+  std::size_t size() const { return end - begin; }
+};
+
+/// The elements of a large array that each iteration of the outermost loop may use.
+struct Window {
+  std::uintptr_t array;
+  std::int64_t length;
+  std::int64_t low, high;  ///< In the first iteration, both included. They may lie outside the array.
+  std::int64_t stride;
+  Run kind;  ///< Without addresses.
+  bool holds_references;
+
+  Run run_for(std::uint64_t first, std::uint64_t count) const;
+  /// Whether ranges of iterations can travel one by one: none overwrites or mostly repeats another's elements.
+  bool slides(std::uint64_t iterations) const;
+};
+
+/// A range of the outermost loop's iterations.
+struct Job {
+  KernelId kernel{};
+  bool wants_device = false;
+  bool is_proven = false;  ///< The provable checks cannot fail.
+  bool may_fail = true;
+  std::uint64_t first = 0;
+  std::array<std::uint64_t, kParallelDimensions> extents{1, 1, 1};
+  double operations = 0;  ///< An estimate, for each outermost iteration.
+  std::vector<std::uint64_t> arguments;
+  /// Only for a device. Runs are sorted and apart, and no window overlaps another or a run.
+  std::vector<Window> windows;
+  std::vector<Run> runs;
+
+  base::Bytes encode() const;
+  static Job decode(base::ByteView bytes);
+};
+
+/// Why a node that was asked for its device used its cores.
+enum class Fallback : std::uint8_t { none, no_device, too_large };
+
+struct Measurements {
+  std::uint64_t compile_ns = 0;
+  std::uint64_t copy_ns = 0;    ///< Summed over the copying threads.
+  std::uint64_t kernel_ns = 0;  ///< Summed over batches, which may overlap.
+  std::uint64_t bytes_to_device = 0;
+  std::uint64_t bytes_from_device = 0;
+
+  void operator+=(const Measurements& more);
+};
+
+struct Outcome {
+  Outcome() = default;
+  explicit Outcome(const std::vector<Reduction>& reductions);
+  /// Adds the outcome of the iterations that come next.
+  void append(const Outcome& later, const std::vector<Reduction>& reductions);
+
+  /// Sequential if the node does not have the kernel's code yet, and has done nothing.
+  Backend backend = Backend::sequential;
+  Fallback fallback = Fallback::none;
+  std::uint32_t failure_site = 0;  ///< Of the first iteration that failed.
+  std::array<std::int32_t, 2> failure_operands{};
+  std::array<vm::Value, kMaxReductions> accumulators{};
+  Measurements measured;
+};
+
+/// Nanoseconds since it was made.
+class Stopwatch {
+ public:
+  std::uint64_t elapsed() const { return std::chrono::nanoseconds(std::chrono::steady_clock::now() - start_).count(); }
+
+ private:
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+};
+
+/// Where the `index`th of `parts` nearly equal parts of `total` begins.
+inline std::uint64_t part_start(std::uint64_t total, std::uint64_t parts, std::uint64_t index) {
+  return static_cast<std::uint64_t>(Wide{total} * index / parts);
+}
+
+inline std::uint64_t divide_up(std::uint64_t dividend, std::uint64_t divisor) {
+  return (dividend + divisor - 1) / divisor;
+}
+
+}  // namespace cojvm::gpu

@@ -1,0 +1,386 @@
+#include "gpu/kernel/analysis.hpp"
+
+#include <llvm/ADT/SetVector.h>
+#include <llvm/IR/Dominators.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/IntrinsicInst.h>
+#include <llvm/Transforms/Utils/LoopSimplify.h>
+#include <llvm/Transforms/Utils/PromoteMemToReg.h>
+
+#include "gpu/kernel/formula_builder.hpp"
+#include "jit/frontend/emitter.hpp"
+#include "jit/passes/counted_loop.hpp"
+
+namespace cojvm::gpu {
+namespace {
+
+using jit::Refusal;
+using llvm::BasicBlock;
+using llvm::Instruction;
+using llvm::Loop;
+using llvm::Value;
+using Op = Formula::Op;
+
+std::optional<Reduction::Op> reduction_op(const Instruction& instruction) {
+  if (const auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction)) {
+    const llvm::Intrinsic::ID id = call->getIntrinsicID();
+    if (id == llvm::Intrinsic::smin || id == llvm::Intrinsic::minimum) return Reduction::Op::least;
+    if (id == llvm::Intrinsic::smax || id == llvm::Intrinsic::maximum) return Reduction::Op::greatest;
+  }
+  const unsigned op = instruction.getOpcode();
+  if (op == Instruction::Mul || op == Instruction::FMul) return Reduction::Op::product;
+  const bool is_sum =
+      op == Instruction::Add || op == Instruction::FAdd || op == Instruction::Sub || op == Instruction::FSub;
+  return is_sum ? std::optional(Reduction::Op::sum) : std::nullopt;
+}
+
+class Analysis {
+ public:
+  Analysis(const Nest& nest, Outline& outline, Kernel& kernel)
+      : nest_(nest), outline_(outline), kernel_(kernel), formulas_(outline, kernel), dominators_(*outline.function) {}
+
+  void run() {
+    for (const Outline::Accumulation& one : outline_.accumulations) llvm::PromoteMemToReg({one.variable}, dominators_);
+    loops_.analyze(dominators_);
+    for (Loop* loop : loops_) llvm::simplifyLoop(loop, &dominators_, &loops_, nullptr, nullptr, nullptr, false);
+
+    for (std::size_t i = 0; i < kernel_.accumulators.size(); ++i) find_reduction(i);
+    for (const Outline::Carried& carried : outline_.carried) find_induction(carried);
+    llvm::BranchInst* test = find_outer_bound();
+    for (Loop* loop : loops_.getLoopsInPreorder()) find_inner_bound(*loop);
+    describe_accesses();
+    for (BasicBlock* failure : outline_.failures) describe_check(*failure);
+    estimate_costs();
+
+    test->setCondition(llvm::ConstantInt::getBool(test->getContext(), test->getSuccessor(0) != outline_.exits[0]));
+    for (std::size_t i = 0; i < outline_.carried.size(); ++i) start_at_iteration(outline_.carried[i], i);
+    for (const InnerLoop& inner : inner_) {
+      if (inner.dimension < kParallelDimensions) run_one_iteration(inner);
+    }
+  }
+
+ private:
+  struct InnerLoop {
+    Loop* loop;
+    jit::CountedLoop counted;
+    unsigned dimension;
+  };
+
+  /// All that is made from the accumulator must flow back into it, through one kind of operation.
+  void find_reduction(std::size_t number) {
+    const llvm::LoadInst* initial = outline_.accumulations[number].initial;
+    const Refusal refusal{"uses a @Reduce value other than by updating it with one of +, *, min and max"};
+    llvm::SetVector<const Value*> chain;
+    chain.insert(initial);
+    for (std::size_t i = 0; i < chain.size(); ++i) {
+      const Value* link = chain[i];
+      chain.insert(link->user_begin(), link->user_end());
+    }
+
+    std::optional<Reduction::Op> op;
+    bool is_stored = false;
+    for (const Value* link : llvm::drop_begin(chain)) {
+      const auto& instruction = *llvm::cast<Instruction>(link);
+      const std::size_t inputs =
+          llvm::count_if(instruction.operands(), [&](const Value* in) { return chain.contains(in); });
+      if (const auto* store = llvm::dyn_cast<llvm::StoreInst>(link)) {
+        if (store->getPointerOperand() != initial->getPointerOperand()) throw Refusal(refusal);
+        is_stored = true;
+      } else if (llvm::isa<llvm::PHINode>(link)) {
+        if (inputs != instruction.getNumOperands()) throw Refusal(refusal);
+      } else {
+        const std::optional<Reduction::Op> found = reduction_op(instruction);
+        const bool is_left = chain.contains(instruction.getOperand(0)) || instruction.isCommutative();
+        if (!found || found != op.value_or(*found) || inputs != 1 || !is_left) throw Refusal(refusal);
+        op = found;
+      }
+    }
+    if (!op || !is_stored) throw Refusal(refusal);
+    kernel_.accumulators[number].reduction.op = *op;
+    accumulating_.insert(chain.begin(), chain.end());
+  }
+
+  /// What has been added to `current` to make `value`.
+  std::optional<FormulaId> gain(const Value* value, const Value* current) {
+    const unsigned bits = current->getType()->getIntegerBitWidth();
+    if (value == current) return formulas_.constant(0, bits);
+    const auto* sum = llvm::dyn_cast<llvm::BinaryOperator>(value);
+    if (sum == nullptr || (sum->getOpcode() != Instruction::Add && sum->getOpcode() != Instruction::Sub)) return {};
+    const unsigned base = sum->isCommutative() && formulas_.uniform(sum->getOperand(0)) ? 1 : 0;
+    const std::optional<FormulaId> amount = formulas_.uniform(sum->getOperand(1 - base));
+    const std::optional<FormulaId> before = amount ? gain(sum->getOperand(base), current) : std::nullopt;
+    if (!before) return std::nullopt;
+    const bool is_first =
+        formulas_[*before].op == Op::constant && formulas_[*before].value == 0 && sum->isCommutative();
+    return is_first ? *amount
+                    : formulas_.apply(sum->isCommutative() ? Op::add : Op::subtract, bits, {*before, *amount});
+  }
+
+  void find_induction(const Outline::Carried& carried) {
+    const bool is_integer = carried.current->getType()->isIntegerTy() && carried.next != nullptr;
+    const std::optional<FormulaId> step = is_integer ? gain(carried.next, carried.current) : std::nullopt;
+    if (!step) {
+      const auto* update = llvm::dyn_cast_or_null<Instruction>(carried.next);
+      throw Refusal{fmt::format("carries local variable {} from one iteration to the next{}", carried.local,
+                                update != nullptr && reduction_op(*update) ? ": mark it @Reduce" : "")};
+    }
+    kernel_.inductions.push_back({carried.local, kernel_.arguments[carried.argument].type, *step});
+    formulas_.define_induction(carried.current, *formulas_.of(outline_.arguments[carried.argument]), *step, 0);
+  }
+
+  bool add_bound(unsigned dimension, llvm::CmpInst::Predicate predicate, FormulaId tested, FormulaId limit) {
+    using llvm::ICmpInst;
+    if (!ICmpInst::isSigned(predicate) || (formulas_[limit].dimensions >> dimension & 1) != 0) return false;
+    kernel_.bounds.push_back({dimension, tested, limit, ICmpInst::isLT(predicate) || ICmpInst::isLE(predicate),
+                              ICmpInst::isStrictPredicate(predicate)});
+    return true;
+  }
+
+  /// Whether the instruction's effect outlasts the iteration.
+  bool has_effect(const Instruction& instruction) const {
+    if (instruction.getParent() == outline_.result) return false;
+    return llvm::isa<llvm::StoreInst>(instruction) ||
+           (accumulating_.contains(&instruction) && !llvm::isa<llvm::PHINode, llvm::LoadInst>(instruction));
+  }
+
+  llvm::BranchInst* find_outer_bound() {
+    const Refusal refusal{"is not a counted loop whose bound is known before it starts"};
+    BasicBlock* block = outline_.exits.empty() ? nullptr : outline_.exits[0]->getSinglePredecessor();
+    auto* test = block != nullptr ? llvm::dyn_cast<llvm::BranchInst>(block->getTerminator()) : nullptr;
+    const auto* comparison =
+        test && test->isConditional() ? llvm::dyn_cast<llvm::ICmpInst>(test->getCondition()) : nullptr;
+    if (comparison == nullptr || !dominators_.dominates(block, outline_.end) || loops_.getLoopFor(block) != nullptr) {
+      throw Refusal(refusal);
+    }
+    for (const Instruction& instruction : llvm::instructions(*outline_.function)) {
+      if (has_effect(instruction) && !dominators_.properlyDominates(block, instruction.getParent()))
+        throw Refusal(refusal);
+    }
+    const std::optional<FormulaId> left = formulas_.of(comparison->getOperand(0));
+    const std::optional<FormulaId> right = formulas_.of(comparison->getOperand(1));
+    const auto stays =
+        test->getSuccessor(0) == outline_.exits[0] ? comparison->getInversePredicate() : comparison->getPredicate();
+    if (!left || !right ||
+        !(add_bound(0, stays, *left, *right) ||
+          add_bound(0, llvm::CmpInst::getSwappedPredicate(stays), *right, *left))) {
+      throw Refusal(refusal);
+    }
+    return test;
+  }
+
+  /// An inner index is within its extent only where the loop's test has passed.
+  std::optional<FormulaId> formula_in(const BasicBlock& block, const Value* value) {
+    const std::optional<FormulaId> id = formulas_.of(value);
+    for (const InnerLoop& inner : inner_) {
+      if (!id || (formulas_[*id].dimensions >> inner.dimension & 1) == 0) continue;
+      if (!inner.loop->contains(&block) || !dominators_.dominates(inner.counted.passed, &block)) return std::nullopt;
+    }
+    return id;
+  }
+
+  void find_inner_bound(Loop& loop) {
+    if (loop.getLoopPreheader() == nullptr || loop.getLoopLatch() == nullptr) return;
+    for (BasicBlock* block : loop.blocks()) {
+      const bool is_always_run = loops_.getLoopFor(block) == &loop && dominators_.dominates(block, loop.getLoopLatch());
+      const std::optional<jit::CountedLoop> counted =
+          is_always_run ? jit::match_counted_loop(loop, *block) : std::nullopt;
+      if (counted && counted->passed->getSinglePredecessor() != nullptr && add_inner_loop(loop, *counted)) return;
+    }
+  }
+
+  bool add_inner_loop(Loop& loop, const jit::CountedLoop& counted) {
+    const BasicBlock& before = *loop.getLoopPreheader();
+    const std::optional<FormulaId> start = formula_in(before, counted.index->getIncomingValueForBlock(&before));
+    const std::optional<FormulaId> limit = formula_in(before, counted.limit);
+    if (!start || !limit) return false;
+    const bool is_parallel =
+        (formulas_[*start].dimensions | formulas_[*limit].dimensions) == 0 && can_spread(loop, counted);
+    if (!is_parallel && next_sequential_ == kDimensions) return false;
+    const unsigned dimension = is_parallel ? kernel_.dimensions++ : next_sequential_++;
+    if (is_parallel) innermost_parallel_ = &loop;
+
+    for (llvm::PHINode& phi : loop.getHeader()->phis()) {
+      const Value* step = jit::induction_step(loop, phi);
+      const std::optional<FormulaId> first = formula_in(before, phi.getIncomingValueForBlock(&before));
+      if (step && first && formulas_.uniform(step))
+        formulas_.define_induction(&phi, *first, *formulas_.of(step), dimension);
+    }
+    const unsigned bits = formulas_[*start].bits;
+    const FormulaId tested =
+        formulas_.apply(Op::add, bits, {*formulas_.of(counted.index), formulas_.constant(counted.offset, bits)});
+    add_bound(dimension, counted.predicate, tested, *limit);
+    inner_.push_back({&loop, counted, dimension});
+    return true;
+  }
+
+  const BasicBlock* end_of_iteration() const {
+    return innermost_parallel_ != nullptr ? innermost_parallel_->getLoopLatch() : outline_.end;
+  }
+
+  /// Whether the loop's iterations can be the kernel's own, each repeating the code around the loop.
+  bool can_spread(const Loop& loop, const jit::CountedLoop& counted) const {
+    const BasicBlock* header = loop.getHeader();
+    const auto bci = outline_.loop_headers.find(header);
+    if (kernel_.dimensions == kParallelDimensions || bci == outline_.loop_headers.end() ||
+        !llvm::is_contained(nest_.inner_headers, bci->second) || loop.getParentLoop() != innermost_parallel_ ||
+        !dominators_.dominates(header, end_of_iteration())) {
+      return false;
+    }
+    for (const llvm::PHINode& phi : header->phis()) {
+      const auto is_inside = [&](const llvm::User* user) { return loop.contains(llvm::cast<Instruction>(user)); };
+      const auto is_failure = [&](const llvm::User* user) {
+        return llvm::cast<Instruction>(user)->getParent() == outline_.result;
+      };
+      if (accumulating_.contains(&phi)) continue;
+      if (jit::induction_step(loop, phi) == nullptr) return false;
+      if (!llvm::all_of(phi.users(), [&](const llvm::User* user) { return is_inside(user) || is_failure(user); }))
+        return false;
+    }
+    llvm::SmallVector<Loop::Edge> exits;
+    loop.getExitEdges(exits);
+    for (const auto& [from, to] : exits) {
+      if (from != counted.test->getParent() && !llvm::is_contained(outline_.failures, to)) return false;
+    }
+    for (const BasicBlock* failure : outline_.failures) {
+      if (dominators_.dominates(header, failure) && !loop.contains(failure->getSinglePredecessor())) return false;
+    }
+    return is_pure_around(loop, counted);
+  }
+
+  bool is_pure_around(const Loop& loop, const jit::CountedLoop& counted) const {
+    std::set<const llvm::MDNode*> stored;
+    std::set<const llvm::MDNode*> loaded_around;
+    for (const Instruction& instruction : llvm::instructions(*outline_.function)) {
+      const bool is_in_body =
+          loop.contains(&instruction) && dominators_.dominates(counted.passed, instruction.getParent());
+      if (has_effect(instruction) && !is_in_body) return false;
+      const llvm::MDNode* tag = instruction.getMetadata(llvm::LLVMContext::MD_tbaa);
+      if (tag != nullptr && llvm::isa<llvm::StoreInst>(instruction)) stored.insert(tag);
+      if (tag != nullptr && !is_in_body) loaded_around.insert(tag);
+    }
+    return std::ranges::none_of(loaded_around, [&](const llvm::MDNode* tag) { return stored.contains(tag); });
+  }
+
+  void describe_accesses() {
+    for (std::size_t i = 0; i < kernel_.accesses.size(); ++i) {
+      const BasicBlock* block = outline_.accesses[i].instruction->getParent();
+      kernel_.accesses[i].index = formula_in(*block, outline_.accesses[i].index);
+      kernel_.accesses[i].is_unconditional =
+          loops_.getLoopFor(block) == innermost_parallel_ && dominators_.dominates(block, end_of_iteration());
+    }
+  }
+
+  void describe_check(BasicBlock& failure) {
+    BasicBlock* block = failure.getSinglePredecessor();
+    auto* branch = block != nullptr ? llvm::dyn_cast<llvm::BranchInst>(block->getTerminator()) : nullptr;
+    const bool is_guard = branch != nullptr && branch->isConditional() && branch->getSuccessor(1) == &failure;
+    std::optional<ProvableCheck> check;
+    if (const std::optional<FormulaId> condition =
+            is_guard ? formulas_.uniform(branch->getCondition()) : std::nullopt) {
+      check = {*condition, std::nullopt};
+    } else if (const auto* test = is_guard ? llvm::dyn_cast<llvm::ICmpInst>(branch->getCondition()) : nullptr;
+               test != nullptr && test->getPredicate() == llvm::CmpInst::ICMP_ULT) {
+      const std::optional<FormulaId> index = formula_in(*block, test->getOperand(0));
+      const std::optional<FormulaId> length = formulas_.uniform(test->getOperand(1));
+      if (index && length) check = {*index, length};
+    }
+    kernel_.has_other_checks |= !check;
+    if (!check) return;
+    kernel_.provable_checks.push_back(*check);
+    branch->setCondition(
+        jit::Emitter(branch).CreateOr(outline_.function->getArg(kProvenParameter), branch->getCondition()));
+  }
+
+  void estimate_costs() {
+    constexpr double kCallCost = 40, kDivisionCost = 10, kAssumedTrips = 30;
+    std::map<DimensionSet, double> costs;
+    for (const BasicBlock& block : *outline_.function) {
+      if (llvm::is_contained(outline_.failures, &block)) continue;
+      double operations = 0;
+      for (const Instruction& instruction : block) {
+        const bool divides = instruction.isIntDivRem() || instruction.getOpcode() == Instruction::FDiv;
+        const bool calls = llvm::isa<llvm::CallInst>(instruction) && !llvm::isa<llvm::IntrinsicInst>(instruction);
+        operations += calls                                                            ? kCallCost
+                      : divides                                                        ? kDivisionCost
+                      : instruction.isBinaryOp() || instruction.mayReadOrWriteMemory() ? 1
+                                                                                       : 0;
+      }
+      DimensionSet dimensions = 1;
+      for (const Loop* loop = loops_.getLoopFor(&block); loop != nullptr; loop = loop->getParentLoop()) {
+        const auto inner = std::ranges::find(inner_, loop, &InnerLoop::loop);
+        if (inner != inner_.end()) dimensions |= 1U << inner->dimension;
+        if (inner == inner_.end()) operations *= kAssumedTrips;
+      }
+      if (!block.isEntryBlock()) costs[dimensions] += operations;
+    }
+    for (const auto& [dimensions, operations] : costs) kernel_.costs.push_back({operations, dimensions});
+  }
+
+  Value* advance(jit::Emitter& ir, Value* start, Value* step, unsigned dimension) const {
+    Value* iteration = ir.CreateTrunc(outline_.function->getArg(kIndexParameters + dimension), start->getType());
+    return ir.CreateAdd(start, ir.CreateMul(iteration, step));
+  }
+
+  void start_at_iteration(const Outline::Carried& carried, std::size_t number) {
+    const Induction& induction = kernel_.inductions[number];
+    const Formula& formula = formulas_[induction.step];
+    Value* step =
+        formula.op == Op::constant
+            ? llvm::ConstantInt::getSigned(carried.current->getType(), formula.value)
+            : outline_.add_argument(kernel_, {Argument::Kind::formula, induction.type, raw(induction.step)}, 0);
+    jit::Emitter ir(carried.current);
+    carried.current->replaceAllUsesWith(advance(ir, outline_.arguments[carried.argument], step, 0));
+  }
+
+  /// Makes the loop begin at the iteration that the parameters name, and end after it. LLVM then removes the loop.
+  void run_one_iteration(const InnerLoop& inner) const {
+    BasicBlock* before = inner.loop->getLoopPreheader();
+    jit::Emitter ir(before->getTerminator());
+    for (llvm::PHINode& phi : inner.loop->getHeader()->phis()) {
+      if (accumulating_.contains(&phi)) continue;
+      Value* first =
+          advance(ir, phi.getIncomingValueForBlock(before), jit::induction_step(*inner.loop, phi), inner.dimension);
+      phi.setIncomingValueForBlock(before, first);
+      phi.setIncomingValueForBlock(inner.loop->getLoopLatch(), first);
+    }
+    ir.SetInsertPoint(&inner.loop->getHeader()->front());
+    const bool stays_if_true = inner.counted.test->getSuccessor(0) == inner.counted.passed;
+    llvm::PHINode* condition = ir.CreatePHI(ir.getInt1Ty(), 2);
+    condition->addIncoming(ir.getInt1(stays_if_true), before);
+    condition->addIncoming(ir.getInt1(!stays_if_true), inner.loop->getLoopLatch());
+    inner.counted.test->setCondition(condition);
+  }
+
+  const Nest& nest_;
+  Outline& outline_;
+  Kernel& kernel_;
+  FormulaBuilder formulas_;
+  llvm::DominatorTree dominators_;
+  llvm::LoopInfo loops_;
+  std::set<const Value*> accumulating_;
+  std::vector<InnerLoop> inner_;
+  const Loop* innermost_parallel_ = nullptr;
+  unsigned next_sequential_ = kParallelDimensions;
+};
+
+}  // namespace
+
+void find_roots(const Outline& outline, Kernel& kernel) {
+  for (std::size_t i = 0; i < kernel.arguments.size(); ++i) {
+    const Value* argument = outline.arguments[i];
+    kernel.arguments[i].is_root =
+        argument->getType()->isPointerTy() && llvm::any_of(argument->users(), [&](const llvm::User* user) {
+          const auto* store = llvm::dyn_cast<llvm::StoreInst>(user);
+          return llvm::isa<llvm::PHINode, llvm::FreezeInst>(user) ||
+                 (store != nullptr && store->getValueOperand() == argument);
+        });
+  }
+  for (std::size_t i = 0; i < kernel.accesses.size(); ++i) {
+    if (outline.accesses[i].instruction->getType()->isPointerTy())
+      kernel.arguments[kernel.accesses[i].argument].is_root = true;
+  }
+}
+
+void analyze(const Nest& nest, Outline& outline, Kernel& kernel) { Analysis(nest, outline, kernel).run(); }
+
+}  // namespace cojvm::gpu

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "gpu/kernel/outline.hpp"
+
+namespace cojvm::gpu {
+
+/// Sets `is_root` in the kernel's arguments.
+void find_roots(const Outline& outline, Kernel& kernel);
+
+/// Finds the nest's bounds, inductions and reductions, and the formulas for its accesses and checks. Rewrites the
+/// function so that it runs the iteration that its parameters name. Throws jit::Refusal.
+void analyze(const Nest& nest, Outline& outline, Kernel& kernel);
+
+}  // namespace cojvm::gpu

@@ -1,0 +1,144 @@
+#include "gpu/kernel/formula.hpp"
+
+#include <algorithm>
+
+namespace cojvm::gpu {
+namespace {
+
+using Op = Formula::Op;
+
+/// Keeps the low bits as a signed number.
+std::int64_t wrap(Wide value, unsigned bits) {
+  return static_cast<std::int64_t>(static_cast<std::uint64_t>(value) << (64 - bits)) >> (64 - bits);
+}
+
+std::uint64_t low_bits(std::int64_t value, unsigned bits) { return value & ~std::uint64_t{0} >> (64 - bits); }
+
+bool fits(const Interval& values, unsigned bits) {
+  return wrap(values.low, bits) == values.low && wrap(values.high, bits) == values.high;
+}
+
+/// `left * left_scale + right * right_scale`.
+Affine combine(const Affine& left, Wide left_scale, const Affine& right, Wide right_scale, unsigned bits) {
+  Affine sum{.base = wrap(left.base * left_scale + right.base * right_scale, bits)};
+  for (unsigned d = 0; d < kDimensions; ++d) {
+    sum.factors[d] = wrap(left.factors[d] * left_scale + right.factors[d] * right_scale, bits);
+  }
+  return sum;
+}
+
+}  // namespace
+
+std::int64_t Evaluator::constant(FormulaId id) const {
+  const Formula& formula = at(id);
+  if (formula.op == Op::constant) return formula.value;
+  if (formula.op == Op::argument) return wrap(arguments_[formula.value], formula.bits);
+  const Wide a = constant(formula.operands[0]);
+  const unsigned operand_bits = at(formula.operands[0]).bits;
+  if (formula.op == Op::resize) return wrap(a, formula.bits);
+  if (formula.op == Op::zero_extend) return wrap(low_bits(a, operand_bits), formula.bits);
+  const Wide b = constant(formula.operands[1]);
+  const auto value = [&]() -> Wide {
+    // clang-format off
+    switch (formula.op) {
+      case Op::add: return a + b;
+      case Op::subtract: return a - b;
+      case Op::multiply: return a * b;
+      case Op::shift_left: return a << (b & 63);
+      case Op::divide: return b == 0 ? 0 : a / b;
+      case Op::remainder: return b == 0 ? 0 : a % b;
+      case Op::shift_right: return a >> (b & 63);
+      case Op::shift_right_unsigned: return low_bits(a, operand_bits) >> (b & 63);
+      case Op::bit_and: return a & b;
+      case Op::bit_or: return a | b;
+      case Op::bit_xor: return a ^ b;
+      case Op::least: return std::min(a, b);
+      case Op::greatest: return std::max(a, b);
+      case Op::equal: return a == b;
+      case Op::less: return a < b;
+      case Op::less_unsigned: return low_bits(a, operand_bits) < low_bits(b, operand_bits);
+      default: return a != 0 ? b : constant(formula.operands[2]);
+    }
+    // clang-format on
+  };
+  return wrap(value(), formula.bits);
+}
+
+std::optional<Affine> Evaluator::affine(FormulaId id) const {
+  const Formula& formula = at(id);
+  if (formula.dimensions == 0) return Affine{.base = constant(id)};
+  if (formula.op == Op::dimension) {
+    Affine unit;
+    unit.factors[formula.value] = 1;
+    return unit;
+  }
+  const std::optional<Affine> left = affine(formula.operands[0]);
+  if (!left) return std::nullopt;
+  if (formula.op == Op::resize) {
+    // Widening keeps a value only if it has not wrapped before.
+    if (formula.bits > at(formula.operands[0]).bits && !interval(formula.operands[0])) return std::nullopt;
+    return combine(*left, 1, {}, 0, formula.bits);
+  }
+  const std::optional<Affine> right = affine(formula.operands[1]);
+  if (!right) return std::nullopt;
+  if (formula.op == Op::add) return combine(*left, 1, *right, 1, formula.bits);
+  if (formula.op == Op::subtract) return combine(*left, 1, *right, -1, formula.bits);
+  if (formula.op == Op::shift_left) return combine(*left, Wide{1} << (right->base & 63), {}, 0, formula.bits);
+  return at(formula.operands[1]).dimensions == 0 ? combine(*left, right->base, {}, 0, formula.bits)
+                                                 : combine(*right, left->base, {}, 0, formula.bits);
+}
+
+std::optional<Interval> Evaluator::interval(const Affine& form, DimensionSet dimensions) const {
+  Interval values{form.base, form.base};
+  for (unsigned d = 0; d < kDimensions; ++d) {
+    if (form.factors[d] == 0 || (dimensions >> d & 1) == 0) continue;
+    if (!extents_[d]) return std::nullopt;
+    (form.factors[d] < 0 ? values.low : values.high) += Wide{form.factors[d]} * (std::max<Wide>(*extents_[d], 1) - 1);
+  }
+  return values;
+}
+
+std::optional<Interval> Evaluator::interval(FormulaId id) const {
+  const std::optional<Affine> form = affine(id);
+  const std::optional<Interval> values = form ? interval(*form) : std::nullopt;
+  return values && fits(*values, at(id).bits) ? values : std::nullopt;
+}
+
+bool Evaluator::is_reached(DimensionSet dimensions) const {
+  for (unsigned d = 0; d < kDimensions; ++d) {
+    if ((dimensions >> d & 1) != 0 && extents_[d] == 0) return false;
+  }
+  return true;
+}
+
+bool Evaluator::measure(const LoopBound& bound) {
+  constexpr Wide kMaxTrips = Wide{1} << 56;
+  std::optional<std::uint64_t>& extent = extents_[bound.dimension];
+  extent = 1;
+  const std::optional<Affine> tested = affine(bound.tested);
+  const std::optional<Interval> first = interval(bound.tested);
+  const std::optional<Interval> limits = interval(bound.limit);
+  extent.reset();
+  if (!first || !limits) return false;
+
+  const Wide step = tested->factors[bound.dimension] * Wide{bound.is_upward ? 1 : -1};
+  Wide gap = bound.is_upward ? limits->high - first->low : first->high - limits->low;
+  // Where both ends move with an outer loop, as in a window, their difference is tighter.
+  if (at(bound.tested).bits < 64) {
+    const Affine difference = combine(*affine(bound.limit), 1, *tested, -1, 64);
+    const Interval differences = *interval(difference, ~(1U << bound.dimension));
+    gap = bound.is_upward ? differences.high : -differences.low;
+  }
+  gap += bound.is_strict ? 0 : 1;
+  if (gap > 0 && step <= 0) return false;
+  const Wide trips = gap > 0 ? (gap + step - 1) / step : 0;
+  if (trips > kMaxTrips) return false;
+
+  // The test that ends the loop must not see a wrapped index either.
+  extent = trips + 1;
+  const bool is_safe = interval(bound.tested).has_value();
+  extent = is_safe ? std::optional<std::uint64_t>(trips) : std::nullopt;
+  return is_safe;
+}
+
+}  // namespace cojvm::gpu

@@ -1,0 +1,102 @@
+#include "gpu/kernel/kernel.hpp"
+
+#include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/InstIterator.h>
+
+#include "gpu/kernel/analysis.hpp"
+#include "gpu/kernel/kernel_translator.hpp"
+#include "gpu/kernel/reachable.hpp"
+#include "jit/engine.hpp"
+#include "jit/passes/passes.hpp"
+#include "vm/vm.hpp"
+
+namespace cojvm::gpu {
+namespace {
+
+constexpr unsigned kMaxObjectNesting = 6;
+
+KernelId new_kernel_id() {
+  static std::atomic<std::uint64_t> last{0};
+  return KernelId{std::uint64_t{raw(vm::the_vm.node->self())} << 48 | ++last};
+}
+
+/// Simplifies the iteration until its temporary objects are gone, and refuses it if they are not.
+void flatten_objects(llvm::Function& iteration) {
+  constexpr const char* kSimplify =
+      "function(sroa<modify-cfg>,early-cse<memssa>,simplifycfg,instcombine<no-verify-fixpoint>,gvn,adce,simplifycfg)";
+  jit::allocate_on_stack(iteration, true);
+  for (unsigned round = 0; round < kMaxObjectNesting; ++round) {
+    jit::run_passes(*iteration.getParent(), kSimplify);
+    if (!jit::allocate_on_stack(iteration, true) && (round > 0 || jit::calls_of(iteration, jit::kAllocate).empty()))
+      break;
+  }
+  for (const llvm::CallInst* allocation : jit::calls_of(iteration, jit::kAllocate)) {
+    throw jit::Refusal{fmt::format("allocates a {} that outlives the iteration, is large or has no fixed place",
+                                   jit::Emitter::constant_at<vm::Class>(allocation->getArgOperand(2))->java_name())};
+  }
+  for (llvm::Instruction& instruction : llvm::instructions(iteration)) {
+    const llvm::Value* place = llvm::getLoadStorePointerOperand(&instruction);
+    if (place == nullptr) continue;
+    const Memory memory = memory_of(place);
+    if (memory == Memory::either) throw jit::Refusal{"mixes temporary objects with others"};
+    if (memory == Memory::heap && llvm::isa<llvm::StoreInst>(instruction) &&
+        llvm::getLoadStoreType(&instruction)->isPointerTy()) {
+      throw jit::Refusal{"stores a reference"};
+    }
+  }
+}
+
+}  // namespace
+
+std::uint64_t Argument::evaluate(const vm::Value* locals, std::span<const std::uint64_t> earlier) const {
+  if (kind == Kind::local) return vm::bytes_of(type) == 8 ? locals[detail].bits : locals[detail].as<std::uint32_t>();
+  if (kind == Kind::constant) return detail;
+  auto* object = reinterpret_cast<vm::Object*>(earlier[holder]);
+  if (object == nullptr) return 0;
+  return kind == Kind::length ? object->length : vm::load_value(&object->at<std::byte>(detail), type).bits;
+}
+
+bool Kernel::knows(const std::set<vm::Class*>& classes) const {
+  return std::ranges::all_of(classes, [&](vm::Class* klass) {
+    return known_classes.contains(klass) ||
+           std::ranges::none_of(tested_types, [&](const vm::Class* type) { return klass->is_subtype_of(*type); });
+  });
+}
+
+std::unique_ptr<Kernel> build_kernel(vm::JavaThread& thread, const Nest& nest, const vm::Value* locals,
+                                     std::set<vm::Class*> classes) {
+  // The code depends on which fields the loop writes and which classes it meets, and those depend on the code.
+  std::set<const vm::Field*> written_fields;
+  for (;;) {
+    auto kernel = std::make_unique<Kernel>();
+    kernel->known_classes = classes;
+    const jit::OwnedModule module;
+    Outline outline = KernelTranslator(*module, thread, nest, locals, written_fields, *kernel).build();
+    find_roots(outline, *kernel);
+
+    classes.merge(outline.allocated_classes);
+    if (!kernel->tested_types.empty()) classes.merge(Reachable(thread, *kernel, outline.argument_values).classes);
+    const std::size_t written_before = written_fields.size();
+    written_fields.merge(outline.written_fields);
+    if (written_fields.size() != written_before || !kernel->knows(classes)) continue;
+
+    if (outline.end == nullptr) throw jit::Refusal{"has no iteration that ends normally"};
+
+    std::optional<jit::Refusal> refusal;
+    thread.blocked([&] {
+      try {
+        analyze(nest, outline, *kernel);
+        module.verify();
+        flatten_objects(*outline.function);
+        kernel->bitcode = module.bitcode();
+      } catch (const jit::Refusal& thrown) {
+        refusal = thrown;
+      }
+    });
+    if (refusal) throw jit::Refusal{refusal->reason};
+    kernel->id = new_kernel_id();
+    return kernel;
+  }
+}
+
+}  // namespace cojvm::gpu

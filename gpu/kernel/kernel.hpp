@@ -1,0 +1,116 @@
+#pragma once
+
+// A loop nest, outlined. Its code holds class ids but no native address, so it means the same on every node.
+
+#include <deque>
+#include <memory>
+#include <set>
+
+#include "gpu/annotations.hpp"
+#include "gpu/job.hpp"
+#include "jit/frontend/failure.hpp"
+
+namespace cojvm::gpu {
+
+/// `{i32 failure site or 0, i32, i32} (ptr arguments, ptr accumulators, i1 is_proven, i64 k0, i64 k1, i64 k2)`: one
+/// iteration. Arguments and accumulators are arrays of vm::Values.
+inline constexpr const char* kIterationName = "iteration";
+
+/// A value that is the same in all iterations, and that the host finds before a launch.
+struct Argument {
+  enum class Kind : std::uint8_t { local, constant, field, length, formula };
+
+  Kind kind;
+  vm::BasicType type;
+  std::uint64_t detail = 0;  ///< The local's index, the object's address, the field's offset or the FormulaId.
+  std::uint32_t holder = 0;  ///< The earlier argument whose field or length this is. If that is null, this is zero.
+  /// The kernel is only for objects of this class, or only for null.
+  std::optional<vm::Class*> expected_class;
+  /// Whether the kernel reaches it, or objects from it, in ways that `Kernel::accesses` does not list.
+  bool is_root = false;
+
+  /// For all kinds but formulas.
+  std::uint64_t evaluate(const vm::Value* locals, std::span<const std::uint64_t> earlier) const;
+};
+
+/// An access to an argument's own memory.
+struct Access {
+  std::uint32_t argument;
+  std::uint32_t offset;  ///< Of the field, or of element zero.
+  std::uint8_t width;
+  bool is_element;
+  bool is_store;
+  bool is_unconditional = false;  ///< Made once by every iteration that does not fail.
+  std::optional<FormulaId> index;
+  int line = -1;
+};
+
+/// A check that the host may be able to make for all iterations: `index < length` unsigned, or a plain condition.
+struct ProvableCheck {
+  FormulaId tested;
+  std::optional<FormulaId> length;
+};
+
+struct FailureSite {
+  jit::Failure failure;
+  const vm::CodeSite* site;
+};
+
+struct Induction {
+  std::uint16_t local;
+  vm::BasicType type;
+  FormulaId step;
+};
+
+struct Accumulator {
+  std::uint16_t local;
+  bool is_array;
+  Reduction reduction;
+};
+
+/// The rough cost of some code, and the loops that repeat it.
+struct Cost {
+  double operations;
+  DimensionSet dimensions;
+};
+
+/// How a kernel gets from its roots to other objects, and what it may change there.
+struct IndirectAccesses {
+  bool loads_reference_elements = false;
+  std::set<const vm::Field*> loaded_reference_fields;
+  std::set<const vm::Field*> stored_fields;
+  std::set<vm::BasicType> stored_elements;  ///< Boolean counts as byte.
+};
+
+struct Kernel {
+  KernelId id{};
+  std::string bitcode;
+  unsigned dimensions = 1;
+
+  std::vector<Argument> arguments;
+  std::vector<Formula> formulas;
+  std::vector<LoopBound> bounds;  ///< Outer loops first.
+  std::vector<Induction> inductions;
+  std::vector<Accumulator> accumulators;
+  std::vector<Access> accesses;
+  IndirectAccesses indirect;
+  std::vector<Cost> costs;
+
+  std::vector<ProvableCheck> provable_checks;
+  bool has_other_checks = false;
+  std::vector<FailureSite> failure_sites;  ///< From site 1 on.
+  std::deque<vm::CodeSite> code_sites;
+
+  /// The kernel tells objects of these types apart, and of their subclasses it knows only `known_classes`.
+  std::set<vm::Class*> tested_types;
+  std::set<vm::Class*> known_classes;
+
+  bool knows(const std::set<vm::Class*>& classes) const;
+};
+
+/// Outlines the nest for the objects that `locals` refers to now, and for those of `classes`. May load classes and run
+/// Java code. Throws jit::Refusal.
+std::unique_ptr<Kernel> build_kernel(vm::JavaThread& thread, const Nest& nest, const vm::Value* locals,
+                                     std::set<vm::Class*> classes);
+
+}  // namespace cojvm::gpu

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <llvm/IR/Instructions.h>
+
+#include <map>
+
+#include "gpu/kernel/kernel.hpp"
+
+namespace cojvm::gpu {
+
+/// The parameters of the iteration function.
+enum IterationParameter : unsigned { kArgumentsParameter, kAccumulatorsParameter, kProvenParameter, kIndexParameters };
+
+/// One iteration as the front end leaves it, with notes for the analysis.
+struct Outline {
+  /// A local that one iteration hands to the next.
+  struct Carried {
+    std::uint16_t local;
+    std::uint32_t argument;      ///< Its value before the loop.
+    llvm::Instruction* current;  ///< Stands for its value in this iteration.
+    llvm::Value* next = nullptr;
+  };
+  struct Accumulation {
+    llvm::AllocaInst* variable;
+    llvm::LoadInst* initial;
+  };
+  struct DirectAccess {
+    llvm::Instruction* instruction;
+    llvm::Value* index;
+  };
+
+  llvm::Function* function = nullptr;
+  llvm::BasicBlock* end = nullptr;     ///< Where an iteration that does not fail ends, if any does.
+  llvm::BasicBlock* result = nullptr;  ///< Where all return.
+  std::vector<llvm::BasicBlock*> exits;
+  std::vector<llvm::BasicBlock*> failures;
+  std::map<const llvm::BasicBlock*, std::uint32_t> loop_headers;  ///< Of the nest's own method, with their bcis.
+
+  std::vector<llvm::Value*> arguments;  // These two match Kernel::arguments.
+  std::vector<std::uint64_t> argument_values;
+  std::vector<Accumulation> accumulations;  // Matches Kernel::accumulators.
+  std::vector<DirectAccess> accesses;       // Matches Kernel::accesses.
+  std::vector<Carried> carried;
+
+  std::set<const vm::Field*> written_fields;
+  std::set<vm::Class*> allocated_classes;
+
+  /// Adds the argument to the kernel, and its load to the entry block.
+  llvm::Value* add_argument(Kernel& kernel, const Argument& argument, std::uint64_t value);
+  std::optional<std::uint32_t> argument_number(const llvm::Value* value) const;
+};
+
+enum class Memory : std::uint8_t { heap, own, either };
+
+/// Whether a pointer in the iteration function points into the heap, or to the function's parameters and variables.
+Memory memory_of(const llvm::Value* pointer);
+
+}  // namespace cojvm::gpu

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <mutex>
+
+#include "gpu/job.hpp"
+#include "vm/runtime/java_thread.hpp"
+
+namespace cojvm::gpu {
+
+/// Machine code for one back end, with and without the provable checks, each made on first use.
+class CompiledVariants {
+ public:
+  template <typename Compile>
+  void* get(vm::JavaThread& thread, bool is_proven, Measurements& measured, Compile compile) {
+    std::atomic<void*>& variant = variants_[is_proven ? 1 : 0];
+    if (variant != nullptr) return variant;
+    const Stopwatch watch;
+    thread.blocked([&] {
+      const std::lock_guard lock(mutex_);
+      if (variant == nullptr) variant = compile();
+    });
+    measured.compile_ns += watch.elapsed();
+    return variant;
+  }
+
+ private:
+  std::mutex mutex_;
+  std::array<std::atomic<void*>, 2> variants_{};
+};
+
+/// A kernel as a node that runs it keeps it.
+struct NodeKernel {
+  explicit NodeKernel(KernelCode kernel_code) : code(std::move(kernel_code)) {}
+
+  const KernelCode code;
+  CompiledVariants for_cores;
+  CompiledVariants for_device;
+};
+
+}  // namespace cojvm::gpu

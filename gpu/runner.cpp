@@ -1,0 +1,56 @@
+#include "gpu/runner.hpp"
+
+#include <list>
+#include <map>
+#include <nlohmann/json.hpp>
+
+#include "gpu/device/device_backend.hpp"
+#include "gpu/region.hpp"
+#include "vm/vm.hpp"
+
+namespace cojvm::gpu {
+namespace {
+
+class Runner final : public vm::RegionRunner {
+ public:
+  std::vector<std::uint32_t> region_entries(vm::Method& method) override {
+    std::vector<std::uint32_t> entries;
+    const std::lock_guard lock(mutex_);
+    for (Nest& nest : find_nests(method)) {
+      entries.push_back(nest.entry_bci);
+      Region*& region = by_entry_[{&method, nest.entry_bci}];
+      if (region == nullptr) region = &regions_.emplace_back(std::move(nest));
+    }
+    return entries;
+  }
+
+  std::uint32_t run(vm::JavaThread& thread, vm::Method& method, std::uint32_t entry_bci, vm::Value* locals) override {
+    std::unique_lock lock(mutex_);
+    Region& region = *by_entry_.at({&method, entry_bci});
+    lock.unlock();
+    return region.run(thread, locals);
+  }
+
+  std::string statistics_json() override {
+    nlohmann::json all = nlohmann::json::array();
+    const std::lock_guard lock(mutex_);
+    for (Region& region : regions_) {
+      if (nlohmann::json one = region.statistics(); !one.is_null()) all.push_back(std::move(one));
+    }
+    return all.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+  }
+
+ private:
+  std::mutex mutex_;
+  std::list<Region> regions_;
+  std::map<std::pair<const vm::Method*, std::uint32_t>, Region*> by_entry_;
+};
+
+}  // namespace
+
+std::unique_ptr<vm::RegionRunner> make_region_runner() {
+  vm::the_vm.heap->observe_collections(forget_dead_arrays);
+  return std::make_unique<Runner>();
+}
+
+}  // namespace cojvm::gpu

@@ -1,0 +1,70 @@
+#include "gpu/shares.hpp"
+
+#include <map>
+
+#include "gpu/device/device_backend.hpp"
+#include "gpu/host_backend.hpp"
+#include "gpu/workers.hpp"
+#include "vm/cluster/calls.hpp"
+
+namespace cojvm::gpu {
+namespace {
+
+std::mutex kernels_mutex;
+std::map<KernelId, NodeKernel> kernels;
+
+/// `code` is empty unless the node has said that it lacks it.
+Outcome run_share(vm::JavaThread& thread, const base::Bytes& code, const base::Bytes& encoded_job) {
+  const Job job = Job::decode(encoded_job);
+  std::unique_lock lock(kernels_mutex);
+  auto found = kernels.find(job.kernel);
+  if (found == kernels.end() && code.empty()) return {};
+  if (found == kernels.end()) found = kernels.try_emplace(job.kernel, KernelCode::decode(code)).first;
+  lock.unlock();
+
+  Outcome tried;
+  if (job.wants_device) tried = run_on_device(thread, found->second, job);
+  if (tried.backend != Backend::sequential) return tried;
+  Outcome outcome = run_on_cores(thread, found->second, job);
+  outcome.fallback = tried.fallback;
+  return outcome;
+}
+
+Outcome run_on_node(vm::JavaThread& thread, NodeId node, const KernelCode& code, const Job& job) {
+  const base::Bytes encoded = job.encode();
+  const Outcome outcome = vm::on_node<run_share>(thread, node, base::Bytes{}, encoded);
+  return outcome.backend != Backend::sequential ? outcome
+                                                : vm::on_node<run_share>(thread, node, code.encode(), encoded);
+}
+
+}  // namespace
+
+Outcome run_job(vm::JavaThread& thread, const KernelCode& code, const Job& job, unsigned nodes) {
+  const NodeId self = vm::the_vm.node->self();
+  if (nodes == 1) return run_on_node(thread, self, code, job);
+
+  std::vector<Outcome> outcomes(nodes);
+  run_tasks(thread, nodes, nodes, [&](vm::JavaThread& worker, std::size_t index) {
+    // The caller comes first, and had best not take this node's share while the others wait for a thread.
+    const std::size_t node = (raw(self) + 1 + index) % nodes;
+    Job share = job;
+    share.first = part_start(job.extents[0], nodes, node);
+    share.extents[0] = part_start(job.extents[0], nodes, node + 1) - share.first;
+    outcomes[node] = run_on_node(worker, NodeId(node), code, share);
+  });
+  Outcome total(code.reductions);
+  for (const Outcome& outcome : outcomes) total.append(outcome, code.reductions);
+  return total;
+}
+
+std::optional<std::string> why_no_device(vm::JavaThread& thread) {
+  const unsigned nodes = vm::the_vm.node->node_count();
+  std::vector<std::string> problems(nodes);
+  run_tasks(thread, nodes, nodes, [&](vm::JavaThread& worker, std::size_t node) {
+    problems[node] = vm::on_node<start_device>(worker, NodeId(node));
+  });
+  if (std::ranges::any_of(problems, &std::string::empty)) return std::nullopt;
+  return problems[0];
+}
+
+}  // namespace cojvm::gpu

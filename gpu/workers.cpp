@@ -1,0 +1,93 @@
+#include "gpu/workers.hpp"
+
+#include <sched.h>
+
+#include <condition_variable>
+#include <deque>
+#include <mutex>
+
+#include "vm/vm.hpp"
+
+namespace cojvm::gpu {
+namespace {
+
+struct Group {
+  const Task& task;
+  const std::size_t count;
+  std::atomic<std::size_t> next{0};
+  unsigned helpers = 0;  ///< At work on it.
+  std::condition_variable helper_left;
+
+  void work(vm::JavaThread& thread) {
+    for (std::size_t index = next++; index < count; index = next++) {
+      task(thread, index);
+      thread.poll();
+    }
+  }
+};
+
+class Pool {
+ public:
+  void invite(Group& group, unsigned helpers) {
+    const std::lock_guard lock(mutex_);
+    invitations_.insert(invitations_.end(), helpers, &group);
+    for (; idle_ < invitations_.size(); ++idle_) {
+      vm::start_vm_thread("parallel", [this](vm::JavaThread& thread) { serve(thread); });
+    }
+    for (unsigned i = 0; i < helpers; ++i) invited_.notify_one();
+  }
+
+  void dismiss(vm::JavaThread& caller, Group& group) {
+    caller.blocked([&] {
+      std::unique_lock lock(mutex_);
+      std::erase(invitations_, &group);
+      group.helper_left.wait(lock, [&] { return group.helpers == 0; });
+    });
+  }
+
+ private:
+  [[noreturn]] void serve(vm::JavaThread& thread) {
+    for (;;) {
+      Group* group = thread.blocked([&] {
+        std::unique_lock lock(mutex_);
+        invited_.wait(lock, [&] { return !invitations_.empty(); });
+        Group* first = invitations_.front();
+        invitations_.pop_front();
+        --idle_;
+        ++first->helpers;
+        return first;
+      });
+      group->work(thread);
+      const std::lock_guard lock(mutex_);
+      ++idle_;
+      if (--group->helpers == 0) group->helper_left.notify_one();
+    }
+  }
+
+  std::mutex mutex_;  ///< Never held across a safepoint.
+  std::condition_variable invited_;
+  std::deque<Group*> invitations_;
+  std::size_t idle_ = 0;
+};
+
+}  // namespace
+
+void run_tasks(vm::JavaThread& caller, std::size_t count, unsigned threads, const Task& task) {
+  static Pool& pool = *new Pool;
+  Group group{task, count};
+  const std::size_t workers = std::min<std::size_t>(threads, count);
+  if (workers > 1) pool.invite(group, workers - 1);
+  group.work(caller);
+  if (workers > 1) pool.dismiss(caller, group);
+}
+
+unsigned node_cores() {
+  static const unsigned kCores = [] {
+    cpu_set_t allowed;
+    const unsigned on_host = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
+    return std::max(1U, on_host / vm::the_vm.node->nodes_on_host());
+  }();
+  return kCores;
+}
+
+}  // namespace cojvm::gpu

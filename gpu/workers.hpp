@@ -1,0 +1,18 @@
+#pragma once
+
+#include <functional>
+
+#include "vm/runtime/java_thread.hpp"
+
+namespace cojvm::gpu {
+
+using Task = std::function<void(vm::JavaThread& thread, std::size_t index)>;
+
+/// Runs the task for each index below `count`, starting them in order, on the caller and up to `threads - 1` others.
+/// Those come from a pool that grows as needed, so a task may block. A safepoint, also between tasks.
+void run_tasks(vm::JavaThread& caller, std::size_t count, unsigned threads, const Task& task);
+
+/// This node's share of its host's cores.
+unsigned node_cores();
+
+}  // namespace cojvm::gpu
