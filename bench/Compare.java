@@ -1,0 +1,200 @@
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.FileSystem;
+import java.nio.file.FileSystems;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collection;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.concurrent.TimeUnit;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+
+/** Runs each workload in a process of its own, on stock java and on CoJVM in turn, and prints tables. */
+final class Compare {
+    private static final int TURNS = Integer.parseInt(System.getenv().getOrDefault("TURNS", "3"));
+    private static final String HEAP = "-Xmx3g";
+
+    private record Sample(double millis, double result, double megabytes) {
+    }
+
+    private final List<String> stock = List.of(Path.of(System.getProperty("java.home"), "bin/java").toString(), HEAP);
+    private final Path home;
+    private final Path work;
+
+    private Compare(Path home, Path work) {
+        this.home = home;
+        this.work = work;
+    }
+
+    public static void main(String[] args) throws IOException {
+        Compare compare = new Compare(Path.of(args[0]), Path.of(args[1]));
+        List<String> names = List.of(args).subList(2, args.length);
+        for (String name : names.isEmpty() ? List.of("matrix", "arrays", "objects", "javac") : names) {
+            switch (name) {
+                case "matrix" -> compare.matrix();
+                case "arrays" -> compare.oneThread(ArrayKernels.ALL.keySet());
+                case "objects" -> compare.oneThread(ObjectPrograms.ALL.keySet());
+                case "javac" -> compare.javac();
+                case "parallel" -> compare.parallel();
+                default -> compare.oneThread(List.of(name));
+            }
+        }
+    }
+
+    private static void print(String format, Object... values) {
+        System.out.printf(Locale.ROOT, format + "%n", values);
+    }
+
+    private static List<String> with(List<String> command, String... more) {
+        return Stream.concat(command.stream(), Stream.of(more)).toList();
+    }
+
+    private List<String> cojvm(String... options) {
+        return with(List.of(home.resolve("bin/cojvm-launch").toString(), HEAP), options);
+    }
+
+    private String output(List<String> command) {
+        try {
+            Path file = work.resolve("output");
+            Process process = new ProcessBuilder(command).redirectOutput(file.toFile())
+                    .redirectError(ProcessBuilder.Redirect.INHERIT).start();
+            if (!process.waitFor(10, TimeUnit.MINUTES) || process.exitValue() != 0) {
+                process.destroy();
+                throw new IllegalStateException("failed: " + String.join(" ", command));
+            }
+            return Files.readString(file).strip();
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        } catch (InterruptedException e) {
+            throw new IllegalStateException(e);
+        }
+    }
+
+    private static double[] numbers(String line) {
+        return Stream.of(line.split(" ")).mapToDouble(Double::parseDouble).toArray();
+    }
+
+    private static void checkResult(String name, double expected, double actual) {
+        if (!(Math.abs(actual - expected) <= 1e-9 * Math.abs(expected))) {
+            throw new IllegalStateException(name + " gives " + actual + ", and stock java " + expected);
+        }
+    }
+
+    /** The median sample for each command. The first command's result is the right one. */
+    private List<Sample> inTurns(String name, int turns, List<List<String>> commands) {
+        Sample[][] samples = new Sample[commands.size()][turns];
+        for (int turn = 0; turn < turns; turn++) {
+            for (int i = 0; i < commands.size(); i++) {
+                double[] fields = numbers(output(with(commands.get(i), "-cp", work.toString(), "Workload", name)));
+                samples[i][turn] = new Sample(fields[0], fields[1], fields[2] / 1024);
+                checkResult(name, samples[0][0].result(), fields[1]);
+            }
+        }
+        return Stream.of(samples).map(some -> Stream.of(some).sorted((a, b) -> Double.compare(a.millis(), b.millis()))
+                .toList().get(turns / 2)).toList();
+    }
+
+    private void matrix() {
+        List<Sample> samples = inTurns("matrix", TURNS, List.of(stock, cojvm(), cojvm("-n", "2", "-Dthreads=2")));
+        double[] millis = samples.stream().mapToDouble(Sample::millis).toArray();
+        print("matrix, java, 1 thread            %8.1f ms", millis[0]);
+        print("matrix, CoJVM, 1 thread           %8.1f ms  %.2f of java's time", millis[1], millis[1] / millis[0]);
+        print("matrix, CoJVM, 2 nodes x 1 thread %8.1f ms  %.2f times as fast as 1%n", millis[2], millis[1] / millis[2]);
+    }
+
+    private void oneThread(Collection<String> names) {
+        print("%-14s %9s %9s %6s %8s %9s", "", "java ms", "CoJVM ms", "ratio", "java MB", "CoJVM MB");
+        double logSum = 0;
+        for (String name : names) {
+            List<Sample> samples = inTurns(name, TURNS, List.of(stock, cojvm()));
+            double ratio = samples.get(1).millis() / samples.get(0).millis();
+            logSum += Math.log(ratio);
+            print("%-14s %9.1f %9.1f %6.2f %8.0f %9.0f", name, samples.get(0).millis(), samples.get(1).millis(), ratio,
+                    samples.get(0).megabytes(), samples.get(1).megabytes());
+        }
+        print("%-34s %6.2f%n", "geometric mean", Math.exp(logSum / names.size()));
+    }
+
+    /** Compiles java.util and its subpackages from the JDK's sources, and times the whole process. */
+    private void javac() throws IOException {
+        Path archive = Path.of(System.getProperty("java.home"), "lib/src.zip");
+        if (!Files.exists(archive)) {
+            print("javac is left out: it needs %s%n", archive);
+            return;
+        }
+        List<String> files = new ArrayList<>();
+        try (FileSystem zip = FileSystems.newFileSystem(archive);
+                Stream<Path> sources = Files.walk(zip.getPath("java.base/java/util"))) {
+            for (Path source : sources.filter(Files::isRegularFile).toList()) {
+                Path copy = work.resolve(source.toString());
+                Files.createDirectories(copy.getParent());
+                files.add(Files.copy(source, copy).toString());
+            }
+        }
+        Files.write(work.resolve("files"), files);
+        double[][] seconds = new double[2][TURNS];
+        for (int turn = 0; turn < TURNS; turn++) {
+            for (int side = 0; side < 2; side++) {
+                long start = System.nanoTime();
+                output(with(side == 0 ? stock : cojvm(), "com.sun.tools.javac.Main", "-nowarn", "-Xlint:none",
+                        "-XDsuppressNotes", "--patch-module", "java.base=" + work.resolve("java.base"), "-d",
+                        work.resolve("classes" + side).toString(), "@" + work.resolve("files")));
+                seconds[side][turn] = (System.nanoTime() - start) / 1e9;
+            }
+        }
+        try (Stream<Path> classes = Files.walk(work.resolve("classes0"))) {
+            for (Path one : classes.filter(Files::isRegularFile).toList()) {
+                Path other = work.resolve("classes1").resolve(work.resolve("classes0").relativize(one));
+                if (Files.mismatch(one, other) >= 0) {
+                    throw new IllegalStateException("javac wrote a different " + one.getFileName());
+                }
+            }
+        }
+        Stream.of(seconds).forEach(Arrays::sort);
+        print("javac, %d files: java %.1f s, CoJVM %.1f s, ratio %.2f%n", files.size(), seconds[0][TURNS / 2],
+                seconds[1][TURNS / 2], seconds[1][TURNS / 2] / seconds[0][TURNS / 2]);
+    }
+
+    private static double statistic(String json, String name) {
+        Matcher found = Pattern.compile('"' + name + "\": *([0-9.]+)").matcher(json);
+        return found.find() ? Double.parseDouble(found.group(1)) : Double.NaN;
+    }
+
+    /** With a GPU and nvcc, also beside reference.cu. */
+    private void parallel() throws IOException {
+        Path program = work.resolve("reference");
+        Map<String, double[]> reference = new LinkedHashMap<>();
+        if (Files.exists(program)) {
+            output(List.of(program.toString())).lines().map(line -> line.split(" ", 2))
+                    .forEach(parts -> reference.put(parts[0], numbers(parts[1])));
+        }
+        Path statistics = work.resolve("statistics.json");
+        List<List<String>> commands = List.of(with(stock, "-DwarmUpNanos=0", "-DwarmUpRounds=1", "-Drounds=1"),
+                cojvm("-DwarmUpNanos=0", "-Drounds=9", "--stats=" + statistics,
+                        "--parallel=" + (reference.isEmpty() ? "host" : "cuda")));
+        print("%-14s %9s %9s %8s %10s %9s %6s %10s", "", "java ms", "CoJVM ms", "speed-up", "kernel ms", "CUDA ms",
+                "ratio", "compile ms");
+        for (String name : ParallelKernels.ALL.keySet()) {
+            List<Sample> samples = inTurns(name, 1, commands);
+            String json = Files.readString(statistics);
+            double kernel = statistic(json, "last_kernel_us") / 1000;
+            double[] cuda = reference.containsKey(name) ? reference.remove(name) : null;
+            if (cuda != null) {
+                checkResult(name + " in CUDA", samples.get(0).result(), cuda[1]);
+            }
+            print("%-14s %9.1f %9.3f %8.1f %10.3f %9s %6s %10.0f", name, samples.get(0).millis(), samples.get(1).millis(),
+                    samples.get(0).millis() / samples.get(1).millis(), kernel,
+                    cuda == null ? "" : String.format(Locale.ROOT, "%.3f", cuda[0]),
+                    cuda == null ? "" : String.format(Locale.ROOT, "%.2f", kernel / cuda[0]),
+                    statistic(json, "compile_us") / 1000);
+        }
+        reference.forEach((name, cuda) -> print("grey-1GiB in CUDA, %s: %.1f ms", name, cuda[0]));
+    }
+}

@@ -1,0 +1,245 @@
+// The workloads of ParallelKernels.java in CUDA. Prints each one's name, median kernel time in ms, and result.
+
+#include <algorithm>
+#include <chrono>
+#include <cmath>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <vector>
+
+namespace {
+
+constexpr int kLarge = 1 << 26;
+constexpr int kBlock = 256;
+const dim3 kTile(32, 8);
+
+void check(cudaError_t error) {
+  if (error == cudaSuccess) return;
+  std::fprintf(stderr, "%s\n", cudaGetErrorString(error));
+  std::exit(1);
+}
+
+int blocks(int count) { return (count + kBlock - 1) / kBlock; }
+dim3 tiles(int side) { return {(side + kTile.x - 1) / kTile.x, (side + kTile.y - 1) / kTile.y}; }
+
+template <typename T, typename Element>
+T* on_device(int count, Element element) {
+  std::vector<T> values(count);
+  for (int i = 0; i < count; ++i) values[i] = element(i);
+  T* copy = nullptr;
+  check(cudaMalloc(&copy, count * sizeof(T)));
+  check(cudaMemcpy(copy, values.data(), count * sizeof(T), cudaMemcpyHostToDevice));
+  return copy;
+}
+template <typename T>
+T* zeros(int count) {
+  return on_device<T>(count, [](int) { return T{}; });
+}
+float* sample(int count) {
+  return on_device<float>(count, [](int i) { return i % 101 / 16.0f; });
+}
+
+template <typename T, typename Launch, typename Weigh>
+void report(const char* name, Launch launch, const T* results, int count, Weigh weigh) {
+  cudaEvent_t start, end;
+  check(cudaEventCreate(&start));
+  check(cudaEventCreate(&end));
+  std::vector<float> times(9);
+  for (float& time : times) {
+    check(cudaEventRecord(start));
+    launch();
+    check(cudaEventRecord(end));
+    check(cudaEventSynchronize(end));
+    check(cudaEventElapsedTime(&time, start, end));
+  }
+  std::sort(times.begin(), times.end());
+  std::vector<T> values(count);
+  check(cudaMemcpy(values.data(), results, count * sizeof(T), cudaMemcpyDeviceToHost));
+  double sum = 0;
+  for (int i = 0; i < count; i += 97) sum += weigh(values[i]);
+  std::printf("%s %f %.17g\n", name, times[times.size() / 2], sum);
+}
+
+__device__ int flat_index() { return blockIdx.x * blockDim.x + threadIdx.x; }
+__device__ int row_index() { return blockIdx.y * blockDim.y + threadIdx.y; }
+
+__global__ void grey(int* pixels, int count) {
+  const int i = flat_index();
+  if (i >= count) return;
+  const int pixel = pixels[i];
+  const int level = (77 * (pixel >> 16 & 0xFF) + 150 * (pixel >> 8 & 0xFF) + 29 * (pixel & 0xFF)) >> 8;
+  pixels[i] = (pixel & 0xFF000000) | level * 0x010101;
+}
+
+__global__ void constant(int* values, int count) {
+  if (flat_index() < count) values[flat_index()] = 42;
+}
+
+__global__ void reduction(const int* values, int count, unsigned long long* total) {
+  long long sum = 0;
+  for (int i = flat_index(); i < count; i += gridDim.x * blockDim.x) sum += values[i];
+  for (int distance = 16; distance > 0; distance /= 2) sum += __shfl_down_sync(~0U, sum, distance);
+  if (threadIdx.x % 32 == 0) atomicAdd(total, sum);
+}
+
+__global__ void stencil(const float* from, float* to, int side) {
+  const int x = flat_index() + 1;
+  const int y = row_index() + 1;
+  if (x >= side - 1 || y >= side - 1) return;
+  const int at = y * side + x;
+  to[at] = 0.2f * (from[at] + from[at - 1] + from[at + 1] + from[at - side] + from[at + side]);
+}
+
+__global__ void monte_carlo(float* hits, int count) {
+  const int i = flat_index();
+  if (i >= count) return;
+  unsigned long long seed = i;
+  const auto next = [&] {
+    seed = (seed * 0x5DEECE66DULL + 11) & ((1ULL << 48) - 1);
+    return static_cast<int>(seed >> 24) / 16777216.0f;
+  };
+  float inside = 0;
+  for (int trial = 0; trial < 250; ++trial) {
+    const float x = next();
+    const float y = next();
+    inside += x * x + y * y <= 1 ? 1 : 0;
+  }
+  hits[i] = inside;
+}
+
+__global__ void series(double* coefficients, int count) {
+  const int n = flat_index();
+  if (n >= count) return;
+  double sum = 0;
+  for (int step = 0; step < 200; ++step) {
+    const double x = (step + 0.5) / 100;
+    sum += pow(x + 1, x) * cos(M_PI * n * x);
+  }
+  coefficients[n] = sum / 100;
+}
+
+__global__ void mandelbrot(int* counts, int side) {
+  const int column = flat_index();
+  const int row = row_index();
+  if (column >= side || row >= side) return;
+  const float real = 3.0f * column / side - 2;
+  const float imaginary = 3.0f * row / side - 1.5f;
+  float x = 0, y = 0;
+  int count = 0;
+  for (; count < 250 && x * x + y * y <= 4; ++count) {
+    const float next = x * x - y * y + real;
+    y = 2 * x * y + imaginary;
+    x = next;
+  }
+  counts[row * side + column] = count;
+}
+
+__device__ double normal_distribution(double x) {
+  const double k = 1 / (1 + 0.2316419 * fabs(x));
+  const double sum = k * (0.31938153 + k * (-0.356563782 + k * (1.781477937 + k * (-1.821255978 + k * 1.330274429))));
+  const double tail = 0.3989422804014327 * exp(-x * x / 2) * sum;
+  return x < 0 ? tail : 1 - tail;
+}
+
+__global__ void black_scholes(const float* inputs, double* calls, int count) {
+  const int i = flat_index();
+  if (i >= count) return;
+  const double price = 10 + 10 * inputs[i];
+  const double years = 1 + inputs[i];
+  const double spread = 0.3 * sqrt(years);
+  const double d = (log(price / 40) + 0.065 * years) / spread;
+  calls[i] = price * normal_distribution(d) - 40 * exp(-0.02 * years) * normal_distribution(d - spread);
+}
+
+__global__ void matrix(const float* a, const float* b, float* product, int side) {
+  const int column = flat_index();
+  const int row = row_index();
+  if (column >= side || row >= side) return;
+  float sum = 0;
+  for (int k = 0; k < side; ++k) sum += a[row * side + k] * b[k * side + column];
+  product[row * side + column] = sum;
+}
+
+struct Body {
+  float x, y, pull;
+};
+
+__global__ void attract(Body* bodies, int count) {
+  const int i = flat_index();
+  if (i >= count) return;
+  float pull = 0;
+  for (int other = 0; other < count; ++other) {
+    const float dx = bodies[other].x - bodies[i].x;
+    const float dy = bodies[other].y - bodies[i].y;
+    const float squared = dx * dx + dy * dy + 0.01f;
+    pull += dx / (squared * sqrtf(squared));
+  }
+  bodies[i].pull = pull;
+}
+
+/// 1 GiB to grey and back, in batches of 32 MiB. Prints the best wall time in ms.
+void report_pipeline(const char* name, bool is_pinned, int stream_count) {
+  constexpr int kPixels = 1 << 28, kBatch = 1 << 23;
+  int* host = nullptr;
+  if (is_pinned) check(cudaMallocHost(&host, sizeof(int) * kPixels));
+  if (!is_pinned) host = static_cast<int*>(std::malloc(sizeof(int) * kPixels));
+  std::memset(host, 7, sizeof(int) * kPixels);
+  int* device = zeros<int>(kBatch * stream_count);
+  std::vector<cudaStream_t> streams(stream_count);
+  for (cudaStream_t& stream : streams) check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+
+  double best = INFINITY;
+  for (int round = 0; round < 3; ++round) {
+    const auto start = std::chrono::steady_clock::now();
+    for (int batch = 0; batch < kPixels / kBatch; ++batch) {
+      const cudaStream_t stream = streams[batch % stream_count];
+      int* buffer = device + batch % stream_count * kBatch;
+      check(cudaMemcpyAsync(buffer, host + batch * kBatch, sizeof(int) * kBatch, cudaMemcpyHostToDevice, stream));
+      grey<<<blocks(kBatch), kBlock, 0, stream>>>(buffer, kBatch);
+      check(cudaMemcpyAsync(host + batch * kBatch, buffer, sizeof(int) * kBatch, cudaMemcpyDeviceToHost, stream));
+    }
+    check(cudaDeviceSynchronize());
+    best = std::min(best, std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count());
+  }
+  std::printf("%s %f 0\n", name, best);
+  is_pinned ? check(cudaFreeHost(host)) : std::free(host);
+}
+
+}  // namespace
+
+int main() {
+  const auto itself = [](auto value) { return static_cast<double>(value); };
+
+  int* pixels = on_device<int>(kLarge, [](int i) { return static_cast<int>(i * 0x9E3779B1U); });
+  report("grey", [&] { grey<<<blocks(kLarge), kBlock>>>(pixels, kLarge); }, pixels, kLarge, [](int p) { return p & 0xFF; });
+  report("constant", [&] { constant<<<blocks(kLarge), kBlock>>>(pixels, kLarge); }, pixels, kLarge, itself);
+
+  int* terms = on_device<int>(kLarge, [](int i) { return i % 101; });
+  auto* total = zeros<unsigned long long>(1);
+  const auto reduce = [&] {
+    check(cudaMemsetAsync(total, 0, sizeof *total));
+    reduction<<<1024, kBlock>>>(terms, kLarge, total);
+  };
+  report("reduction", reduce, total, 1, itself);
+
+  float* inputs = sample(kLarge);
+  float* outputs = zeros<float>(kLarge);
+  report("stencil", [&] { stencil<<<tiles(8190), kTile>>>(inputs, outputs, 8192); }, outputs, kLarge, itself);
+  report("monte-carlo", [&] { monte_carlo<<<blocks(1 << 20), kBlock>>>(outputs, 1 << 20); }, outputs, 1 << 20, itself);
+  report("mandelbrot", [&] { mandelbrot<<<tiles(2048), kTile>>>(pixels, 2048); }, pixels, 1 << 22, itself);
+  float* second = sample(1 << 20);
+  report("matrix-float", [&] { matrix<<<tiles(1024), kTile>>>(inputs, second, outputs, 1024); }, outputs, 1 << 20, itself);
+
+  double* wide = zeros<double>(1 << 23);
+  report("series", [&] { series<<<blocks(1 << 17), kBlock>>>(wide, 1 << 17); }, wide, 1 << 17, [](double c) { return fabs(c); });
+  report("black-scholes", [&] { black_scholes<<<blocks(1 << 23), kBlock>>>(inputs, wide, 1 << 23); }, wide, 1 << 23, itself);
+
+  Body* bodies = on_device<Body>(1 << 14, [](int i) { return Body{float(i % 101), float(i % 103), 0}; });
+  report("n-body", [&] { attract<<<blocks(1 << 14), kBlock>>>(bodies, 1 << 14); }, bodies, 1 << 14, [](Body b) { return fabs(b.pull); });
+
+  report_pipeline("pageable-sequential", false, 1);
+  report_pipeline("pageable-overlapped", false, 3);
+  report_pipeline("pinned-sequential", true, 1);
+  report_pipeline("pinned-overlapped", true, 3);
+}
