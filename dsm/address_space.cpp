@@ -17,7 +17,8 @@ hlrc::Geometry geometry_for(unsigned nodes, std::uint64_t max_heap_bytes) {
   const std::uint64_t most = std::bit_floor(kMaxSpaceBytes / nodes) / 2;
   if (max_heap_bytes > most) base::fatal("-Xmx is too large: the limit with {} node(s) is {} GB", nodes, most >> 30);
   const std::uint64_t slice_bytes = std::bit_ceil(std::max(2 * max_heap_bytes, kMinSliceBytes));
-  return {nodes, kPageBytes, static_cast<std::uint32_t>(slice_bytes / kPageBytes), kHeapBase};
+  return {static_cast<std::uint16_t>(nodes), kPageBytes, static_cast<std::uint32_t>(slice_bytes / kPageBytes),
+          kHeapBase};
 }
 
 std::uint8_t* map(std::uintptr_t address, std::size_t bytes, int protection, int flags, int file) {

@@ -75,7 +75,7 @@ class Cluster final : hlrc::Host {
   void wake_protocol_thread();
 
   NodeId self_;
-  unsigned nodes_;
+  std::uint16_t nodes_;
   bool delays_messages_;
   AddressSpace& space_;
   std::array<Handler, kChannels> handlers_;

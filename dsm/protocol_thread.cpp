@@ -103,7 +103,7 @@ void Cluster::publish_in_background() {
     protocol_.publish();
     last_published_ = now;
   }
-  timers_.emplace(now + kPublishPeriodPerNode * std::max(nodes_, 4U), [this] { publish_in_background(); });
+  timers_.emplace(now + kPublishPeriodPerNode * std::max<int>(nodes_, 4), [this] { publish_in_background(); });
 }
 
 void Cluster::sleep() {

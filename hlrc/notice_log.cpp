@@ -16,11 +16,12 @@ void NoticeLog::add(const WriteNotice& notice) {
 void NoticeLog::drop_superseded(History& history) {
   std::unordered_set<PageId> later;
   std::vector<Entry> kept;
-  for (auto entry = history.entries.rbegin(); entry != history.entries.rend(); ++entry) {
+  std::ranges::reverse(history.entries);
+  for (const Entry& entry : history.entries) {
     bool extends = false;
-    for (PageId page = entry->pages.first; page < entry->pages.end(); ++page) {
+    for (PageId page = entry.pages.first; page < entry.pages.end(); ++page) {
       const bool latest = later.insert(page).second;
-      if (latest && !extends) kept.push_back({entry->interval, {page, 0}});
+      if (latest && !extends) kept.push_back({entry.interval, {page, 0}});
       if (latest) ++kept.back().pages.count;
       extends = latest;
     }

@@ -96,7 +96,7 @@ class Protocol {
   // cache.cpp: copies of other nodes' pages.
   void start_fetch(PageId page);
   void install_pages(NodeId from, base::WireReader& in);
-  void make_twin(PageId page);
+  void make_twin(PageId id);
   void drop_twin(PageId page);
   void send_diffs(Interval interval);
   void drop_withdrawn(NodeId from, base::WireReader& in);

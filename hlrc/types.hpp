@@ -65,7 +65,7 @@ class VectorTime {
 
 /// The shared address space: one slice of pages per node.
 struct Geometry {
-  unsigned nodes;
+  std::uint16_t nodes;
   std::uint32_t page_bytes;  ///< A multiple of 512.
   std::uint32_t pages_per_slice;
   std::uint64_t base_address;

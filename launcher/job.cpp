@@ -111,7 +111,7 @@ class Job {
     setsid();  // The terminal's signals are for the first node only.
     prctl(PR_SET_PDEATHSIG, SIGTERM);
     sigprocmask(SIG_SETMASK, &original_mask_, nullptr);
-    dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+    if (const int empty = open("/dev/null", O_RDONLY | O_CLOEXEC); empty >= 0) dup2(empty, STDIN_FILENO);
     dup2(STDERR_FILENO, STDOUT_FILENO);
     execvp("mpirun", c_strings(command).data());
     base::fatal("cannot run mpirun ({}): several nodes need Open MPI, Debian's openmpi-bin", std::strerror(errno));

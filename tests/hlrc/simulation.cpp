@@ -89,7 +89,7 @@ class Simulation {
 
   unsigned below(std::size_t bound) { return random_() % bound; }
   bool chance(unsigned percent) { return below(100) < percent; }
-  unsigned pick_node_count() {
+  std::uint16_t pick_node_count() {
     if (chance(3)) return kMaxNodes;
     return chance(10) ? 2 + below(kMaxNodes - 1) : 2 + below(5);
   }
@@ -121,7 +121,7 @@ class Simulation {
     const auto fresh_location = [&] {
       for (;;) {
         const unsigned page = below(kUsedPagesPerSlice);
-        const unsigned home = below(std::min(geometry_.nodes, 5U));
+        const unsigned home = below(std::min<unsigned>(geometry_.nodes, 5));
         Location location{(home * kSliceKinds.size() + page) * kPageBytes, kSliceKinds[page]};
         location.offset += chance(70) ? below(4) * location.width() : kPageBytes - (1 + below(4)) * location.width();
         if (taken.insert(location.offset).second) return location;
