@@ -141,7 +141,7 @@ class CudaDevice final : public Device {
   std::unique_ptr<Stream> new_stream() override;
 
   void* compile(const KernelCode& code, bool is_proven) override {
-    const std::string ptx = compile_for_gpu(code, is_proven, capability_, {cojvm_libdevice_begin, cojvm_libdevice_end});
+    const std::string ptx = compile_for_gpu(code, is_proven, capability_, libdevice());
     std::array<char, 4096> log{};
     std::array options{CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
     std::array<void*, 2> values{log.data(), reinterpret_cast<void*>(log.size() - 1)};
@@ -231,11 +231,15 @@ std::unique_ptr<Stream> CudaDevice::new_stream() { return std::make_unique<CudaS
 
 }  // namespace
 
+std::string_view libdevice() { return {cojvm_libdevice_begin, cojvm_libdevice_end}; }
+
 std::unique_ptr<Device> open_cuda_device() { return std::make_unique<CudaDevice>(); }
 
 }  // namespace cojvm::gpu
 
 #else
+
+std::string_view cojvm::gpu::libdevice() { return {}; }
 
 std::unique_ptr<cojvm::gpu::Device> cojvm::gpu::open_cuda_device() {
   throw NoDevice{"this CoJVM was built without the CUDA Toolkit"};

@@ -68,6 +68,9 @@ struct NoDevice {
   std::string reason;
 };
 
+/// The bitcode of NVIDIA's maths library; empty in a build without the CUDA Toolkit.
+std::string_view libdevice();
+
 /// Throws NoDevice.
 std::unique_ptr<Device> open_cuda_device();
 /// Runs kernels on the CPU, in memory of its own that starts out as garbage. For tests on machines without a GPU.

@@ -79,6 +79,9 @@ class SimulatedDevice final : public Device {
 
   std::unique_ptr<Stream> new_stream() override { return std::make_unique<SimulatedStream>(); }
   void* compile(const KernelCode& code, bool is_proven) override {
+    // Not run, but this way LLVM's PTX back end sees every kernel of the tests.
+    constexpr unsigned kCapability = 90;
+    compile_for_gpu(code, is_proven, kCapability, libdevice());
     return reinterpret_cast<void*>(compile_for_cpu(code, is_proven, true));
   }
 };

@@ -81,7 +81,7 @@ void link_libdevice(llvm::Module& module, std::string_view libdevice) {
     function.setName("__nv_" + function.getName());
     is_needed = true;
   }
-  if (!is_needed) return;
+  if (!is_needed || libdevice.empty()) return;
   auto library = llvm::cantFail(llvm::getLazyBitcodeModule({libdevice, "libdevice"}, module.getContext()));
   library->setTargetTriple(module.getTargetTriple());
   library->setDataLayout(module.getDataLayout());
