@@ -64,6 +64,8 @@ struct Method : Member {
   const Code* code = nullptr;
   std::atomic<Cell*> cells{nullptr};  ///< The interpreter's form of `code`; null until the first call.
   std::uint16_t argument_slots = 0;   ///< With the receiver.
+  /// Copies of `code`'s, which spare each call a cache miss.
+  std::uint16_t max_locals = 0, max_stack = 0;
   BasicType result_type = BasicType::void_;
   std::uint8_t result_slots = 0;
   bool is_hidden_frame = false;  ///< Left out of stack traces.

@@ -61,7 +61,11 @@ void add_methods(Class& klass) {
     const MemberInfo& info = klass.file->methods[index];
     Method& method = klass.methods[index];
     describe_method(method, {&klass, info.name, info.descriptor, info.flags, static_cast<std::uint16_t>(index), &info});
-    method.code = info.code ? &*info.code : nullptr;
+    if (info.code) {
+      method.code = &*info.code;
+      method.max_locals = info.code->max_locals;
+      method.max_stack = info.code->max_stack;
+    }
     method.entry = info.code ? Entry{interpret} : method.has(flag::kNative) ? Entry{call_native} : Entry{call_abstract};
     if (method.name == "finalize" && method.descriptor == "()V" && !method.is_static()) {
       klass.has_finalizer = !info.code || info.code->bytecode.size() > 1;

@@ -120,7 +120,7 @@ Class* find_class(JavaThread& thread, Object* loader, std::string_view name) {
   if (Class* cached = find_cached_class(loader, name)) return cached;
   Class* found = nullptr;
   if (loader == nullptr) {
-    found = on_first_node<&load_boot_class>(thread, name);
+    found = ask_first_node<&load_boot_class>(thread, name);
   } else {
     if (Class* loaded = find_loaded_class(thread, loader, name)) return loaded;
     found = jdk::ask_loader(thread, loader, name);

@@ -157,7 +157,7 @@ void constrain_loaders(JavaThread& thread, Object* user, const Member& member) {
     const std::string_view name = rest.substr(0, rest.find(';'));
     rest.remove_prefix(name.size());
     // Only the JDK defines classes in java.*.
-    if (name.starts_with("java/") || on_first_node<&add_constraint>(thread, user, owner, name)) continue;
+    if (name.starts_with("java/") || ask_first_node<&add_constraint>(thread, user, owner, name)) continue;
     throw_new(thread, "java/lang/LinkageError",
               "loader constraint violation: for {}.{}, loaders {} and {} have different Class objects for the type {}",
               member.owner->java_name(), member.name, jdk::describe_loader(user), jdk::describe_loader(owner),
@@ -167,7 +167,7 @@ void constrain_loaders(JavaThread& thread, Object* user, const Member& member) {
 
 Class& fetch_class(ClassId id) {
   COJVM_CHECK(!the_vm.is_first_node && id != ClassId{}, "an object has the unknown class {}", raw(id));
-  const base::Bytes description = on_first_node<&describe_class>(*JavaThread::current(), id);
+  const base::Bytes description = ask_first_node<&describe_class>(*JavaThread::current(), id);
   base::WireReader in(description);
   const auto record = in.get<ClassRecord>();
   std::unique_ptr<Class> klass = rebuild(id, record, in);
@@ -184,13 +184,13 @@ Class& create_class(JavaThread& thread, std::string_view name, std::unique_ptr<c
 
 Class& array_class_of(JavaThread& thread, Class& component) {
   if (Class* known = component.array_class.load(std::memory_order_acquire)) return *known;
-  return *(component.array_class = on_first_node<&create_array_class>(thread, &component));
+  return *(component.array_class = ask_first_node<&create_array_class>(thread, &component));
 }
 
 Class& primitive_class(BasicType type) {
   const std::size_t index = kPrimitiveLetters.find(static_cast<char>(type));
   if (Class* known = primitive_classes[index].load(std::memory_order_acquire)) return *known;
-  return *(primitive_classes[index] = on_first_node<&primitive_class_at>(*JavaThread::current(), index));
+  return *(primitive_classes[index] = ask_first_node<&primitive_class_at>(*JavaThread::current(), index));
 }
 
 Class& primitive_array_class(BasicType element) {
@@ -208,7 +208,7 @@ Class* find_cached_class(Object* loader, std::string_view name) {
 Class* find_loaded_class(JavaThread& thread, Object* loader, std::string_view name) {
   Class* found = find_cached_class(loader, name);
   if (found != nullptr || the_vm.is_first_node) return found;
-  found = on_first_node<&look_up_name>(thread, loader, name);
+  found = ask_first_node<&look_up_name>(thread, loader, name);
   return found == nullptr ? nullptr : enter_name(loader, found);
 }
 

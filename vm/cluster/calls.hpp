@@ -111,6 +111,14 @@ auto on_first_node(JavaThread& thread, Arguments&&... arguments) {
   return on_node<Function>(thread, kFirstNode, std::forward<Arguments>(arguments)...);
 }
 
+/// The same for a function that reads nothing of what the caller wrote to the heap, which saves a release.
+template <auto Function, typename... Arguments>
+auto ask_first_node(JavaThread& thread, Arguments&&... arguments) {
+  if (the_vm.is_first_node) return Function(thread, std::forward<Arguments>(arguments)...);
+  return wire::Stub<Function>::call(thread, Address{kFirstNode, {}, Synchronizes::on_reply},
+                                    std::forward<Arguments>(arguments)...);
+}
+
 /// Runs the function on this thread or, if it is a proxy, on the thread that it stands for.
 template <auto Function, typename... Arguments>
 auto on_principal(JavaThread& thread, Arguments&&... arguments) {
@@ -122,10 +130,6 @@ auto on_principal(JavaThread& thread, Arguments&&... arguments) {
 /// Runs an Entry elsewhere, with a method and its arguments. Exceptions are thrown as Thrown.
 template <Entry Run>
 struct RemoteEntry {
-  static Value on_first_node(JavaThread& thread, Method& method, const Value* arguments) {
-    return call(thread, Address{kFirstNode}, method, arguments);
-  }
-
   static Value call(JavaThread& thread, Address to, Method& method, const Value* arguments) {
     std::vector<Value> values(arguments, arguments + method.argument_slots);
     return method.result_type == BasicType::reference

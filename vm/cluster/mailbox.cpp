@@ -20,15 +20,22 @@ std::vector<Service>& services() {
 /// By principal. Only the protocol thread uses it.
 std::unordered_map<ThreadId, std::shared_ptr<Mailbox>> proxy_mailboxes;
 
+bool is_synchronizing(const Envelope& envelope) {
+  if (envelope.kind == LetterKind::reply)
+    return envelope.synchronizes != Synchronizes::never || envelope.exception != nullptr;
+  return envelope.kind != LetterKind::dismissal && envelope.synchronizes == Synchronizes::both_ways;
+}
+
 void post(NodeId node, const Envelope& envelope, base::ByteView bytes) {
   base::WireWriter out;
   out.put(envelope).append(bytes.data(), bytes.size());
-  const auto ordering = envelope.kind == LetterKind::dismissal ? dsm::Ordering::plain : dsm::Ordering::synchronizing;
-  the_vm.node->send(node, dsm::Channel::vm, out.take(), ordering);
+  the_vm.node->send(node, dsm::Channel::vm, out.take(),
+                    is_synchronizing(envelope) ? dsm::Ordering::synchronizing : dsm::Ordering::plain);
 }
 
 void serve(JavaThread& thread, const Letter& request) {
-  Letter reply{{.kind = LetterKind::reply, .from = thread.id, .to = request.from}};
+  Letter reply{
+      {.kind = LetterKind::reply, .from = thread.id, .to = request.from, .synchronizes = request.synchronizes}};
   base::WireReader in(request.bytes);
   guarded([&] { services().at(raw(request.service))(thread, in, reply); });
   reply.exception = take_exception(thread);
@@ -111,7 +118,7 @@ Letter exchange_letters(JavaThread& thread, Address to, ServiceId service, base:
   if (to.thread == ThreadId{}) thread.mailbox->proxy_nodes |= std::uint64_t{1} << raw(to.node);
   // An exception that is being unwound must survive the calls that are served meanwhile.
   Object* const unwinding = take_exception(thread);
-  post(to.node, {LetterKind::request, service, thread.id, to.thread}, request);
+  post(to.node, {LetterKind::request, service, thread.id, to.thread, to.synchronizes}, request);
   Letter reply = serve_until_answered(thread);
   if (reply.exception != nullptr) throw_object(thread, reply.exception);
   thread.pending_exception = unwinding;

@@ -14,11 +14,15 @@ namespace cojvm::vm {
 enum class ServiceId : std::uint32_t {};
 enum class LetterKind : std::uint8_t { request, reply, dismissal, unpark, interrupt };
 
+/// Which of a call's two messages carry a release and an acquire. One that carries an exception always does.
+enum class Synchronizes : std::uint8_t { both_ways, on_reply, never };
+
 struct Envelope {
   LetterKind kind = LetterKind::reply;
   ServiceId service{};
   ThreadId from{};
   ThreadId to{};  ///< Zero: the sender's proxy.
+  Synchronizes synchronizes = Synchronizes::both_ways;
   Object* object = nullptr;
   Object* exception = nullptr;
 };
@@ -30,6 +34,7 @@ struct Letter : Envelope {
 struct Address {
   NodeId node;
   ThreadId thread{};  ///< Zero: the sender's proxy on that node.
+  Synchronizes synchronizes = Synchronizes::both_ways;
 };
 
 /// Holds one letter: a thread and its partner strictly take turns.

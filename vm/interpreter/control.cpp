@@ -17,7 +17,7 @@ COJVM_HANDLER(loop_needs_attention) {
   if (method.loops_until_hot >= 0) COJVM_NEXT(0, sp);
   if (the_vm.compiler == nullptr) {
     method.loops_until_hot = INT32_MAX;
-  } else if (sp != locals + method.code->max_locals) {
+  } else if (sp != locals + method.max_locals) {
     method.loops_until_hot = 0;
   } else if (const OsrEntry compiled = the_vm.compiler->loop_is_hot(thread, method, pc - method.cells.load())) {
     thread.top_frame = frame.caller;

@@ -17,7 +17,7 @@ namespace {
 /// Beyond max_stack: room for a call site's appendix, and for the unused result of a void call.
 constexpr unsigned kSpareSlots = 2;
 
-std::size_t frame_slots(const Code& code) { return code.max_locals + code.max_stack + kSpareSlots; }
+std::size_t frame_slots(const Method& method) { return method.max_locals + method.max_stack + kSpareSlots; }
 
 Handler translate_instruction(const Method& method, const Instruction& instruction, Cell* cells) {
   if (const Handler handler = translate_data_movement(instruction, cells)) return handler;
@@ -92,7 +92,7 @@ Cell* cells_of(JavaThread& thread, Method& method) {
 COJVM_HANDLER(unwind) {
   Method& method = *frame.method;
   Cell* cells = method.cells.load(std::memory_order_relaxed);
-  Value* bottom = locals + method.code->max_locals;
+  Value* bottom = locals + method.max_locals;
   frame.save(pc, bottom);
   const int handler = find_handler(thread, method, pc - cells);
   if (handler < 0) return {};
@@ -110,12 +110,11 @@ COJVM_HANDLER(store_and_enter_region) {
   Method& method = *frame.method;
   frame.save(pc, sp);
   Cell* next = method.cells.load(std::memory_order_relaxed) + enter_region(thread, method, pc, sp, locals);
-  COJVM_GO(thread.pending_exception != nullptr ? unwind : next->handler, next, locals + method.code->max_locals);
+  COJVM_GO(thread.pending_exception != nullptr ? unwind : next->handler, next, locals + method.max_locals);
 }
 
 Value interpret(JavaThread& thread, Method& method, const Value* arguments) noexcept {
-  const Code& code = *method.code;
-  const std::size_t slots = frame_slots(code);
+  const std::size_t slots = frame_slots(method);
   if (reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0)) - slots * sizeof(Value) < thread.stack_limit)
       [[unlikely]] {
     raise_stack_overflow(thread);
@@ -127,7 +126,7 @@ Value interpret(JavaThread& thread, Method& method, const Value* arguments) noex
 
   auto* locals = static_cast<Value*>(alloca(slots * sizeof(Value)));
   const unsigned argument_slots = method.argument_slots;
-  const unsigned local_slots = code.max_locals;
+  const unsigned local_slots = method.max_locals;
 #pragma clang loop vectorize(disable) unroll(disable)
   for (unsigned slot = 0; slot < local_slots; ++slot) locals[slot] = slot < argument_slots ? arguments[slot] : Value{};
   Value* bottom = locals + local_slots;
@@ -152,16 +151,15 @@ Value interpret(JavaThread& thread, Method& method, const Value* arguments) noex
 Value resume(JavaThread& thread, std::span<const ResumedFrame> frames) noexcept {
   const ResumedFrame& state = frames.front();
   Method& method = *state.method;
-  const Code& code = *method.code;
   Object* const thrown = take_exception(thread);
   Cell* cells = cells_of(thread, method);
   COJVM_CHECK(cells != nullptr, "compiled code came from {}, which cannot be interpreted", method.qualified_name());
   thread.pending_exception = thrown;
 
-  auto* locals = static_cast<Value*>(alloca(frame_slots(code) * sizeof(Value)));
-  Value* top = std::copy_n(state.values, code.max_locals + state.stack_depth, locals);
+  auto* locals = static_cast<Value*>(alloca(frame_slots(method) * sizeof(Value)));
+  Value* top = std::copy_n(state.values, method.max_locals + state.stack_depth, locals);
   Cell* pc = cells + state.bci;
-  InterpretedFrame frame{{thread.top_frame, &method, {pc}}, top, locals + frame_slots(code)};
+  InterpretedFrame frame{{thread.top_frame, &method, {pc}}, top, locals + frame_slots(method)};
   thread.top_frame = &frame;
   if (frames.size() > 1) {
     *top = resume(thread, frames.subspan(1));

@@ -70,11 +70,12 @@ Value local(JavaThread& thread, Method& method, const Value* arguments) noexcept
 }
 
 /// Runs on the first node.
-template <auto Function>
+template <auto Function, Synchronizes kSynchronizes = Synchronizes::both_ways>
 Value central(JavaThread& thread, Method& method, const Value* arguments) noexcept {
   if (the_vm.is_first_node) return local<Function>(thread, method, arguments);
   const NativeFrame frame(thread, method);
-  return guarded([&] { return RemoteEntry<local<Function>>::on_first_node(thread, method, arguments); });
+  return guarded(
+      [&] { return RemoteEntry<local<Function>>::call(thread, {kFirstNode, {}, kSynchronizes}, method, arguments); });
 }
 
 /// For hooks that this VM has no use for, and queries whose true answer is zero, false or null.

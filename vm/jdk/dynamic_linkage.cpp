@@ -43,7 +43,7 @@ Object* propose(JavaThread& /*thread*/, LinkKey key, Object* proposal) {
 
 template <typename Link>
 std::span<Object*> link_once(JavaThread& thread, LinkKey key, Link link) {
-  Object* outcome = on_first_node<&propose>(thread, key, kNull);
+  Object* outcome = ask_first_node<&propose>(thread, key, kNull);
   if (outcome == nullptr) {
     try {
       const auto results = link();

@@ -73,7 +73,7 @@ const Builtins kStringBuiltins("java/lang/String", {{"intern", central<intern_we
 }  // namespace
 
 Object* intern(JavaThread& thread, std::string_view utf8) {
-  return on_first_node<&intern_for_good>(thread, std::string(utf8));
+  return ask_first_node<&intern_for_good>(thread, std::string(utf8));
 }
 
 }  // namespace cojvm::vm::jdk

@@ -48,7 +48,7 @@ Class* define_from_array(JavaThread& thread, Object* loader, Object* name, Objec
 
 Class* define_from_buffer(JavaThread& thread, Object* loader, Object* name, Object* buffer, std::int32_t offset,
                           std::int32_t length, Object* domain, Object* source) {
-  base::Bytes bytes = on_first_node<&read_raw_memory>(thread, direct_buffer_address(buffer) + offset, length);
+  base::Bytes bytes = ask_first_node<&read_raw_memory>(thread, direct_buffer_address(buffer) + offset, length);
   return define_named(thread, loader, name, std::move(bytes), domain, source);
 }
 

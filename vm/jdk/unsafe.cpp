@@ -25,14 +25,17 @@ bool is_on_first_node(const Value* place) {
 }
 
 /// Runs here if it can reach all the bases, which are the arguments in these places.
-template <auto Function, unsigned... kBases>
+template <auto Function, Synchronizes kSynchronizes, unsigned... kBases>
 Value near_memory(JavaThread& thread, Method& method, const Value* arguments) noexcept {
   const bool is_raw = (is_on_first_node(arguments + kBases) || ...);
-  return (is_raw ? central<Function> : local<Function>)(thread, method, arguments);
+  return (is_raw ? central<Function, kSynchronizes> : local<Function>)(thread, method, arguments);
 }
 
 template <auto Function>
-constexpr Entry kAccessor = near_memory<Function, 1>;
+constexpr Entry kAccessor = near_memory<Function, Synchronizes::both_ways, 1>;
+/// A plain access to raw memory is done when it returns, and orders nothing else.
+template <auto Function>
+constexpr Entry kPlainAccessor = near_memory<Function, Synchronizes::never, 1>;
 
 template <typename T>
 T* address(Object* base, Long offset) {
@@ -130,14 +133,15 @@ void full_fence(JavaThread& thread) {
 }
 
 // Floats and doubles move as their bits.
-#define COJVM_ACCESSORS(Name, T)                                                                                   \
-  {"get" Name "(Ljava/lang/Object;J)", kAccessor<get<T>>}, {"put" Name "(Ljava/lang/Object;J", kAccessor<put<T>>}, \
-      {"get" Name "Volatile", kAccessor<get_volatile<T>>}, {                                                       \
-    "put" Name "Volatile", kAccessor<get_and_set<T>>                                                               \
+#define COJVM_ACCESSORS(Name, T)                                   \
+  {"get" Name "(Ljava/lang/Object;J)", kPlainAccessor<get<T>>},    \
+      {"put" Name "(Ljava/lang/Object;J", kPlainAccessor<put<T>>}, \
+      {"get" Name "Volatile", kAccessor<get_volatile<T>>}, {       \
+    "put" Name "Volatile", kAccessor<get_and_set<T>>               \
   }
-#define COJVM_UNALIGNED(Name, T, Letter)                                     \
-  {"get" Name "Unaligned(Ljava/lang/Object;J)", kAccessor<get<T>>}, {        \
-    "put" Name "Unaligned(Ljava/lang/Object;J" Letter ")", kAccessor<put<T>> \
+#define COJVM_UNALIGNED(Name, T, Letter)                                          \
+  {"get" Name "Unaligned(Ljava/lang/Object;J)", kPlainAccessor<get<T>>}, {        \
+    "put" Name "Unaligned(Ljava/lang/Object;J" Letter ")", kPlainAccessor<put<T>> \
   }
 #define COJVM_ATOMICS(Name, T)                                                                                  \
   {"compareAndSet" Name, kAccessor<compare_and_set<T>>}, {"compareAndExchange" Name, kAccessor<exchange<T>>}, { \
@@ -174,9 +178,9 @@ const Builtins kUnsafeBuiltins(
         {"reallocateMemory0",
          central<[](Object*, Long block, Long bytes) { return std::realloc(address<void>(nullptr, block), bytes); }>},
         {"freeMemory0", central<[](Object*, Long block) { std::free(address<void>(nullptr, block)); }>},
-        {"setMemory0", kAccessor<set_memory>},
-        {"copyMemory0", near_memory<copy_memory, 1, 4>},
-        {"copySwapMemory0", near_memory<copy_swapping, 1, 4>},
+        {"setMemory0", kPlainAccessor<set_memory>},
+        {"copyMemory0", near_memory<copy_memory, Synchronizes::both_ways, 1, 4>},
+        {"copySwapMemory0", near_memory<copy_swapping, Synchronizes::both_ways, 1, 4>},
         {"objectFieldOffset0", local<offset_of_reflected>},
         {"objectFieldOffset1", local<offset_of_named>},
         {"staticFieldOffset0", local<offset_of_reflected>},

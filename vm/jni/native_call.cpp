@@ -84,7 +84,7 @@ Value call_native(JavaThread& thread, Method& method, const Value* arguments) no
     locked.emplace(thread, method.is_static() ? method.owner->mirror : arguments[0].object());
   return guarded([&] {
     if (the_vm.is_first_node || jdk::is_pure_native(method)) return call_here(thread, method, arguments);
-    return RemoteEntry<&call_for_principal>::on_first_node(thread, method, arguments);
+    return RemoteEntry<&call_for_principal>::call(thread, {kFirstNode}, method, arguments);
   });
 }
 
