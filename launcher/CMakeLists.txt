@@ -14,23 +14,17 @@ target_compile_options(cojvm_command_line PRIVATE -O0)
 add_executable(cojvm-launch job.cpp launch.cpp)
 target_link_libraries(cojvm-launch PRIVATE cojvm_command_line cojvm_handover)
 
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/node_main.cpp)
-  # Whole archives, because only the JDK's libraries call the JVM_* functions.
-  set(layers)
-  foreach(layer base hlrc dsm threads heap monitors vm jit gpu)
-    if(TARGET cojvm_${layer})
-      list(APPEND layers cojvm_${layer})
-    endif()
-  endforeach()
-  list(JOIN layers "," layer_list)
-  add_library(jvm SHARED node_main.cpp)
-  target_link_libraries(jvm PRIVATE ${layers} nlohmann_json::nlohmann_json)
-  target_link_options(jvm PRIVATE
-    LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/libjvm.map LINKER:--no-undefined)
-  set_target_properties(jvm PROPERTIES
-    LINK_LIBRARY_OVERRIDE "WHOLE_ARCHIVE,${layer_list}" LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/libjvm.map)
+# Whole archives, because only the JDK's libraries call the JVM_* functions.
+set(layers base hlrc dsm threads heap monitors vm jit gpu)
+list(TRANSFORM layers PREPEND cojvm_)
+list(JOIN layers "," layer_list)
+add_library(jvm SHARED node_main.cpp)
+target_link_libraries(jvm PRIVATE ${layers} nlohmann_json::nlohmann_json)
+target_link_options(jvm PRIVATE
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/libjvm.map LINKER:--no-undefined)
+set_target_properties(jvm PROPERTIES
+  LINK_LIBRARY_OVERRIDE "WHOLE_ARCHIVE,${layer_list}" LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/libjvm.map)
 
-  add_executable(cojvm-node node_program.cpp)
-  target_link_libraries(cojvm-node PRIVATE jvm cojvm_handover PkgConfig::OPEN_MPI)
-  add_dependencies(cojvm-launch cojvm-node)
-endif()
+add_executable(cojvm-node node_program.cpp)
+target_link_libraries(cojvm-node PRIVATE jvm cojvm_handover PkgConfig::OPEN_MPI)
+add_dependencies(cojvm-launch cojvm-node cojvm_api)

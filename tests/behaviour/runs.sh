@@ -75,6 +75,45 @@ case_sigterm_runs_the_hooks() {
   [[ $status == 143 && $(<out) == $'ready\nhook ran' ]] || fail "status $status"
 }
 
+# Sets job to the launcher's process, and processes to mpirun and then the nodes.
+start_three_nodes() {
+  : >out
+  TMPDIR=$work "$launcher" -n 3 -cp "$classes" AwaitSignal >out 2>err &
+  job=$!
+  until grep -q ready out; do
+    kill -0 "$job" || fail "the program ended early"
+    sleep 0.1
+  done
+  processes=("$(pgrep -P "$job")")
+  mapfile -t -O 1 processes < <(pgrep -P "${processes[0]}")
+  ((${#processes[@]} == 4)) || fail "expected mpirun and three nodes: ${processes[*]}"
+}
+
+await_end_of_processes() {
+  for _ in {1..300}; do
+    [[ $(ps -o stat= -p "${processes[*]}") =~ [RSDT] ]] || return 0
+    sleep 0.1
+  done
+  fail "processes are left"
+}
+
+case_a_death_ends_the_job() {
+  local job processes status
+  for victim in 1 3; do
+    start_three_nodes
+    kill -KILL "${processes[victim]}"
+    status=0
+    wait "$job" || status=$?
+    [[ $status == 137 ]] || fail "status $status"
+    grep -q '^cojvm: node [0-2] ended unexpectedly' err || fail "no message"
+    await_end_of_processes
+    ! compgen -G 'cojvm-*' || fail "files are left"
+  done
+  start_three_nodes
+  kill -KILL "$job"
+  await_end_of_processes
+}
+
 case_sparse_writes_to_a_remote_array() {
   for page_bytes in 4096 16384; do
     prints '0 wrong' -n 2 -Xmx3g -cp "$classes" SparseWrites "$page_bytes"
