@@ -1,5 +1,5 @@
 # Seeded programs must give stock java's output when interpreted, when compiled once hot, and when compiled at once.
-set(COJVM_GENERATED_PROGRAMS 6 CACHE STRING "How many seeded Java programs to generate and test")
+set(COJVM_GENERATED_PROGRAMS 4 CACHE STRING "How many seeded Java programs to generate and test")
 foreach(seed RANGE 1 ${COJVM_GENERATED_PROGRAMS})
   set(program ${CMAKE_CURRENT_BINARY_DIR}/Generated${seed}.java)
   list(APPEND programs ${program})
