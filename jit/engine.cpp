@@ -8,6 +8,7 @@
 #include <llvm/IR/Verifier.h>
 #include <llvm/MC/TargetRegistry.h>
 #include <llvm/Passes/PassBuilder.h>
+#include <llvm/Support/CommandLine.h>
 #include <llvm/Support/TargetSelect.h>
 
 #include <mutex>
@@ -41,6 +42,9 @@ void initialize_targets() {
     LLVMInitializeNVPTXTarget();
     LLVMInitializeNVPTXTargetMC();
     LLVMInitializeNVPTXAsmPrinter();
+    // Cold exits look alike, and comparing their tails takes quadratic time.
+    const std::array options{"cojvm", "-enable-tail-merge=false"};
+    llvm::cl::ParseCommandLineOptions(options.size(), options.data());
   });
 }
 
@@ -111,6 +115,7 @@ CpuEngine::CpuEngine() {
   auto host = value_of(llvm::orc::JITTargetMachineBuilder::detectHost());
   host.setOptions(exact_arithmetic()).setRelocationModel(llvm::Reloc::PIC_).setCodeModel(llvm::CodeModel::Small);
   machine_ = value_of(host.createTargetMachine());
+  quick_machine_ = value_of(host.setCodeGenOptLevel(llvm::CodeGenOptLevel::None).createTargetMachine());
   linker_ = value_of(llvm::orc::LLJITBuilder()
                          .setJITTargetMachineBuilder(std::move(host))
                          .setPlatformSetUp(llvm::orc::setUpInactivePlatform)
@@ -119,10 +124,11 @@ CpuEngine::CpuEngine() {
 
 CpuEngine::~CpuEngine() = default;
 
-void* CpuEngine::load(llvm::Function& function) {
+void* CpuEngine::load(llvm::Function& function, Effort effort) {
   const std::string name = fmt::format("{}#{}", function.getName().str(), ++loaded_);
   function.setName(name);
-  expect_success(linker_->addObjectFile(value_of(llvm::orc::SimpleCompiler(*machine_)(*function.getParent()))));
+  llvm::orc::SimpleCompiler compiler(effort == Effort::quick ? *quick_machine_ : *machine_);
+  expect_success(linker_->addObjectFile(value_of(compiler(*function.getParent()))));
   return value_of(linker_->lookup(name)).toPtr<void*>();
 }
 

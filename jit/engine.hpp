@@ -7,6 +7,8 @@
 #include <memory>
 #include <string>
 
+#include "jit/effort.hpp"
+
 namespace llvm {
 class TargetMachine;
 namespace orc {
@@ -44,10 +46,11 @@ class CpuEngine {
 
   llvm::TargetMachine& machine() { return *machine_; }
   /// The function's address. It must be the only one that the module exports.
-  void* load(llvm::Function& function);
+  void* load(llvm::Function& function, Effort effort = Effort::full);
 
  private:
   std::unique_ptr<llvm::TargetMachine> machine_;
+  std::unique_ptr<llvm::TargetMachine> quick_machine_;
   std::unique_ptr<llvm::orc::LLJIT> linker_;
   unsigned loaded_ = 0;
 };

@@ -18,7 +18,7 @@ struct Thresholds {
   std::int32_t first_calls, more_calls, first_loops, more_loops;
   std::uint32_t exits_of_method;
 };
-constexpr Thresholds kUsual{4000, 1000, 30'000, 4000, 100};
+constexpr Thresholds kUsual{2000, 1000, 30'000, 4000, 100};
 constexpr Thresholds kStressed{2, 2, 20, 20, 2};
 /// Compiling all that the class library runs while it boots would take half a minute.
 constexpr Thresholds kStressedInJdk{200, 100, 2000, 500, 10};
@@ -27,6 +27,13 @@ constexpr Thresholds kStressedInJdk{200, 100, 2000, 500, 10};
 constexpr std::uint64_t kHeatOfCalls = 100;
 constexpr std::uint64_t kHeatOfLoops = 200;
 constexpr std::uint64_t kHeatOfExits = 50;
+constexpr std::uint64_t kHeatOfQuickCode = 25;
+
+constexpr std::size_t kBacklogForQuickCode = 6;
+/// Calls and iterations in quick code before it is first reported, and between later reports.
+constexpr std::int32_t kFirstQuickPasses = 200'000;
+constexpr std::int32_t kStressedQuickPasses = 200;
+constexpr std::int32_t kMoreQuickPasses = 10'000;
 
 /// Each exit from a loop's code leaves a frame behind if the loop is entered again, so few are allowed.
 constexpr std::uint32_t kExitsOfLoop = 3;
@@ -92,7 +99,7 @@ vm::OsrEntry TieredCompiler::loop_is_hot(vm::JavaThread& thread, vm::Method& met
 
 void TieredCompiler::exit_taken(vm::JavaThread& thread, ExitPoint& exit) {
   cold_exits.add();
-  if (exit.reason == ExitReason::error || exit.reason == ExitReason::region_failed) return;
+  if (exit.reason >= ExitReason::error) return;
   Unit& unit = exit.code->unit;
   if (!exit.was_taken.exchange(true)) {
     const ExitPoint::Frame& frame = exit.frames.back();
@@ -120,6 +127,17 @@ void TieredCompiler::exit_taken(vm::JavaThread& thread, ExitPoint& exit) {
   wait_if_stressed(thread, unit);
 }
 
+bool TieredCompiler::quick_code_is_hot(vm::JavaThread& thread, Code& code) {
+  code.until_hot = kMoreQuickPasses;
+  std::unique_lock lock(mutex_);
+  if (code.unit.code != &code) return true;
+  code.unit.wants_full_effort = true;
+  request(code.unit, kHeatOfQuickCode);
+  lock.unlock();
+  wait_if_stressed(thread, code.unit);
+  return false;
+}
+
 void TieredCompiler::request(Unit& unit, std::uint64_t heat) {
   unit.heat += heat;
   if (unit.is_queued || unit.is_refused || unit.versions >= kMaxVersions) return;
@@ -140,39 +158,46 @@ void TieredCompiler::wait_if_stressed(vm::JavaThread& thread, Unit& unit) {
   });
 }
 
-Unit& TieredCompiler::take_hottest() {
+Code& TieredCompiler::take_hottest() {
   const auto hottest = std::ranges::max_element(queue_, {}, &Unit::heat);
   Unit& unit = **hottest;
   queue_.erase(hottest);
   // Heat fades, so that what the program has left behind does not hold up what it runs now.
   for (Unit* waiting : queue_) waiting->heat -= waiting->heat / 16;
   ++unit.versions;
-  return unit;
+  // Under stress, every method starts with quick code, and soon leaves it.
+  const bool is_stressed = options_.stress.compile_at_once;
+  const bool is_behind = queue_.size() >= kBacklogForQuickCode || is_stressed;
+  unit.wants_full_effort |= unit.loop_header.has_value() || (unit.code == nullptr && !is_behind);
+  return codes_.emplace_back(unit, static_cast<CodeObserver&>(*this),
+                             unit.wants_full_effort ? Effort::full : Effort::quick,
+                             is_stressed ? kStressedQuickPasses : kFirstQuickPasses);
 }
 
 void TieredCompiler::serve(vm::JavaThread& thread) {
   const auto pipeline = thread.blocked([] { return std::make_unique<Pipeline>(); });
   for (;;) {
-    Unit* unit = thread.blocked([&] {
+    Code* code = thread.blocked([&] {
       std::unique_lock lock(mutex_);
       queue_changed_.wait(lock, [&] { return !queue_.empty(); });
       return &take_hottest();
     });
-    compile(thread, *pipeline, *unit);
+    compile(thread, *pipeline, *code);
   }
 }
 
-void TieredCompiler::compile(vm::JavaThread& thread, Pipeline& pipeline, Unit& unit) {
+void TieredCompiler::compile(vm::JavaThread& thread, Pipeline& pipeline, Code& code) {
   const auto start = std::chrono::steady_clock::now();
-  Code& code = codes_.emplace_back(unit, static_cast<ExitObserver&>(*this));
+  Unit& unit = code.unit;
   const std::optional<std::string> refusal = pipeline.compile(thread, code, failed_);
   const std::chrono::duration<double, std::micro> time = std::chrono::steady_clock::now() - start;
   compile_microseconds.add(static_cast<std::uint64_t>(time.count()));
   if (options_.print_compilation) {
     fmt::print(stderr, "{}\n",
                refusal ? fmt::format("not compiled: {} {}", name_of(unit), *refusal)
-                       : fmt::format("compiled {}: version {}, {} bytecode bytes, {:.1f} ms", name_of(unit),
-                                     unit.versions, code.translated_bytes, time.count() / 1000));
+                       : fmt::format("compiled {}: {}, version {}, {} bytecode bytes, {:.1f} ms", name_of(unit),
+                                     code.effort == Effort::quick ? "quick" : "full", unit.versions,
+                                     code.translated_bytes, time.count() / 1000));
   }
 
   const std::lock_guard lock(mutex_);
@@ -184,7 +209,7 @@ void TieredCompiler::compile(vm::JavaThread& thread, Pipeline& pipeline, Unit& u
   methods_compiled.add();
   unit.code = &code;
   if (unit.loop_header) return;
-  state_of(*unit.method).translated_bytes = code.translated_bytes;
+  if (code.effort == Effort::full) state_of(*unit.method).translated_bytes = code.translated_bytes;
   unit.method->entry.store(reinterpret_cast<vm::Entry>(code.entry), std::memory_order_release);
 }
 

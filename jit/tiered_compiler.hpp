@@ -10,8 +10,9 @@ namespace cojvm::jit {
 class Pipeline;
 
 /// Decides what to compile and when to compile it again. One background thread does the work, hottest unit first; it
-/// starts with the first hot method.
-class TieredCompiler final : public vm::Compiler, ExitObserver {
+/// starts with the first hot method. While it is behind, a method first gets quick code, and is optimised only if that
+/// is hot too.
+class TieredCompiler final : public vm::Compiler, CodeObserver {
  public:
   explicit TieredCompiler(const base::Options& options) : options_(options) {}
 
@@ -21,15 +22,16 @@ class TieredCompiler final : public vm::Compiler, ExitObserver {
 
  private:
   void exit_taken(vm::JavaThread& thread, ExitPoint& exit) override;
+  bool quick_code_is_hot(vm::JavaThread& thread, Code& code) override;
 
   /// These need `mutex_`.
   MethodState& state_of(vm::Method& method);
   void request(Unit& unit, std::uint64_t heat);
-  Unit& take_hottest();
+  Code& take_hottest();
 
   void wait_if_stressed(vm::JavaThread& thread, Unit& unit);
   [[noreturn]] void serve(vm::JavaThread& thread);
-  void compile(vm::JavaThread& thread, Pipeline& pipeline, Unit& unit);
+  void compile(vm::JavaThread& thread, Pipeline& pipeline, Code& code);
 
   const base::Options& options_;
   FailedAssumptions failed_;

@@ -58,7 +58,7 @@ void MethodTranslator::call_virtual(vm::Method& resolved, Arguments& arguments) 
     vm::Class* klass = profiled_class(id);
     if (klass != nullptr && vm::find_selected_method(*klass, resolved) != nullptr) classes.push_back(klass);
   }
-  if (classes.empty()) return call_any_class(resolved, arguments, nullptr);
+  if (classes.empty() || code_.effort == Effort::quick) return call_any_class(resolved, arguments, nullptr);
   if (seen.second == vm::TypeProfile::kManyClasses) {
     return call_any_class(resolved, arguments, vm::find_selected_method(*classes[0], resolved));
   }
@@ -128,10 +128,11 @@ bool MethodTranslator::should_inline(vm::Method& method) {
   if (!vm::jdk::is_always_inlined(method)) {
     const auto* state = static_cast<const MethodState*>(method.compiler_state);
     const bool is_large = state != nullptr && state->translated_bytes > kCompiledSize;
-    const std::size_t limit = code_.translated_bytes >= kBudget || depth >= kMaxDepth || is_large ? kTrivialSize
-                              : path_.frequency >= kHotFrequency                                  ? kHotSize
-                              : path_.frequency >= kWarmFrequency                                 ? kSmallSize
-                                                                                                  : kTrivialSize;
+    const bool is_sparing = code_.effort == Effort::quick || code_.translated_bytes >= kBudget || depth >= kMaxDepth;
+    const std::size_t limit = is_sparing || is_large              ? kTrivialSize
+                              : path_.frequency >= kHotFrequency  ? kHotSize
+                              : path_.frequency >= kWarmFrequency ? kSmallSize
+                                                                  : kTrivialSize;
     if (size > limit || recursion > 1) return false;
   }
   try {

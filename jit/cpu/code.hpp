@@ -7,6 +7,7 @@
 #include <mutex>
 #include <set>
 
+#include "jit/effort.hpp"
 #include "vm/compiler.hpp"
 
 namespace cojvm::jit {
@@ -18,8 +19,10 @@ enum class ExitReason : std::uint8_t {
   failed_check,
   unexpected_class,
   hoisted_check,
-  exception,      ///< It has a handler, and the method's handlers were left out.
-  error,          ///< The interpreter is to throw something that new code would not handle any better.
+  exception,  ///< It has a handler, and the method's handlers were left out.
+  // These do not call for new code:
+  error,          ///< The interpreter is to throw something rare.
+  superseded,     ///< Quick code is in a loop, and there is better code by now.
   region_failed,  ///< The exception of a @Parallel loop, which comes with a bci of its own.
 };
 
@@ -49,6 +52,7 @@ struct Unit {
   std::atomic<Code*> code{nullptr};
   unsigned versions = 0;
   std::uint64_t heat = 0;
+  bool wants_full_effort = false;
   bool is_queued = false;
   bool is_refused = false;
 };
@@ -79,16 +83,21 @@ struct ExitPoint {
   std::atomic<bool> was_taken{false};
 };
 
-class ExitObserver {
+class CodeObserver {
  public:
-  virtual ~ExitObserver() = default;
+  virtual ~CodeObserver() = default;
   virtual void exit_taken(vm::JavaThread& thread, ExitPoint& exit) = 0;
+  /// Quick code has counted `until_hot` below zero: reset it. Returns whether newer code has replaced it.
+  virtual bool quick_code_is_hot(vm::JavaThread& thread, Code& code) = 0;
 };
 
 /// One compilation of a unit, and the data that its machine code points to.
 struct Code {
   Unit& unit;
-  ExitObserver& observer;
+  CodeObserver& observer;
+  Effort effort;
+  /// Counted down, racily, at the entry and the loop headers of quick code.
+  std::int32_t until_hot = 0;
   void* entry = nullptr;
   std::deque<vm::CodeSite> sites;
   std::deque<ExitPoint> exits;

@@ -51,8 +51,6 @@ void optimize(llvm::Function& function, llvm::TargetMachine& machine) {
                "instcombine<no-verify-fixpoint>,loop-mssa(licm))",
                &machine);
   }
-  lower_placeholders(function);
-  run_passes(module, "function(simplifycfg)", &machine);
 }
 
 }  // namespace
@@ -77,10 +75,12 @@ std::optional<std::string> Pipeline::compile(vm::JavaThread& thread, Code& code,
     const bool prints = watched != nullptr && function->getName().contains(watched);
     if (prints) fmt::print(stderr, "{}", module.text());
     if (verifies) module.verify();
-    optimize(*function, engine_->machine());
+    if (code.effort == Effort::full) optimize(*function, engine_->machine());
+    lower_placeholders(*function);
+    run_passes(*module, "function(simplifycfg)", &engine_->machine());
     if (prints) fmt::print(stderr, "{}", module.text());
     if (verifies) module.verify();
-    code.entry = engine_->load(*function);
+    code.entry = engine_->load(*function, code.effort);
   });
   return std::nullopt;
 }

@@ -124,7 +124,7 @@ Value* MethodTranslator::test_class(const Operand& object, vm::Class& klass, boo
 void MethodTranslator::guess_class(Operand& object) {
   const vm::TypeProfile seen = vm::type_profile(top_->method, top_->instruction());
   vm::Class* only = seen.second == ClassId{} ? profiled_class(seen.first) : nullptr;
-  if (only == nullptr || !may_assume(ExitReason::unexpected_class)) return;
+  if (only == nullptr || code_.effort == Effort::quick || !may_assume(ExitReason::unexpected_class)) return;
   if (object.non_null_since == nullptr) assume(ir_.CreateIsNotNull(object.value), ExitReason::unexpected_class);
   learn_not_null(object);
   assume(ir_.CreateICmpEQ(class_id_of(object), ir_.getInt32(raw(only->id))), ExitReason::unexpected_class);

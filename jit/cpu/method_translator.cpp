@@ -44,11 +44,25 @@ llvm::Function& MethodTranslator::build() {
   before_body_ = ir_.CreateBr(body);
   ir_.SetInsertPoint(body);
   load_parameters(function_->getArg(parameters.size() - 1));
+  count_heat(false);
   code_.translated_bytes = method.code->bytecode.size();
   translate(method,
             {.entry = header.value_or(0), .is_whole_call = !header, .with_handlers = compiles_handlers(method)});
   if (frame_ != nullptr) check_stack(before_body_);
   return *function_;
+}
+
+void MethodTranslator::count_heat(bool is_in_loop) {
+  if (code_.effort != Effort::quick) return;
+  Value* counter = ir_.address(&code_.until_hot);
+  Value* left = ir_.CreateSub(ir_.CreateLoad(ir_.getInt32Ty(), counter), ir_.getInt32(1));
+  ir_.CreateStore(left, counter);
+  choose(
+      ir_.CreateIsNotNeg(left), [] {},
+      [&] {
+        Value* is_superseded = ir_.call_native(runtime::report_heat, {thread_, ir_.address(&code_)});
+        if (is_in_loop) assume(ir_.CreateIsNull(is_superseded), ExitReason::superseded);
+      });
 }
 
 void MethodTranslator::load_parameters(Value* values) {
@@ -245,20 +259,21 @@ vm::BranchProfile MethodTranslator::branch_counts() { return vm::branch_profile(
 
 bool MethodTranslator::prune_branch() {
   const auto [taken, not_taken] = branch_counts();
-  const bool prunes = std::max(taken, not_taken) >= kPassesBeforePruning && code_.unit.versions <= kVersionsThatPrune &&
-                      may_assume(ExitReason::untaken_branch);
+  const bool prunes = code_.effort == Effort::full && std::max(taken, not_taken) >= kPassesBeforePruning &&
+                      code_.unit.versions <= kVersionsThatPrune && may_assume(ExitReason::untaken_branch);
   if (prunes) cold_exit(ExitReason::untaken_branch);
   return prunes;
 }
 
 void MethodTranslator::before_loop() {
-  if (!may_assume(ExitReason::hoisted_check)) return;
+  if (code_.effort == Effort::quick || !may_assume(ExitReason::hoisted_check)) return;
   llvm::BasicBlock* before = ir_.GetInsertBlock();
   aside(ir_.expect(ir_.getTrue()), [&] { cold_exit(ExitReason::hoisted_check); });
   before->getTerminator()->setMetadata(kLoopEntry, llvm::MDNode::get(ir_.getContext(), {}));
 }
 
 void MethodTranslator::at_loop_header() {
+  count_heat(true);
   ir_.call_named(kPoll, ir_.getVoidTy(), {thread_, site()}, llvm::MemoryEffects::inaccessibleMemOnly());
 }
 

@@ -34,6 +34,7 @@ class MethodTranslator final : Translator {
   void at_loop_header() override;
   void after_local_store() override;
 
+  void count_heat(bool is_in_loop);
   void load_parameters(llvm::Value* values);
   void check_stack(llvm::BranchInst* before_body);
   template <typename Linked>

@@ -114,6 +114,10 @@ std::int32_t try_copy_array(Object* source, std::int32_t source_index, Object* t
   return 1;
 }
 
+std::int32_t report_heat(JavaThread& thread, Code* code) noexcept {
+  return code->observer.quick_code_is_hot(thread, *code) ? 1 : 0;
+}
+
 void poll(JavaThread& thread, const CodeSite* site) noexcept {
   const ScopedSite scope(thread, site);
   thread.poll();

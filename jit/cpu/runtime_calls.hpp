@@ -45,6 +45,8 @@ void run_region(JavaThread& thread, const CodeSite* site, vm::Value* locals) noe
 std::int32_t try_copy_array(Object* source, std::int32_t source_index, Object* target, std::int32_t target_index,
                             std::int32_t count) noexcept;
 
+/// Whether newer code has replaced it.
+std::int32_t report_heat(JavaThread& thread, Code* code) noexcept;
 void poll(JavaThread& thread, const CodeSite* site) noexcept;
 void lock(JavaThread& thread, const CodeSite* site, Object* object) noexcept;
 /// False if the thread is not the owner.
