@@ -144,7 +144,7 @@ final class Compare {
             for (int side = 0; side < 2; side++) {
                 long start = System.nanoTime();
                 output(with(side == 0 ? stock : cojvm(), "com.sun.tools.javac.Main", "-nowarn", "-Xlint:none",
-                        "-XDsuppressNotes", "--patch-module", "java.base=" + work.resolve("java.base"), "-d",
+                        "-XDsuppressNotes", "-XDignore.symbol.file", "--patch-module", "java.base=" + work.resolve("java.base"), "-d",
                         work.resolve("classes" + side).toString(), "@" + work.resolve("files")));
                 seconds[side][turn] = (System.nanoTime() - start) / 1e9;
             }
@@ -196,5 +196,8 @@ final class Compare {
                     statistic(json, "compile_us") / 1000);
         }
         reference.forEach((name, cuda) -> print("grey-1GiB in CUDA, %s: %.1f ms", name, cuda[0]));
+        if (Files.exists(program)) {
+            print("%s", output(cojvm("--parallel=cuda", "-cp", work.toString(), "Overlap")));
+        }
     }
 }
