@@ -106,7 +106,8 @@ final class Compare {
         double[] millis = samples.stream().mapToDouble(Sample::millis).toArray();
         print("matrix, java, 1 thread            %8.1f ms", millis[0]);
         print("matrix, CoJVM, 1 thread           %8.1f ms  %.2f of java's time", millis[1], millis[1] / millis[0]);
-        print("matrix, CoJVM, 2 nodes x 1 thread %8.1f ms  %.2f times as fast as 1%n", millis[2], millis[1] / millis[2]);
+        print("matrix, CoJVM, 2 nodes x 1 thread %8.1f ms  %.2f times as fast as 1%n", millis[2],
+                millis[1] / millis[2]);
     }
 
     private void oneThread(Collection<String> names) {
@@ -144,8 +145,9 @@ final class Compare {
             for (int side = 0; side < 2; side++) {
                 long start = System.nanoTime();
                 output(with(side == 0 ? stock : cojvm(), "com.sun.tools.javac.Main", "-nowarn", "-Xlint:none",
-                        "-XDsuppressNotes", "-XDignore.symbol.file", "--patch-module", "java.base=" + work.resolve("java.base"), "-d",
-                        work.resolve("classes" + side).toString(), "@" + work.resolve("files")));
+                        "-XDsuppressNotes", "-XDignore.symbol.file", "--patch-module",
+                        "java.base=" + work.resolve("java.base"), "-d", work.resolve("classes" + side).toString(),
+                        "@" + work.resolve("files")));
                 seconds[side][turn] = (System.nanoTime() - start) / 1e9;
             }
         }
@@ -189,8 +191,8 @@ final class Compare {
             if (cuda != null) {
                 checkResult(name + " in CUDA", samples.get(0).result(), cuda[1]);
             }
-            print("%-14s %9.1f %9.3f %8.1f %10.3f %9s %6s %10.0f", name, samples.get(0).millis(), samples.get(1).millis(),
-                    samples.get(0).millis() / samples.get(1).millis(), kernel,
+            print("%-14s %9.1f %9.3f %8.1f %10.3f %9s %6s %10.0f", name, samples.get(0).millis(),
+                    samples.get(1).millis(), samples.get(0).millis() / samples.get(1).millis(), kernel,
                     cuda == null ? "" : String.format(Locale.ROOT, "%.3f", cuda[0]),
                     cuda == null ? "" : String.format(Locale.ROOT, "%.2f", kernel / cuda[0]),
                     statistic(json, "compile_us") / 1000);

@@ -153,7 +153,8 @@ final class ParallelKernels {
 
     private static double normalDistribution(double x) {
         double k = 1 / (1 + 0.2316419 * Math.abs(x));
-        double series = k * (0.31938153 + k * (-0.356563782 + k * (1.781477937 + k * (-1.821255978 + k * 1.330274429))));
+        double series = k * (0.31938153 + k * (-0.356563782
+                + k * (1.781477937 + k * (-1.821255978 + k * 1.330274429))));
         double tail = 0.3989422804014327 * Math.exp(-x * x / 2) * series;
         return x < 0 ? tail : 1 - tail;
     }
@@ -167,7 +168,8 @@ final class ParallelKernels {
                 double years = 1 + inputs[i];
                 double spread = 0.3 * Math.sqrt(years);
                 double d = (Math.log(price / 40) + 0.065 * years) / spread;
-                calls[i] = price * normalDistribution(d) - 40 * Math.exp(-0.02 * years) * normalDistribution(d - spread);
+                calls[i] = price * normalDistribution(d)
+                        - 40 * Math.exp(-0.02 * years) * normalDistribution(d - spread);
             }
         }, () -> sampledSum(calls.length, i -> calls[i]));
     }

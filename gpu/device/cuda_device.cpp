@@ -23,6 +23,7 @@ namespace {
 
 // cuda.h maps many of these names to versioned ones, which must be expanded before they are quoted.
 #define COJVM_QUOTE(name) #name
+// NOLINTNEXTLINE(bugprone-macro-parentheses): `member` is being declared.
 #define COJVM_DRIVER_FUNCTION(member, name) decltype(&(name)) member = find<decltype(&(name))>(COJVM_QUOTE(name))
 
 class Driver {

@@ -94,7 +94,8 @@ public class Forms {
             report(() -> indirect(values, new int[2000]));
             Arrays.setAll(boxes, i -> i == 7000 ? "text" : i % 2 == 0 ? (Object) i : (Object) (i / 2.0));
             report(() -> casts(boxes, values));
-            System.out.println(Arrays.hashCode(Arrays.copyOf(values, 7000)) + " " + caughtOutside(values, round * 999 - 1));
+            System.out.println(Arrays.hashCode(Arrays.copyOf(values, 7000)) + " "
+                    + caughtOutside(values, round * 999 - 1));
             Arrays.setAll(values, i -> i * 7919 % 1001 - 500);
         }
     }
