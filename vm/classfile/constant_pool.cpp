@@ -38,7 +38,8 @@ bool is_modified_utf8(base::ByteView text) {
     if (first != 0 && first < 0x80) continue;
     if (first < 0xC0 || first >= 0xF0) return false;
     for (int rest = first < 0xE0 ? 1 : 2; rest > 0; --rest) {
-      if (at == text.size() || (text[at++] & 0xC0) != 0x80) return false;
+      if (at == text.size() || (text[at] & 0xC0) != 0x80) return false;
+      ++at;
     }
   }
   return true;

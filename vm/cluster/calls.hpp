@@ -82,7 +82,7 @@ struct Stub<Function> {
 
   static inline const ServiceId kId = register_service(&serve);
 
-  static Result call(JavaThread& thread, Address to, Parameters... arguments) {
+  static Result call(JavaThread& thread, Address to, const Parameters&... arguments) {
     base::WireWriter out;
     (Codec<std::decay_t<Parameters>>::put(out, arguments), ...);
     const Letter reply = exchange_letters(thread, to, kId, out.view());

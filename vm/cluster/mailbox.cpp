@@ -126,9 +126,9 @@ Letter exchange_letters(JavaThread& thread, Address to, ServiceId service, base:
 }
 
 void dismiss_proxies(JavaThread& thread) {
-  for (std::uint16_t node = 0; node < kMaxNodes; ++node) {
+  for (unsigned node = 0; node < kMaxNodes; ++node) {
     if ((thread.mailbox->proxy_nodes >> node & 1) != 0)
-      post(NodeId{node}, {.kind = LetterKind::dismissal, .from = thread.id}, {});
+      post(static_cast<NodeId>(node), {.kind = LetterKind::dismissal, .from = thread.id}, {});
   }
 }
 

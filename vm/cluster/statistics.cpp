@@ -41,8 +41,8 @@ void merge_region(json& regions, const json& region) {
 
 json gather(JavaThread& thread) {
   json report{{"nodes", json::array()}, {"regions", json::array()}};
-  for (std::uint16_t node = 0; node < the_vm.node->node_count(); ++node) {
-    const json part = json::parse(on_node<&node_statistics>(thread, NodeId{node}));
+  for (unsigned node = 0; node < the_vm.node->node_count(); ++node) {
+    const json part = json::parse(on_node<&node_statistics>(thread, static_cast<NodeId>(node)));
     report["nodes"].push_back(part.at("counters"));
     for (const json& region : part.at("regions")) merge_region(report["regions"], region);
   }

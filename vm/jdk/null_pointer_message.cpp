@@ -37,7 +37,7 @@ class Explanation {
   /// Empty if the instruction cannot have thrown by itself.
   std::string of(std::uint32_t bci) {
     const Instruction failed = decode_instruction(code_.bytecode, bci);
-    const std::string action = failed_action(failed);
+    std::string action = failed_action(failed);
     if (action.empty()) return {};
     trace_origins(bci);
     const int origin = origin_of(bci, stack_effect(pool_, failed).popped - 1);

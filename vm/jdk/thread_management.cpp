@@ -61,9 +61,9 @@ Waiting what_holds_up(JavaThread& thread, Object* target) {
   }
   const ThreadId id = id_of_thread(target);
   waiting.lock = on_node<&local_awaited_monitor>(thread, node_of(id), id);
-  for (std::uint16_t node = 0; waiting.lock != nullptr && waiting.owner == nullptr && node < the_vm.node->node_count();
+  for (unsigned node = 0; waiting.lock != nullptr && waiting.owner == nullptr && node < the_vm.node->node_count();
        ++node) {
-    waiting.owner = on_node<&local_monitor_owner>(thread, NodeId{node}, waiting.lock);
+    waiting.owner = on_node<&local_monitor_owner>(thread, static_cast<NodeId>(node), waiting.lock);
   }
   return waiting;
 }

@@ -133,6 +133,7 @@ void full_fence(JavaThread& thread) {
 }
 
 // Floats and doubles move as their bits.
+// NOLINTBEGIN(bugprone-macro-parentheses): T is a type.
 #define COJVM_ACCESSORS(Name, T)                                   \
   {"get" Name "(Ljava/lang/Object;J)", kPlainAccessor<get<T>>},    \
       {"put" Name "(Ljava/lang/Object;J", kPlainAccessor<put<T>>}, \
@@ -147,6 +148,8 @@ void full_fence(JavaThread& thread) {
   {"compareAndSet" Name, kAccessor<compare_and_set<T>>}, {"compareAndExchange" Name, kAccessor<exchange<T>>}, { \
     "getAndSet" Name, kAccessor<get_and_set<T>>                                                                 \
   }
+
+// NOLINTEND(bugprone-macro-parentheses)
 
 const Builtins kUnsafeBuiltins(
     "jdk/internal/misc/Unsafe",

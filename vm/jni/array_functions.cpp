@@ -2,7 +2,6 @@
 // give the others to a system call, which would fail on a protected page.
 
 #include <cstdlib>
-#include <cstring>
 
 #include "vm/jdk/direct_buffers.hpp"
 #include "vm/jdk/strings.hpp"
@@ -44,8 +43,8 @@ struct Arrays {
     // Only what native code changed is written back, so that reading an array does not dirty its pages.
     for (jint index = 0; mode != JNI_ABORT && index < array->length; ++index) {
       T& element = array->elements<T>()[index];
-      if (std::memcmp(&element, &copy[index], sizeof(T)) != 0)
-        element = copy[index];  // NOLINT(bugprone-suspicious-memory-comparison)
+      using Bits = std::array<std::byte, sizeof(T)>;
+      if (std::bit_cast<Bits>(element) != std::bit_cast<Bits>(copy[index])) element = copy[index];
     }
     if (mode != JNI_COMMIT) std::free(copy);
   }

@@ -141,12 +141,15 @@ jint unregister_natives(JavaThread& /*thread*/, Class& klass) {
                                         table.CallStatic##Name##MethodA);                                           \
   Callers<T, Call::exact, jclass>::install(table.CallNonvirtual##Name##Method, table.CallNonvirtual##Name##MethodV, \
                                            table.CallNonvirtual##Name##MethodA);
+// NOLINTBEGIN(bugprone-macro-parentheses): T is a type.
 #define COJVM_JNI_MEMBERS(Name, T, Letter)         \
   COJVM_JNI_CALLS(Name, T)                         \
   set<get_field<T>>(table.Get##Name##Field);       \
   set<get_field<T>>(table.GetStatic##Name##Field); \
   set<set_field<T>>(table.Set##Name##Field);       \
   set<set_field<T>>(table.SetStatic##Name##Field);
+
+// NOLINTEND(bugprone-macro-parentheses)
 
 void add_member_functions(JNINativeInterface_& table) {
   COJVM_JNI_PRIMITIVES(COJVM_JNI_MEMBERS)
