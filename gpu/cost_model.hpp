@@ -20,13 +20,20 @@ class CostModel {
   /// Whether the gains forgone so far, with this one, would have paid for starting the device.
   bool is_worth_starting_device(double gain);
 
+  /// Whether the region comes back often enough for resident arrays to be worth a try.
+  bool is_repeated() const;
+
   void record(Backend backend, double operations, double time);
+  /// Finding what must travel is a cost of the device, and a large one for graphs of objects.
+  void record_planning(double time) { planning_time_ = time; }
 
  private:
   double time_in_order_ = 0;
   double forgone_gain_ = 0;
+  double planning_time_ = 0;
   std::optional<double> host_time_per_operation_;
   std::optional<double> device_time_per_operation_;
+  unsigned host_runs_ = 0;
   unsigned device_runs_ = 0;
 };
 

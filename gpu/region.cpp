@@ -111,8 +111,8 @@ const Region::Variant* Region::prepare(vm::JavaThread& thread, const vm::Value* 
     classes.insert(variant.kernel->known_classes.begin(), variant.kernel->known_classes.end());
   }
   // A refusal may pass, once a class is initialised or with other objects, so it is tested again at ever longer gaps.
-  const bool tries = (refusals_ == 0 || ++refusals_ <= kPromptRetries || std::has_single_bit(refusals_)) &&
-                     variants_.size() < kMaxVariants;
+  if (refusals_ != 0) ++refusals_;
+  const bool tries = (refusals_ <= kPromptRetries || std::has_single_bit(refusals_)) && variants_.size() < kMaxVariants;
   lock.unlock();
   const Variant* variant = tries ? add_variant(thread, locals, classes) : nullptr;
   return variant != nullptr && suits(*variant) ? variant : nullptr;
@@ -153,10 +153,16 @@ Job Region::choose_job(vm::JavaThread& thread, Launch& launch, std::string& reas
   if (devices.is_done() && devices.problem(thread)) return on_cores(*devices.problem(thread));
   const auto gain = [&](std::optional<std::size_t> bytes) {
     const std::lock_guard lock(mutex_);
+    if (cost_model_.is_repeated() && !the_vm.is_distributed) bytes.reset();
     return cost_model_.gain_of_device(launch.operations(), the_vm.node->cluster_cores(), bytes);
   };
   if (gain(std::nullopt) <= 0) return on_cores("the cores are faster");
+  const Stopwatch planning;
   Job job = launch.job(true);
+  {
+    const std::lock_guard lock(mutex_);
+    cost_model_.record_planning(static_cast<double>(planning.elapsed()));
+  }
   const double expected_gain = gain(bytes_to_move(job));
   if (expected_gain <= 0) return on_cores("copying would cost more than a GPU gains");
   if (std::unique_lock lock(mutex_); !devices.is_done() && !cost_model_.is_worth_starting_device(expected_gain)) {
