@@ -1,5 +1,7 @@
 #pragma once
 
+#include <thread>
+
 #include "dsm/node.hpp"
 #include "hlrc/types.hpp"
 
@@ -39,6 +41,7 @@ class AddressSpace {
   hlrc::Geometry geometry_;
   int file_ = -1;
   std::uint8_t* writable_view_ = nullptr;
+  std::jthread collapser_;
 };
 
 }  // namespace cojvm::dsm
