@@ -57,19 +57,4 @@ void verify(JavaThread& thread, Class& klass) {
   klass.verified.store(true, std::memory_order_release);
 }
 
-/// A call through a supertype must mean the same classes as the method that it reaches.
-void constrain_overrides(JavaThread& thread, Class& klass) {
-  for (std::size_t slot = 0; klass.super != nullptr && slot < klass.super->virtual_methods.size(); ++slot) {
-    if (klass.vtable[slot]->owner == &klass) constrain_loaders(thread, klass.loader, *klass.super->vtable[slot]);
-  }
-  for (const InterfaceTable& table : klass.interface_tables) {
-    for (Method& declared : table.interface->methods) {
-      const bool is_selectable = !klass.is_interface() && declared.is_overridable();
-      if (const Method* selected = is_selectable ? find_selected_method(klass, declared) : nullptr) {
-        constrain_loaders(thread, selected->owner->loader, declared);
-      }
-    }
-  }
-}
-
 }  // namespace cojvm::vm
