@@ -6,8 +6,6 @@
 #include <bit>
 #include <cerrno>
 
-#include "dsm/huge_pages.hpp"
-
 namespace cojvm::dsm {
 namespace {
 
@@ -51,11 +49,9 @@ AddressSpace::AddressSpace(unsigned nodes, NodeId self, std::uint64_t max_heap_b
   map(kHeapBase, bytes, PROT_NONE, MAP_SHARED, file_);
   writable_view_ = map(0, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file_);
   protect(pages_of(slice_of(self)), hlrc::Protection::write);
-  collapser_ = start_huge_page_collapser(file_);
 }
 
 AddressSpace::~AddressSpace() {
-  collapser_ = {};  // Joins it, while the memory is still there.
   munmap(reinterpret_cast<void*>(kHeapBase), whole().size());
   if (file_ < 0) return;
   munmap(writable_view_, whole().size());

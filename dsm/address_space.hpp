@@ -1,7 +1,5 @@
 #pragma once
 
-#include <thread>
-
 #include "dsm/node.hpp"
 #include "hlrc/types.hpp"
 
@@ -41,7 +39,6 @@ class AddressSpace {
   hlrc::Geometry geometry_;
   int file_ = -1;
   std::uint8_t* writable_view_ = nullptr;
-  std::jthread collapser_;
 };
 
 }  // namespace cojvm::dsm
