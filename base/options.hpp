@@ -45,6 +45,7 @@ struct Options {
 
   std::uint64_t max_heap_bytes = 0;  ///< For the whole cluster.
   std::uint64_t initial_heap_bytes = 0;
+  std::uint64_t cache_bytes = 0;  ///< For each node's copies of other nodes' pages. Zero: no limit.
   std::uint64_t stack_bytes = 1 << 20;
   bool interpret_only = false;
 
@@ -55,6 +56,10 @@ struct Options {
 
   bool print_stats = false;
   std::string stats_file;
+  std::string trace_file;
+  bool check_hosts = false;  ///< Report on the hosts, and run no program.
+  /// How long a node may stay silent before the job is ended. Zero: for ever.
+  unsigned node_timeout_seconds = 30;
   StressOptions stress;
 };
 

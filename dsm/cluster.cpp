@@ -6,6 +6,7 @@
 #include <cstdio>
 #include <fstream>
 
+#include "base/activity.hpp"
 #include "base/counters.hpp"
 
 namespace cojvm::dsm {
@@ -55,6 +56,7 @@ void Cluster::start() {
 bool Cluster::resolve_fault(std::uintptr_t address) {
   const hlrc::PageId page = AddressSpace::page_of(address);
   page_faults.add();
+  const base::ScopedActivity activity(base::Activity::page, address);
   std::unique_lock lock(mutex_);
   if (protocol_.protection(page) == hlrc::Protection::write) return false;
   bool starved = false;

@@ -42,7 +42,7 @@ class Cluster final : hlrc::Host {
 
  private:
   /// A payload's last byte: a Channel, or one of these. No node exits until all expect it.
-  enum class Control : std::uint8_t { expect_exit = 4, expecting_exit, exit };
+  enum class Control : std::uint8_t { expect_exit = raw(Channel::watchdog) + 1, expecting_exit, exit };
   static constexpr std::size_t kChannels = raw(Control::expect_exit);
 
   struct Delivery {

@@ -27,7 +27,7 @@ struct AddressRange {
 };
 
 /// Each layer above has its own stream of messages.
-enum class Channel : std::uint8_t { heap, monitors, vm, gpu };
+enum class Channel : std::uint8_t { heap, monitors, vm, gpu, watchdog };
 
 enum class Ordering : std::uint8_t {
   plain,
@@ -66,6 +66,13 @@ class Node {
   void free_pages(std::span<const AddressRange> pages);
   /// Gives the memory of free pages back to the system, leaving zeros.
   void drop_pages(AddressRange pages);
+
+  /// With several nodes, for a copy of whole pages that is kept outside the heap: the pages that have an object in them
+  /// become readable here, and are watched from now on. May fault and wait.
+  void watch_pages(AddressRange pages);
+  /// True only if a thread of this node would read in all these pages what it would have when they were last watched.
+  /// A write here, or one elsewhere of which this node has learnt, ends a watch; so may the cache's needs.
+  bool are_unchanged(AddressRange pages) const;
 
   /// Call for every channel before `start`.
   void set_handler(Channel channel, Handler handler);

@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include "base/activity.hpp"
 #include "base/counters.hpp"
 #include "heap/heap_state.hpp"
 #include "heap/marker.hpp"
@@ -13,7 +14,6 @@ namespace {
 constexpr int kMaxDrainRounds = 16;
 
 base::Counter collections("collections");
-base::Counter collection_microseconds("collection_microseconds");
 
 }  // namespace
 
@@ -26,10 +26,11 @@ void Heap::State::run_collector() {
     const SoftReferences soft_references = *std::exchange(ordered_collection, std::nullopt);
     lock.unlock();
 
-    const auto start = std::chrono::steady_clock::now();
-    threads.with_all_stopped([&] { collect(soft_references); });
+    threads.with_all_stopped([&] {
+      const base::ScopedActivity activity(base::Activity::collection);
+      collect(soft_references);
+    });
     collections.add();
-    collection_microseconds.add((std::chrono::steady_clock::now() - start) / std::chrono::microseconds(1));
     if (node.self() == kFirstNode) {
       const std::lock_guard budget_lock(budget_mutex);
       carry_out(budget.on_collected(cluster_live_bytes));

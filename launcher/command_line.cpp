@@ -99,6 +99,11 @@ class Parser {
             [this](const std::string& size) { options().gpu_memory_bytes = parse_size(size, "--gpu-memory"); },
             "The most device memory that a node may use")
         ->option_text("SIZE");
+    app_.add_option_function<std::string>(
+            "--cache-memory",
+            [this](const std::string& size) { options().cache_bytes = parse_size(size, "--cache-memory"); },
+            "The most memory that a node may use for copies of other nodes' pages")
+        ->option_text("SIZE");
     app_.add_flag("--print-kernels", options().print_kernels, "Report on each @Parallel loop, to stderr");
     app_.add_flag("--print-compilation", options().print_compilation, "Report each compiled method, to stderr");
     app_.add_flag("--stats", options().print_stats, "Print statistics at exit; --stats=FILE writes them as JSON");

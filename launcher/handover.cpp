@@ -15,7 +15,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StressOptions, collect_often, compile_at_once
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Options, nodes, several_hosts, java_home, launch_mode, main, arguments, class_path,
                                    api_jar, properties, vm_arguments, assertions, system_assertions, max_heap_bytes,
                                    initial_heap_bytes, stack_bytes, interpret_only, parallel, gpu_memory_bytes,
-                                   print_kernels, print_compilation, print_stats, stats_file, stress)
+                                   print_kernels, print_compilation, print_stats, stats_file, stress, cache_bytes,
+                                   trace_file, check_hosts, node_timeout_seconds)
 
 }  // namespace cojvm::base
 

@@ -8,6 +8,8 @@
 #include <cerrno>
 #include <utility>
 
+#include "base/activity.hpp"
+
 namespace cojvm::monitors {
 namespace {
 
@@ -42,6 +44,7 @@ void AccessTable::set_entry(std::uintptr_t address, Right right, bool attention)
 void AccessTable::begin(threads::Thread& thread, std::uintptr_t address, Access access) {
   const std::uintptr_t start = address & ~(block::kBytes - 1);
   Waiter waiter{thread, address, access == Access::write ? Right::write : Right::read};
+  const base::ScopedActivity activity(base::Activity::lock, address);
   TokenService::Section section(tokens_);
   if (right_at(start) >= waiter.right) return;
   thread.access_in_flight = nullptr;

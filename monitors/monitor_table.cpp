@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/activity.hpp"
+
 namespace cojvm::monitors {
 namespace {
 
@@ -53,6 +55,7 @@ void MonitorTable::enter(threads::Thread& thread, std::uintptr_t object) {
     __builtin_ia32_pause();
   }
   Entrant entrant{thread, object};
+  const base::ScopedActivity activity(base::Activity::lock, object);
   TokenService::Section section(tokens_);
   acquire(section, entrant);
 }
@@ -98,6 +101,7 @@ void MonitorTable::release(std::uintptr_t object, bool may_return_soon) {
 WaitResult MonitorTable::wait(threads::Thread& thread, std::uintptr_t object, threads::Deadline deadline) {
   if (thread.is_interrupted()) return WaitResult::interrupted;
   Entrant entrant{thread, object};
+  const base::ScopedActivity activity(base::Activity::barrier, object);
   TokenService::Section section(tokens_);
   const WaitTicket ticket{++waits_ * kMaxNodes + raw(tokens_.self())};
   waiting_.emplace(ticket, &entrant);

@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include "base/activity.hpp"
 #include "base/check.hpp"
 #include "threads/stack.hpp"
 
@@ -105,7 +106,11 @@ void Thread::raise(Event event) {
   event_raised_.notify_one();
 }
 
-void Thread::park(Deadline deadline) { await(permit | interrupted, permit, deadline); }
+void Thread::park(Deadline deadline) {
+  const base::ScopedActivity activity(base::Activity::barrier);
+  await(permit | interrupted, permit, deadline);
+}
+
 void Thread::unpark() { raise(permit); }
 void Thread::sleep(Deadline deadline) { await(interrupted, 0, deadline); }
 void Thread::interrupt() { raise(interrupted); }

@@ -74,7 +74,7 @@ const Builtins kCollectorBuiltins(
     "sun/management/GarbageCollectorImpl",
     {
         {"getCollectionCount", central<[] { return base::Counter::snapshot()["collections"]; }>},
-        {"getCollectionTime", central<[] { return base::Counter::snapshot()["collection_microseconds"] / 1000; }>},
+        {"getCollectionTime", central<[] { return base::Counter::snapshot()["collection_nanoseconds"] / 1000000; }>},
     });
 // There are no HotSpot flags.
 const Builtins kFlagBuiltins("com/sun/management/internal/Flag",
