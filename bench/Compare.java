@@ -7,13 +7,9 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collection;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
-import java.util.Map;
 import java.util.concurrent.TimeUnit;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /** Runs each workload in a process of its own, on stock java and on CoJVM in turn, and prints tables. */
@@ -21,12 +17,12 @@ final class Compare {
     private static final int TURNS = Integer.parseInt(System.getenv().getOrDefault("TURNS", "3"));
     private static final String HEAP = "-Xmx3g";
 
-    private record Sample(double millis, double result, double megabytes) {
+    record Sample(double millis, double result, double megabytes) {
     }
 
-    private final List<String> stock = List.of(Path.of(System.getProperty("java.home"), "bin/java").toString(), HEAP);
+    final List<String> stock = List.of(Path.of(System.getProperty("java.home"), "bin/java").toString(), HEAP);
     private final Path home;
-    private final Path work;
+    final Path work;
 
     private Compare(Path home, Path work) {
         this.home = home;
@@ -42,25 +38,25 @@ final class Compare {
                 case "arrays" -> compare.oneThread(ArrayKernels.ALL.keySet());
                 case "objects" -> compare.oneThread(ObjectPrograms.ALL.keySet());
                 case "javac" -> compare.javac();
-                case "parallel" -> compare.parallel();
+                case "parallel" -> new CompareParallel(compare).run();
                 default -> compare.oneThread(List.of(name));
             }
         }
     }
 
-    private static void print(String format, Object... values) {
+    static void print(String format, Object... values) {
         System.out.printf(Locale.ROOT, format + "%n", values);
     }
 
-    private static List<String> with(List<String> command, String... more) {
+    static List<String> with(List<String> command, String... more) {
         return Stream.concat(command.stream(), Stream.of(more)).toList();
     }
 
-    private List<String> cojvm(String... options) {
+    List<String> cojvm(String... options) {
         return with(List.of(home.resolve("bin/cojvm-launch").toString(), HEAP), options);
     }
 
-    private String output(List<String> command) {
+    String output(List<String> command) {
         try {
             Path file = work.resolve("output");
             Process process = new ProcessBuilder(command).redirectOutput(file.toFile())
@@ -77,18 +73,18 @@ final class Compare {
         }
     }
 
-    private static double[] numbers(String line) {
+    static double[] numbers(String line) {
         return Stream.of(line.split(" ")).mapToDouble(Double::parseDouble).toArray();
     }
 
-    private static void checkResult(String name, double expected, double actual) {
+    static void checkResult(String name, double expected, double actual) {
         if (!(Math.abs(actual - expected) <= 1e-9 * Math.abs(expected))) {
             throw new IllegalStateException(name + " gives " + actual + ", and stock java " + expected);
         }
     }
 
     /** The median sample for each command. The first command's result is the right one. */
-    private List<Sample> inTurns(String name, int turns, List<List<String>> commands) {
+    List<Sample> inTurns(String name, int turns, List<List<String>> commands) {
         Sample[][] samples = new Sample[commands.size()][turns];
         for (int turn = 0; turn < turns; turn++) {
             for (int i = 0; i < commands.size(); i++) {
@@ -162,44 +158,5 @@ final class Compare {
         Stream.of(seconds).forEach(Arrays::sort);
         print("javac, %d files: java %.1f s, CoJVM %.1f s, ratio %.2f%n", files.size(), seconds[0][TURNS / 2],
                 seconds[1][TURNS / 2], seconds[1][TURNS / 2] / seconds[0][TURNS / 2]);
-    }
-
-    private static double statistic(String json, String name) {
-        Matcher found = Pattern.compile('"' + name + "\": *([0-9.]+)").matcher(json);
-        return found.find() ? Double.parseDouble(found.group(1)) : Double.NaN;
-    }
-
-    /** With a GPU and nvcc, also beside reference.cu. */
-    private void parallel() throws IOException {
-        Path program = work.resolve("reference");
-        Map<String, double[]> reference = new LinkedHashMap<>();
-        if (Files.exists(program)) {
-            output(List.of(program.toString())).lines().map(line -> line.split(" ", 2))
-                    .forEach(parts -> reference.put(parts[0], numbers(parts[1])));
-        }
-        Path statistics = work.resolve("statistics.json");
-        List<List<String>> commands = List.of(with(stock, "-DwarmUpNanos=0", "-DwarmUpRounds=1", "-Drounds=1"),
-                cojvm("-DwarmUpNanos=0", "-Drounds=9", "--stats=" + statistics,
-                        "--parallel=" + (reference.isEmpty() ? "host" : "cuda")));
-        print("%-14s %9s %9s %8s %10s %9s %6s %10s", "", "java ms", "CoJVM ms", "speed-up", "kernel ms", "CUDA ms",
-                "ratio", "compile ms");
-        for (String name : ParallelKernels.ALL.keySet()) {
-            List<Sample> samples = inTurns(name, 1, commands);
-            String json = Files.readString(statistics);
-            double kernel = statistic(json, "last_kernel_us") / 1000;
-            double[] cuda = reference.containsKey(name) ? reference.remove(name) : null;
-            if (cuda != null) {
-                checkResult(name + " in CUDA", samples.get(0).result(), cuda[1]);
-            }
-            print("%-14s %9.1f %9.3f %8.1f %10.3f %9s %6s %10.0f", name, samples.get(0).millis(),
-                    samples.get(1).millis(), samples.get(0).millis() / samples.get(1).millis(), kernel,
-                    cuda == null ? "" : String.format(Locale.ROOT, "%.3f", cuda[0]),
-                    cuda == null ? "" : String.format(Locale.ROOT, "%.2f", kernel / cuda[0]),
-                    statistic(json, "compile_us") / 1000);
-        }
-        reference.forEach((name, cuda) -> print("grey-1GiB in CUDA, %s: %.1f ms", name, cuda[0]));
-        if (Files.exists(program)) {
-            print("%s", output(cojvm("--parallel=cuda", "-cp", work.toString(), "Overlap")));
-        }
     }
 }

@@ -1,0 +1,69 @@
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/** Runs the parallel workloads beside stock java and, with a GPU and nvcc, beside reference.cu. */
+final class CompareParallel {
+    private final Compare compare;
+    private final Map<String, double[]> reference = new LinkedHashMap<>();
+
+    CompareParallel(Compare compare) {
+        this.compare = compare;
+    }
+
+    private static double statistic(String json, String name) {
+        Matcher found = Pattern.compile('"' + name + "\": *([0-9.]+)").matcher(json);
+        return found.find() ? Double.parseDouble(found.group(1)) : Double.NaN;
+    }
+
+    void run() throws IOException {
+        Path program = compare.work.resolve("reference");
+        boolean hasGpu = Files.exists(program);
+        if (hasGpu) {
+            compare.output(List.of(program.toString())).lines().map(line -> line.split(" ", 2))
+                    .forEach(parts -> reference.put(parts[0], Compare.numbers(parts[1])));
+        }
+        kernels(hasGpu ? "cuda" : "host");
+        reference.forEach((name, cuda) -> Compare.print("grey-1GiB in CUDA, %s: %.1f ms", name, cuda[0]));
+        if (hasGpu) {
+            Compare.print("%s", compare.output(compare.cojvm("--parallel=cuda", "-cp", compare.work.toString(),
+                    "Overlap")));
+        }
+    }
+
+    private void kernels(String backend) throws IOException {
+        Path statistics = compare.work.resolve("statistics.json");
+        List<List<String>> commands = List.of(
+                Compare.with(compare.stock, "-DwarmUpNanos=0", "-DwarmUpRounds=1", "-Drounds=1"),
+                compare.cojvm("-DwarmUpNanos=0", "-Drounds=9", "--stats=" + statistics, "--parallel=" + backend));
+        Compare.print("%-14s %9s %9s %8s %10s %9s %6s %10s", "", "java ms", "CoJVM ms", "speed-up", "kernel ms",
+                "CUDA ms", "ratio", "compile ms");
+        double logSum = 0;
+        int compared = 0;
+        for (String name : ParallelKernels.ALL.keySet()) {
+            List<Compare.Sample> samples = compare.inTurns(name, 1, commands);
+            String json = Files.readString(statistics);
+            double kernel = statistic(json, "last_kernel_us") / 1000;
+            double[] cuda = reference.remove(name);
+            if (cuda != null) {
+                Compare.checkResult(name + " in CUDA", samples.get(0).result(), cuda[1]);
+                logSum += Math.log(kernel / cuda[0]);
+                compared++;
+            }
+            Compare.print("%-14s %9.1f %9.3f %8.1f %10.3f %9s %6s %10.0f", name, samples.get(0).millis(),
+                    samples.get(1).millis(), samples.get(0).millis() / samples.get(1).millis(), kernel,
+                    cuda == null ? "" : String.format(Locale.ROOT, "%.3f", cuda[0]),
+                    cuda == null ? "" : String.format(Locale.ROOT, "%.2f", kernel / cuda[0]),
+                    statistic(json, "compile_us") / 1000);
+        }
+        if (compared > 0) {
+            Compare.print("%-64s %6.2f", "geometric mean", Math.exp(logSum / compared));
+        }
+    }
+}
