@@ -104,6 +104,11 @@ bool Heap::has_cleared_references() {
   return !state_->cleared_references.empty();
 }
 
+Object* Heap::object_at(std::uintptr_t address) const {
+  const std::uintptr_t start = state_->space.find_object(address);
+  return start != 0 && state_->space.granule_at(start) == Granule::object ? reinterpret_cast<Object*>(start) : nullptr;
+}
+
 std::uint64_t Heap::max_bytes() const { return state_->options.max_heap_bytes; }
 
 // Other nodes' allocations count from the next collection on.

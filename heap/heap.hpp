@@ -99,6 +99,9 @@ class Heap {
   std::vector<Object*> take_cleared_references();
   bool has_cleared_references();
 
+  /// For diagnosis, on a running thread: the object of this node's slice that covers an address, or null.
+  Object* object_at(std::uintptr_t address) const;
+
   /// As in java.lang.Runtime.
   std::uint64_t max_bytes() const;
   std::uint64_t total_bytes() const;

@@ -103,7 +103,7 @@ std::uintptr_t Space::find_object(std::uintptr_t address) const {
   if (page.use == PageUse::free) return 0;
   if (page.use == PageUse::large_object) return page_floor(address) - page.pages_before * kPageBytes;
   address &= ~(kGranuleBytes - 1);
-  while (granule_at(address) == Granule::nothing) address -= kGranuleBytes;
+  while (address > slice_.begin && granule_at(address) == Granule::nothing) address -= kGranuleBytes;
   return granule_at(address) == Granule::gap ? 0 : address;
 }
 
