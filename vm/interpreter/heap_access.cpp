@@ -30,6 +30,7 @@ COJVM_HANDLER(access_field) {
   Object* object = kStatic ? pc[2].object : first->object();
   if (!kStatic && object == nullptr) [[unlikely]]
     COJVM_GO(throw_null_pointer, pc, sp);
+  frame.pc = pc;  // So that --stats can place a page fault.
   if constexpr (kVolatile) frame.save(pc, sp);
   T& place = object->at<T>(pc[1].number);
   if constexpr (kStores) {
@@ -67,6 +68,7 @@ COJVM_HANDLER(access_element) {
   Value* first = sp - 2 - (kStores ? kSlotsOf<T> : 0);
   Object* array = first[0].object();
   const auto index = first[1].as<std::int32_t>();
+  frame.pc = pc;
   if (array == nullptr) [[unlikely]]
     COJVM_GO(throw_null_pointer, pc, sp);
   if (static_cast<std::uint32_t>(index) >= static_cast<std::uint32_t>(array->length)) [[unlikely]] {
@@ -104,6 +106,7 @@ Handler element_handler(const Method& method, unsigned position) {
 
 COJVM_HANDLER(array_length) {
   const Object* array = sp[-1].object();
+  frame.pc = pc;
   if (array == nullptr) [[unlikely]]
     COJVM_GO(throw_null_pointer, pc, sp);
   sp[-1] = Value::of(array->length);
