@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <iterator>
 #include <memory>
+#include <thread>
 
 namespace cojvm::dsm {
 namespace {
@@ -60,8 +61,10 @@ Transport::Transport(const WireUp& wire_up, bool several_hosts)
   peers_.resize(addresses.size());
   for (std::size_t node = 0; node < addresses.size(); ++node) {
     if (node == raw(self_)) continue;
-    const ucp_ep_params_t endpoint{.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS,
-                                   .address = reinterpret_cast<const ucp_address_t*>(addresses[node].data())};
+    // Without an error handler, UCX aborts when a peer dies in a transfer. With one, the transfer fails.
+    const ucp_ep_params_t endpoint{.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS | UCP_EP_PARAM_FIELD_ERR_HANDLER,
+                                   .address = reinterpret_cast<const ucp_address_t*>(addresses[node].data()),
+                                   .err_handler = {.cb = [](void*, ucp_ep_h, ucs_status_t) {}}};
     require(ucp_ep_create(worker_, &endpoint, &peers_[node].endpoint), fmt::format("reach node {}", node));
   }
 }
@@ -155,7 +158,9 @@ void Transport::expect_disconnects() {
 
 void Transport::check_transfer(ucs_status_t status) const {
   if (status != UCS_OK && !expects_disconnects_) {
-    base::fatal("node {} lost contact with another node: {}", raw(self_), ucs_status_string(status));
+    // If the other node has died, that ends the job meanwhile, and is the better explanation.
+    std::this_thread::sleep_for(std::chrono::seconds(3));
+    base::fatal("it lost contact with another node: {}", ucs_status_string(status));
   }
 }
 

@@ -8,6 +8,7 @@
 
 #include "base/ids.hpp"
 #include "base/wire.hpp"
+#include "dsm/route.hpp"
 #include "dsm/wire_up.hpp"
 
 namespace cojvm::dsm {
@@ -35,6 +36,8 @@ class Transport {
   /// True if `event_descriptor` will turn readable when there is more to do; false if there already is.
   bool arm();
   int event_descriptor() const { return event_descriptor_; }
+  /// The transports and devices that UCX has chosen, such as "tcp/eth0".
+  std::string route_to(NodeId node) const { return describe_route(peers_[raw(node)].endpoint); }
   /// From now on, losing a peer is no error.
   void expect_disconnects();
 
