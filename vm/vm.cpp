@@ -3,10 +3,21 @@
 #include <unistd.h>
 
 #include "vm/cluster/mailbox.hpp"
+#include "vm/diagnosis/statistics.hpp"
+#include "vm/diagnosis/trace.hpp"
+#include "vm/diagnosis/traffic.hpp"
 #include "vm/jdk/boot.hpp"
 #include "vm/runtime/roots.hpp"
 
 namespace cojvm::vm {
+namespace {
+
+void on_episode(const base::Episode& episode) {
+  if (wants_statistics()) note_traffic(episode);
+  if (wants_trace()) trace_episode(episode);
+}
+
+}  // namespace
 
 constinit Vm the_vm;
 
@@ -15,6 +26,8 @@ void attach_to_node() {
   the_vm.is_first_node = the_vm.node->self() == kFirstNode;
   the_vm.heap->set_client(collector_client());
   the_vm.node->set_handler(dsm::Channel::vm, deliver_letter);
+  if (wants_statistics() || wants_trace()) base::set_episode_listener(on_episode);
+  if (wants_statistics()) start_traffic_profile();
 }
 
 void run() {

@@ -5,6 +5,7 @@
 #include "vm/classes/linker.hpp"
 #include "vm/cluster/calls.hpp"
 #include "vm/jdk/mirrors.hpp"
+#include "vm/jdk/threads.hpp"
 #include "vm/runtime/synchronization.hpp"
 #include "vm/verifier/verifier.hpp"
 
@@ -18,11 +19,10 @@ constexpr std::uint64_t kFailed = kDone - 1;
 
 constinit const jdk::KnownClass kInitializerError("java/lang/ExceptionInInitializerError");
 constinit const jdk::KnownMethod kNewInitializerError(kInitializerError, "<init>", "(Ljava/lang/Throwable;)");
-constinit const jdk::KnownField<std::uint64_t> kInitState(jdk::kClass, "vm.initState");
 
 /// Waits for any other thread's attempt to end. Returns kUntouched if the work has fallen to this thread.
 std::uint64_t claim(JavaThread& thread, Class& klass) {
-  std::uint64_t& state = kInitState(klass.mirror);
+  std::uint64_t& state = jdk::kInitState(klass.mirror);
   const auto is_settled = [&](std::uint64_t seen) {
     return seen == kDone || seen == kFailed || seen == raw(thread.id);
   };
@@ -33,6 +33,7 @@ std::uint64_t claim(JavaThread& thread, Class& klass) {
     const std::uint64_t seen = compare_and_exchange(thread, state, kUntouched, raw(thread.id));
     if (seen == kUntouched || is_settled(seen)) return seen;
     thread.clear_interrupt();  // Thread.interrupted keeps the fact.
+    const jdk::ScopedStatus status(thread, jdk::ThreadStatus::runnable, klass.mirror);  // As in the stock VM.
     the_vm.monitors->wait(thread, lock, std::nullopt);
   }
 }
@@ -40,7 +41,7 @@ std::uint64_t claim(JavaThread& thread, Class& klass) {
 void settle(JavaThread& thread, Class& klass, std::uint64_t outcome) {
   Object* lock = jdk::kInitLock(klass.mirror);
   const ScopedMonitor locked(thread, lock);
-  store_volatile(thread, kInitState(klass.mirror), outcome);
+  store_volatile(thread, jdk::kInitState(klass.mirror), outcome);
   the_vm.monitors->notify_all(thread, lock);
 }
 
@@ -80,7 +81,7 @@ void run_initializers(JavaThread& thread, Class& klass) {
 
 void initialize_here(JavaThread& thread, Class* klass) {
   if (thread.is_proxy()) return on_principal<&initialize_here>(thread, klass);
-  if (!klass->is_jdk && load_volatile(thread, kInitState(klass->mirror)) == kUntouched) verify(thread, *klass);
+  if (!klass->is_jdk && load_volatile(thread, jdk::kInitState(klass->mirror)) == kUntouched) verify(thread, *klass);
   const std::uint64_t state = claim(thread, *klass);
   if (state == kFailed)
     throw_new(thread, "java/lang/NoClassDefFoundError", "Could not initialize class {}", klass->java_name());
@@ -100,7 +101,7 @@ void initialize_here(JavaThread& thread, Class* klass) {
 }  // namespace
 
 bool is_initialized_anywhere(JavaThread& thread, Class& klass) {
-  if (!klass.initialized && load_volatile(thread, kInitState(klass.mirror)) == kDone) klass.initialized = true;
+  if (!klass.initialized && load_volatile(thread, jdk::kInitState(klass.mirror)) == kDone) klass.initialized = true;
   return klass.initialized;
 }
 

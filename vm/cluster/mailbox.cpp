@@ -11,6 +11,7 @@ namespace cojvm::vm {
 namespace {
 
 base::Counter remote_calls("remote_calls");
+base::Counter remote_call_nanoseconds("remote_call_nanoseconds");
 
 std::vector<Service>& services() {
   static std::vector<Service> all;
@@ -118,8 +119,12 @@ Letter exchange_letters(JavaThread& thread, Address to, ServiceId service, base:
   if (to.thread == ThreadId{}) thread.mailbox->proxy_nodes |= std::uint64_t{1} << raw(to.node);
   // An exception that is being unwound must survive the calls that are served meanwhile.
   Object* const unwinding = take_exception(thread);
+  const auto start = std::chrono::steady_clock::now();
   post(to.node, {LetterKind::request, service, thread.id, to.thread, to.synchronizes}, request);
   Letter reply = serve_until_answered(thread);
+  if (thread.thread_object != nullptr) {
+    remote_call_nanoseconds.add(std::chrono::nanoseconds(std::chrono::steady_clock::now() - start).count());
+  }
   if (reply.exception != nullptr) throw_object(thread, reply.exception);
   thread.pending_exception = unwinding;
   return reply;

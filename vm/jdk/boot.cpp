@@ -5,8 +5,9 @@
 #include "vm/classes/loading.hpp"
 #include "vm/classes/registry.hpp"
 #include "vm/classes/resolution.hpp"
-#include "vm/cluster/statistics.hpp"
+#include "vm/cluster/halt.hpp"
 #include "vm/jdk/builtins.hpp"
+#include "vm/jdk/signals.hpp"
 #include "vm/jdk/strings.hpp"
 #include "vm/jdk/threads.hpp"
 

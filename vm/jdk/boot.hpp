@@ -9,6 +9,4 @@ void boot(JavaThread& thread);
 /// Runs the main method, waits for the other threads, and ends the cluster.
 [[noreturn]] void run_program(JavaThread& thread);
 
-void start_signal_dispatcher(Object* system_group);
-
 }  // namespace cojvm::vm::jdk

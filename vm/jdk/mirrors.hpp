@@ -7,6 +7,8 @@
 namespace cojvm::vm::jdk {
 
 inline constinit const KnownField<ClassId> kMirroredClass(kClass, "vm.classId");
+/// While a thread initialises the class, its id.
+inline constinit const KnownField<std::uint64_t> kInitState(kClass, "vm.initState");
 inline constinit const KnownField<Object*> kInitLock(kClass, "vm.initLock");
 inline constinit const KnownField<Object*> kProtectionDomain(kClass, "vm.protectionDomain");
 inline constinit const KnownField<Object*> kClassModule(kClass, "module");

@@ -1,4 +1,6 @@
-// sun.misc.Signal, on the first node. The system's handler only counts; a dispatcher thread runs the Java handlers.
+// sun.misc.Signal and SIGQUIT, on the first node. The system's handler only counts; a dispatcher thread does the work.
+
+#include "vm/jdk/signals.hpp"
 
 #include <semaphore.h>
 
@@ -6,9 +8,9 @@
 #include <cstring>
 #include <mutex>
 
-#include "vm/jdk/boot.hpp"
 #include "vm/jdk/builtins.hpp"
 #include "vm/jdk/strings.hpp"
+#include "vm/jdk/thread_dump.hpp"
 #include "vm/jdk/threads.hpp"
 
 namespace cojvm::vm::jdk {
@@ -43,7 +45,6 @@ std::int32_t find_signal(Object* name) {
 
 std::int64_t set_handler(std::int32_t number, std::int64_t handler) {
   if (number == SIGSEGV || number == SIGFPE || number == SIGILL || number == SIGQUIT) return kRefused;
-  arrivals();
   struct sigaction action{};
   struct sigaction previous{};
   if (sigaction(number, nullptr, &previous) != 0) return kRefused;
@@ -57,6 +58,12 @@ std::int64_t set_handler(std::int32_t number, std::int64_t handler) {
   return previous.sa_handler == note_signal ? kJavaHandler : reinterpret_cast<std::int64_t>(previous.sa_handler);
 }
 
+void dispatch_signal(JavaThread& thread, int number) {
+  if (number == SIGQUIT) return print_thread_dump(thread);
+  guarded([&] { kDispatch(thread, number); });
+  take_exception(thread);
+}
+
 const Builtins kSignalBuiltins("jdk/internal/misc/Signal",
                                {
                                    {"findSignal0", local<find_signal>},
@@ -65,6 +72,14 @@ const Builtins kSignalBuiltins("jdk/internal/misc/Signal",
                                });
 
 }  // namespace
+
+void catch_dump_signal() {
+  arrivals();
+  struct sigaction action{};
+  action.sa_handler = note_signal;
+  action.sa_flags = SA_RESTART;
+  sigaction(SIGQUIT, &action, nullptr);
+}
 
 void start_signal_dispatcher(Object* system_group) {
   // A write to a closed pipe is an IOException. A handler, unlike ignoring, is not inherited by child processes.
@@ -78,7 +93,7 @@ void start_signal_dispatcher(Object* system_group) {
       take_exception(thread);
       thread.blocked([] { sem_wait(&arrivals()); });
       for (int number = 1; number < NSIG; ++number) {
-        for (; undelivered[number] > 0; --undelivered[number]) guarded([&] { kDispatch(thread, number); });
+        for (; undelivered[number] > 0; --undelivered[number]) dispatch_signal(thread, number);
       }
     }
   });

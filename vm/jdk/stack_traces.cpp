@@ -223,11 +223,15 @@ std::optional<PackedLocation> throw_location(Object* throwable) {
   return backtrace->elements<PackedLocation>()[0];
 }
 
+std::vector<PackedLocation> stack_of_thread(JavaThread& thread, ThreadId id) {
+  return on_node<&capture_local_thread>(thread, node_of(id), id);
+}
+
 Object* stack_trace_of_thread(JavaThread& thread, Object* thread_object, std::size_t max_depth) {
   const ThreadId id = thread_object == nullptr ? ThreadId{} : id_of_thread(thread_object);
   if (id == ThreadId{}) return nullptr;
   std::vector<PackedLocation> locations;
-  if (max_depth != 0) locations = on_node<&capture_local_thread>(thread, node_of(id), id);
+  if (max_depth != 0) locations = stack_of_thread(thread, id);
   locations.resize(std::min(locations.size(), max_depth));
   return kElement.array_from(thread, locations, [&](const PackedLocation& location) {
     Object* element = kElement.allocate(thread);

@@ -79,4 +79,21 @@ std::string to_utf8(std::u16string_view text) {
 
 std::string to_utf8(Object* string) { return to_utf8(string_chars(string, 0, string_length(string))); }
 
+std::string to_standard_utf8(Object* string) {
+  const std::u16string text = string_chars(string, 0, string_length(string));
+  const auto has_tag = [&](std::size_t index, char16_t tag) { return (text[index] & 0xFC00) == tag; };
+  std::string utf8;
+  for (std::size_t index = 0; index < text.size(); ++index) {
+    if (!has_tag(index, 0xD800) || !has_tag(index + 1, 0xDC00)) {
+      utf8 += to_utf8({&text[index], 1});
+      continue;
+    }
+    const char32_t point = 0x10000 + ((text[index] & 0x3FF) << 10) + (text[index + 1] & 0x3FF);
+    utf8.push_back(static_cast<char>(0xF0 | point >> 18));
+    for (const int shift : {12, 6, 0}) utf8.push_back(static_cast<char>(0x80 | (point >> shift & 0x3F)));
+    ++index;
+  }
+  return utf8;
+}
+
 }  // namespace cojvm::vm::jdk

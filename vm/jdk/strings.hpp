@@ -18,5 +18,7 @@ std::u16string string_chars(Object* string, std::int32_t start, std::int32_t cou
 /// In modified UTF-8.
 std::string to_utf8(std::u16string_view text);
 std::string to_utf8(Object* string);
+/// For people to read.
+std::string to_standard_utf8(Object* string);
 
 }  // namespace cojvm::vm::jdk

@@ -2,7 +2,7 @@
 
 #include <chrono>
 
-#include "vm/cluster/statistics.hpp"
+#include "vm/cluster/halt.hpp"
 #include "vm/jdk/builtins.hpp"
 #include "vm/jdk/strings.hpp"
 

@@ -1,8 +1,7 @@
 // ThreadMXBean, for the threads of all nodes.
 
-#include <map>
-
 #include "vm/jdk/builtins.hpp"
+#include "vm/jdk/hold_ups.hpp"
 #include "vm/jdk/stack_traces.hpp"
 #include "vm/jdk/threads.hpp"
 
@@ -12,9 +11,6 @@ namespace {
 using Long = std::int64_t;
 
 constinit const KnownField<Long> kJavaId(kThread, "tid");
-constinit const KnownField<Object*> kParkBlocker(kThread, "parkBlocker");
-constinit const KnownClass kOwnable("java/util/concurrent/locks/AbstractOwnableSynchronizer");
-constinit const KnownField<Object*> kExclusiveOwner(kOwnable, "exclusiveOwnerThread");
 constinit const KnownClass kThreadInfo("java/lang/management/ThreadInfo");
 constinit const KnownMethod kNewThreadInfo(
     kThreadInfo, "<init>",
@@ -30,51 +26,14 @@ Object* thread_with_java_id(Object* threads, Long id) {
   return found == references_in(threads).end() ? nullptr : *found;
 }
 
-Object* local_awaited_monitor(JavaThread& /*thread*/, ThreadId id) {
-  Object* monitor = nullptr;
-  with_thread(id, [&](JavaThread& target) { monitor = target.awaited_monitor; });
-  return monitor;
-}
-
-Object* local_monitor_owner(JavaThread& /*thread*/, Object* monitor) {
-  Object* owner = nullptr;
-  for_each_thread([&](JavaThread& candidate) {
-    if (the_vm.monitors->holds(candidate, monitor)) owner = candidate.thread_object;
-  });
-  return owner;
-}
-
-struct Waiting {
-  ThreadStatus status;
-  Object* lock = nullptr;
-  Object* owner = nullptr;
-
-  bool is_parked() const { return status == ThreadStatus::parked || status == ThreadStatus::parked_timed; }
-};
-
-Waiting what_holds_up(JavaThread& thread, Object* target) {
-  Waiting waiting{status_of_thread(thread, target)};
-  if (waiting.is_parked()) {
-    waiting.lock = kParkBlocker(target);
-    if (kOwnable.is_instance(waiting.lock)) waiting.owner = kExclusiveOwner(waiting.lock);
-    return waiting;
-  }
-  const ThreadId id = id_of_thread(target);
-  waiting.lock = on_node<&local_awaited_monitor>(thread, node_of(id), id);
-  for (unsigned node = 0; waiting.lock != nullptr && waiting.owner == nullptr && node < the_vm.node->node_count();
-       ++node) {
-    waiting.owner = on_node<&local_monitor_owner>(thread, static_cast<NodeId>(node), waiting.lock);
-  }
-  return waiting;
-}
-
 Object* thread_info(JavaThread& thread, Object* target, std::int32_t max_depth) {
   Object* trace = stack_trace_of_thread(thread, target, static_cast<std::size_t>(Long{max_depth}));
   if (trace == nullptr) return nullptr;
-  const Waiting waiting = what_holds_up(thread, target);
+  const HoldUp hold_up = what_holds_up(thread, target);
+  Object* owner = hold_up.lock != nullptr ? hold_up.owner : nullptr;
   constexpr Long kNotMeasured = -1;
-  return kNewThreadInfo.construct(thread, target, raw(waiting.status), waiting.lock, waiting.owner, kNotMeasured,
-                                  kNotMeasured, kNotMeasured, kNotMeasured, trace);
+  return kNewThreadInfo.construct(thread, target, raw(hold_up.status), hold_up.lock, owner, kNotMeasured, kNotMeasured,
+                                  kNotMeasured, kNotMeasured, trace);
 }
 
 void fill_thread_infos(JavaThread& thread, Object* ids, std::int32_t max_depth, Object* infos) {
@@ -101,23 +60,13 @@ Object* dump(JavaThread& thread, Object* ids, bool /*monitors*/, bool /*synchron
 template <bool kWithSynchronizers>
 Object* deadlocked_threads(JavaThread& thread) {
   Object* threads = live_threads(thread);
-  std::map<Object*, Object*> waits_for;
-  for (Object* target : references_in(threads)) {
-    const Waiting waiting = what_holds_up(thread, target);
-    if (waiting.status == ThreadStatus::blocked || (kWithSynchronizers && waiting.is_parked()))
-      waits_for[target] = waiting.owner;
-  }
-  std::vector<Long> in_cycles;
-  for (Object* target : references_in(threads)) {
-    Object* next = waits_for[target];
-    for (std::int32_t steps = 0; next != nullptr && next != target && steps < threads->length; ++steps)
-      next = waits_for[next];
-    if (next == target) in_cycles.push_back(kJavaId(target));
-  }
-  wire::keep_alive(threads);
+  const std::vector<Object*> in_cycles = deadlocked_among(thread, threads, [](const HoldUp& hold_up) {
+    return hold_up.status == ThreadStatus::blocked || (kWithSynchronizers && hold_up.is_parked());
+  });
   if (in_cycles.empty()) return nullptr;
   Object* ids = new_array(thread, primitive_array_class(BasicType::long_), static_cast<std::int32_t>(in_cycles.size()));
-  std::ranges::copy(in_cycles, ids->elements<Long>());
+  std::ranges::transform(in_cycles, ids->elements<Long>(), [](Object* target) { return kJavaId(target); });
+  wire::keep_alive(threads);
   return ids;
 }
 

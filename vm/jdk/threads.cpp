@@ -6,6 +6,7 @@
 #include <system_error>
 
 #include "base/counters.hpp"
+#include "vm/diagnosis/trace.hpp"
 #include "vm/jdk/builtins.hpp"
 #include "vm/jdk/strings.hpp"
 #include "vm/runtime/roots.hpp"
@@ -114,6 +115,7 @@ NodeId place_thread(JavaThread& /*thread*/, Object* thread_object, ThreadRole ro
 void forget_thread(JavaThread& /*thread*/, Object* thread_object) { placement.remove(thread_object); }
 
 void bind(JavaThread& thread, Object* thread_object, ThreadRole role) {
+  if (wants_trace()) trace_thread_start(to_standard_utf8(kName(thread_object)));
   thread.thread_object = thread_object;
   thread.status = raw(ThreadStatus::runnable);
   store_volatile(thread, kThreadId(thread_object), raw(thread.id));
@@ -177,10 +179,9 @@ const Builtins kThreadBuiltins("java/lang/Thread",
 }  // namespace
 
 void attach_thread(JavaThread& thread, Object* group, std::string_view name, ThreadRole role, bool is_daemon) {
-  // The constructor takes these from the current thread, which is the new one itself.
+  // The constructor takes the priority from the current thread, which is the new one itself.
   Object* thread_object = kThread.allocate(thread);
   kPriority(thread_object) = kNormalPriority;
-  kDaemon(thread_object) = is_daemon;
   thread.thread_object = thread_object;
   if (main_group == nullptr) main_group = keep_forever(group);
   if (group == nullptr) group = main_group;
@@ -189,6 +190,7 @@ void attach_thread(JavaThread& thread, Object* group, std::string_view name, Thr
   } else {
     kInitThread(thread, thread_object, group, new_string(thread, name));
   }
+  kDaemon(thread_object) = is_daemon;
   placement.add(thread_object, role, is_daemon, false);
   bind(thread, thread_object, role);
 }
@@ -208,6 +210,7 @@ void detach_thread(JavaThread& thread) {
   store_volatile(thread, kStatus(thread_object), raw(ThreadStatus::terminated));
   store_volatile(thread, kThreadId(thread_object), 0);
   the_vm.monitors->notify_all(thread, thread_object);
+  if (wants_trace()) trace_thread_end();
 }
 
 void wait_for_non_daemon_threads(JavaThread& thread) {

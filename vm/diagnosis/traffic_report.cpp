@@ -1,0 +1,74 @@
+#include "vm/diagnosis/traffic_report.hpp"
+
+#include "vm/cluster/calls.hpp"
+#include "vm/diagnosis/source_lines.hpp"
+#include "vm/diagnosis/traffic.hpp"
+
+namespace cojvm::vm {
+namespace {
+
+constexpr std::size_t kRankingLength = 10;
+
+class Ranking {
+ public:
+  void add(const std::string& name, const Blame& blame) {
+    Entry& entry = entries_[name];
+    (blame.activity == base::Activity::page ? entry.page_faults : entry.lock_waits) += blame.episodes;
+    entry.nanoseconds += blame.nanoseconds;
+  }
+
+  Json top() const {
+    std::vector<std::pair<std::string, Entry>> sorted(entries_.begin(), entries_.end());
+    std::ranges::sort(sorted, std::greater(), [](const auto& named) { return named.second.nanoseconds; });
+    sorted.resize(std::min(sorted.size(), kRankingLength));
+    Json list = Json::array();
+    for (const auto& [name, entry] : sorted) {
+      list.push_back({{"name", name},
+                      {"page_faults", entry.page_faults},
+                      {"lock_waits", entry.lock_waits},
+                      {"seconds", entry.nanoseconds / 1e9}});
+    }
+    return list;
+  }
+
+ private:
+  struct Entry {
+    std::uint64_t page_faults = 0;
+    std::uint64_t lock_waits = 0;
+    std::uint64_t nanoseconds = 0;
+  };
+  std::map<std::string, Entry> entries_;
+};
+
+std::string source_name(const Class& klass) {
+  return klass.is_array() ? source_name(*klass.component) + "[]" : klass.java_name();
+}
+
+std::string name_of(Subject subject) {
+  const Class* klass = raw(subject.klass) < kMaxClassIds ? class_table[raw(subject.klass)].load() : nullptr;
+  if (klass == nullptr) return "(short-lived objects, or full fences)";
+  return subject.is_mirror ? "class " + source_name(*klass) : source_name(*klass);
+}
+
+}  // namespace
+
+Json report_traffic(JavaThread& thread) {
+  Ranking classes;
+  Ranking locks;
+  Ranking lines;
+  for (unsigned node = 0; node < the_vm.node->node_count(); ++node) {
+    for (const Blame& blame : on_node<&local_traffic>(thread, static_cast<NodeId>(node))) {
+      const std::string line =
+          blame.location.owner == ClassId{} ? "(the VM, or a @Parallel loop)" : describe(blame.location);
+      lines.add(line, blame);
+      if (blame.activity == base::Activity::page) {
+        classes.add(name_of(blame.subject), blame);
+      } else {
+        locks.add(name_of(blame.subject) + " at " + line, blame);
+      }
+    }
+  }
+  return {{"classes", classes.top()}, {"locks", locks.top()}, {"lines", lines.top()}};
+}
+
+}  // namespace cojvm::vm
