@@ -124,11 +124,13 @@ CpuEngine::CpuEngine() {
 
 CpuEngine::~CpuEngine() = default;
 
-void* CpuEngine::load(llvm::Function& function, Effort effort) {
+void* CpuEngine::load(llvm::Function& function, Effort effort, std::string* object_file) {
   const std::string name = fmt::format("{}#{}", function.getName().str(), ++loaded_);
   function.setName(name);
   llvm::orc::SimpleCompiler compiler(effort == Effort::quick ? *quick_machine_ : *machine_);
-  expect_success(linker_->addObjectFile(value_of(compiler(*function.getParent()))));
+  std::unique_ptr<llvm::MemoryBuffer> object = value_of(compiler(*function.getParent()));
+  if (object_file != nullptr) *object_file = object->getBuffer();
+  expect_success(linker_->addObjectFile(std::move(object)));
   return value_of(linker_->lookup(name)).toPtr<void*>();
 }
 

@@ -46,7 +46,7 @@ class CpuEngine {
 
   llvm::TargetMachine& machine() { return *machine_; }
   /// The function's address. It must be the only one that the module exports.
-  void* load(llvm::Function& function, Effort effort = Effort::full);
+  void* load(llvm::Function& function, Effort effort = Effort::full, std::string* object_file = nullptr);
 
  private:
   std::unique_ptr<llvm::TargetMachine> machine_;

@@ -4,6 +4,7 @@
 
 #include "jit/cpu/lowering.hpp"
 #include "jit/cpu/method_translator.hpp"
+#include "jit/cpu/site_marks.hpp"
 #include "jit/engine.hpp"
 #include "jit/passes/passes.hpp"
 #include "vm/vm.hpp"
@@ -80,7 +81,9 @@ std::optional<std::string> Pipeline::compile(vm::JavaThread& thread, Code& code,
     run_passes(*module, "function(simplifycfg)", &engine_->machine());
     if (prints) fmt::print(stderr, "{}", module.text());
     if (verifies) module.verify();
-    code.entry = engine_->load(*function, code.effort);
+    std::string object_file;
+    code.entry = engine_->load(*function, code.effort, function->getSubprogram() != nullptr ? &object_file : nullptr);
+    if (!object_file.empty()) map_sites({object_file, "code"}, code.entry, code.sites);
   });
   return std::nullopt;
 }

@@ -30,6 +30,7 @@ class MethodTranslator final : Translator {
   void finish(llvm::Value* result) override;
   vm::BranchProfile branch_counts() override;
   bool prune_branch() override;
+  void before_instruction() override;
   void before_loop() override;
   void at_loop_header() override;
   void after_local_store() override;

@@ -78,6 +78,7 @@ void Translator::run(Activation& activation) {
     while (is_reachable()) {
       const Instruction& instruction = activation.instruction();
       path_.popped.clear();
+      before_instruction();
       translate(instruction);
       if (!is_reachable()) break;
       if (activation.flow.starts_block(instruction.next())) {

@@ -92,6 +92,7 @@ class Translator {
   virtual vm::BranchProfile branch_counts() { return {}; }
   /// May end the path on the side of a branch that has never been taken.
   virtual bool prune_branch() { return false; }
+  virtual void before_instruction() {}
   virtual void before_loop() {}
   virtual void at_loop_header() {}
   virtual void after_local_store() {}

@@ -1,0 +1,55 @@
+#include "jit/cpu/site_marks.hpp"
+
+#include <llvm/DebugInfo/DWARF/DWARFContext.h>
+#include <llvm/IR/DIBuilder.h>
+#include <llvm/Object/ObjectFile.h>
+
+#include "jit/cpu/method_translator.hpp"
+#include "vm/diagnosis/code_map.hpp"
+#include "vm/diagnosis/statistics.hpp"
+
+namespace cojvm::jit {
+namespace {
+
+llvm::DISubprogram* subprogram_of(llvm::Function& function) {
+  if (function.getSubprogram() != nullptr) return function.getSubprogram();
+  llvm::Module& module = *function.getParent();
+  module.addModuleFlag(llvm::Module::Warning, "Debug Info Version", llvm::DEBUG_METADATA_VERSION);
+  llvm::DIBuilder builder(module);
+  llvm::DIFile* file = builder.createFile("sites", "");
+  builder.createCompileUnit(llvm::dwarf::DW_LANG_Java, file, "", true, "", 0, "", llvm::DICompileUnit::LineTablesOnly);
+  function.setSubprogram(builder.createFunction(file, "code", "", file, 0, builder.createSubroutineType({}), 0,
+                                                llvm::DINode::FlagZero, llvm::DISubprogram::SPFlagDefinition));
+  builder.finalize();
+  return function.getSubprogram();
+}
+
+}  // namespace
+
+void MethodTranslator::before_instruction() {
+  using vm::Op;
+  const Op op = top_->instruction().op;
+  const bool may_touch_heap =
+      within(op, Op::iaload, Op::saload) || within(op, Op::iastore, Op::sastore) || op >= Op::getstatic;
+  if (!may_touch_heap || !vm::wants_statistics()) return;
+  const std::size_t line = code_.sites.size() + 1;
+  current_site(code_.sites);
+  ir_.SetCurrentDebugLocation(llvm::DILocation::get(ir_.getContext(), line, 0, subprogram_of(*function_)));
+}
+
+void map_sites(llvm::MemoryBufferRef object_file, const void* entry, const std::deque<vm::CodeSite>& sites) {
+  const auto object = llvm::cantFail(llvm::object::ObjectFile::createObjectFile(object_file));
+  const auto dwarf = llvm::DWARFContext::create(*object);
+  if (dwarf->getNumCompileUnits() == 0) return;
+  std::vector<vm::CodeMapEntry> entries;
+  const vm::CodeSite* site = nullptr;
+  for (const llvm::DWARFDebugLine::Row& row : dwarf->getLineTableForUnit(dwarf->getUnitAtIndex(0))->Rows) {
+    // An instruction that LLVM has moved or merged has no line, and is taken to belong with its neighbour.
+    if (row.Line != 0) site = &sites.at(row.Line - 1);
+    entries.push_back(
+        {reinterpret_cast<std::uintptr_t>(entry) + row.Address.Address, row.EndSequence ? nullptr : site});
+  }
+  vm::add_to_code_map(entries);
+}
+
+}  // namespace cojvm::jit
