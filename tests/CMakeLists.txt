@@ -4,7 +4,7 @@ include(${PROJECT_SOURCE_DIR}/cmake/Sanitizers.cmake)
 # build puts the program in its classes/.
 function(cojvm_program_test name program nodes)
   add_test(NAME ${name} COMMAND ${PROJECT_SOURCE_DIR}/tests/compare-with-java ${COJVM_JAVA_HOME}/bin/java
-    $<TARGET_FILE:cojvm-launch> ${CMAKE_CURRENT_BINARY_DIR} ${program} ${nodes} ${ARGN})
+    ${PROJECT_BINARY_DIR} ${CMAKE_CURRENT_BINARY_DIR} ${program} host -n ${nodes} ${ARGN})
   set_tests_properties(${name} PROPERTIES TIMEOUT 300)
 endfunction()
 

@@ -6,7 +6,7 @@ tests=$(cd "$(dirname "$0")/.." && pwd)
 failures=0
 for nodes in "${@:-1}"; do
   for program in "$tests"/gpu/*.java "$tests"/programs/parallel/*.java; do
-    if "$tests/expect-statistics.sh" "${JAVA_HOME:+$JAVA_HOME/bin/}java" "${COJVM_HOME:-$tests/../build}" "$program" \
+    if "$tests/compare-with-java" "${JAVA_HOME:+$JAVA_HOME/bin/}java" "${COJVM_HOME:-$tests/../build}" - "$program" \
       cuda --parallel=cuda -n "$nodes"; then
       echo "ok     -n $nodes $(basename "$program")"
     else
