@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(CoJVM VERSION 0.1.0 LANGUAGES C CXX)
+project(CoJVM VERSION 0.1.0 DESCRIPTION "Java virtual machine that spans a cluster and its GPUs" LANGUAGES C CXX)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -22,9 +22,13 @@ find_package(Threads REQUIRED)
 include(cmake/Layers.cmake)
 enable_testing()
 
-foreach(layer base hlrc dsm threads heap monitors vm jit gpu launcher)
+# Each may use only those before it.
+set(COJVM_LAYERS base hlrc dsm threads heap monitors vm jit gpu launcher)
+cojvm_enforce_layers()
+foreach(layer ${COJVM_LAYERS})
   add_subdirectory(${layer})
 endforeach()
 add_subdirectory(api)
 add_subdirectory(examples)
 add_subdirectory(tests)
+include(cmake/Packaging.cmake)

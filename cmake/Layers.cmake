@@ -5,6 +5,18 @@ function(cojvm_layer name)
   add_library(cojvm_${name} STATIC ${sources})
   target_include_directories(cojvm_${name} PUBLIC ${PROJECT_SOURCE_DIR})
   target_link_libraries(cojvm_${name} PUBLIC ${ARG_USES})
+  add_dependencies(cojvm_${name} check_layers)
+endfunction()
+
+# The target check_layers, which fails if a file includes one of a later layer in COJVM_LAYERS.
+function(cojvm_enforce_layers)
+  list(TRANSFORM COJVM_LAYERS APPEND /*.?pp OUTPUT_VARIABLE patterns)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
+  set(script ${PROJECT_SOURCE_DIR}/cmake/CheckLayers.cmake)
+  add_custom_command(OUTPUT layers.stamp DEPENDS ${script} ${sources} VERBATIM COMMENT "Checking the layers"
+    COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} "-DLAYERS=${COJVM_LAYERS}" -P ${script}
+    COMMAND ${CMAKE_COMMAND} -E touch layers.stamp)
+  add_custom_target(check_layers DEPENDS layers.stamp)
 endfunction()
 
 # cojvm_unit_test(NAME [USES target...]): the GoogleTest program NAME_test, from the calling folder's sources.

@@ -1,30 +1,37 @@
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
-add_library(cojvm_handover STATIC handover.cpp)
+# What both the launcher and the nodes need.
+add_library(cojvm_handover STATIC handover.cpp jdk.cpp report.cpp)
 target_link_libraries(cojvm_handover PUBLIC cojvm_base PRIVATE nlohmann_json::nlohmann_json)
 
-add_library(cojvm_command_line STATIC argument_file.cpp command_line.cpp paths.cpp)
-target_link_libraries(cojvm_command_line PUBLIC cojvm_base PRIVATE CLI11::CLI11)
-target_compile_definitions(cojvm_command_line PRIVATE
+add_library(cojvm_launcher STATIC
+  argument_file.cpp command_line.cpp hosts.cpp inlet.cpp janitor.cpp job.cpp job_record.cpp
+  mpirun.cpp mpirun_log.cpp paths.cpp)
+target_link_libraries(cojvm_launcher PUBLIC cojvm_handover PRIVATE CLI11::CLI11)
+target_compile_definitions(cojvm_launcher PRIVATE
   COJVM_JAVA_HOME="${COJVM_JAVA_HOME}" COJVM_VERSION="${PROJECT_VERSION}")
-# It runs once, and CLI11 is slow to optimise.
-target_compile_options(cojvm_command_line PRIVATE -O0)
+# This code runs once, and CLI11, JSON and regular expressions are slow to optimise.
+target_compile_options(cojvm_handover PRIVATE -O0)
+target_compile_options(cojvm_launcher PRIVATE -O0)
 
-add_executable(cojvm-launch job.cpp launch.cpp)
-target_link_libraries(cojvm-launch PRIVATE cojvm_command_line cojvm_handover)
+add_executable(cojvm-launch launch.cpp)
+target_link_libraries(cojvm-launch PRIVATE cojvm_launcher)
+add_library(loopback_only MODULE loopback_only.cpp)
 
 # Whole archives, because only the JDK's libraries call the JVM_* functions.
-set(layers base hlrc dsm threads heap monitors vm jit gpu)
+set(layers ${COJVM_LAYERS})
+list(REMOVE_ITEM layers launcher)
 list(TRANSFORM layers PREPEND cojvm_)
 list(JOIN layers "," layer_list)
-add_library(jvm SHARED node_main.cpp)
-target_link_libraries(jvm PRIVATE ${layers} nlohmann_json::nlohmann_json)
-target_link_options(jvm PRIVATE
-  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/libjvm.map LINKER:--no-undefined)
-set_target_properties(jvm PROPERTIES
-  LINK_LIBRARY_OVERRIDE "WHOLE_ARCHIVE,${layer_list}" LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/libjvm.map)
+set(exports ${CMAKE_CURRENT_SOURCE_DIR}/node/libjvm.map)
+add_library(jvm SHARED node/host_check.cpp node/identity.cpp node/joining.cpp node/node_main.cpp node/reporter.cpp)
+target_link_libraries(jvm PRIVATE ${layers} cojvm_handover PkgConfig::OPEN_MPI)
+target_compile_definitions(jvm PRIVATE COJVM_VERSION="${PROJECT_VERSION}")
+target_link_options(jvm PRIVATE LINKER:--version-script=${exports} LINKER:--no-undefined LINKER:--build-id)
+set_target_properties(jvm PROPERTIES LINK_LIBRARY_OVERRIDE "WHOLE_ARCHIVE,${layer_list}" LINK_DEPENDS ${exports})
 
-add_executable(cojvm-node node_program.cpp)
-target_link_libraries(cojvm-node PRIVATE jvm cojvm_handover PkgConfig::OPEN_MPI)
-add_dependencies(cojvm-launch cojvm-node cojvm_api)
+add_executable(cojvm-node node/main.cpp)
+target_include_directories(cojvm-node PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(cojvm-node PRIVATE jvm)
+add_dependencies(cojvm-launch cojvm-node cojvm_api loopback_only)

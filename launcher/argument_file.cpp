@@ -14,6 +14,7 @@ namespace {
 
 constexpr std::string_view kBlanks = " \t\f\r\n";
 constexpr std::string_view kLineEnds = "\r\n";
+constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
 bool is_among(char letter, std::string_view letters) { return letters.find(letter) != std::string_view::npos; }
 
@@ -43,10 +44,14 @@ void take_quoted(std::string_view& text, char quote, std::string& word) {
 
 std::string read_text_file(const std::string& path, std::string_view role) {
   const std::ifstream file(path);
-  if (!file) throw UsageError(fmt::format("cannot read the {} {}: {}", role, path, std::strerror(errno)));
-  std::ostringstream text;
-  text << file.rdbuf();
-  return text.str();
+  if (!file || std::filesystem::is_directory(path)) {
+    throw UsageError(fmt::format("cannot read the {} {}: {}", role, path, std::strerror(file ? EISDIR : errno)));
+  }
+  std::ostringstream stream;
+  stream << file.rdbuf();
+  const std::string text = stream.str();
+  if (text.find('\0') != std::string::npos) throw UsageError(fmt::format("the {} {} is not UTF-8 text", role, path));
+  return text.starts_with(kByteOrderMark) ? text.substr(kByteOrderMark.size()) : text;
 }
 
 std::vector<std::string> split_argument_file(std::string_view text) {
@@ -69,16 +74,6 @@ std::vector<std::string> split_argument_file(std::string_view text) {
     }
   }
   return words;
-}
-
-std::vector<std::string> split_host_file(std::string_view text) {
-  std::vector<std::string> hosts;
-  std::istringstream lines{std::string(text)};
-  for (std::string line; std::getline(lines, line);) {
-    std::istringstream words(line.substr(0, line.find('#')));
-    if (std::string host; words >> host) hosts.push_back(host);
-  }
-  return hosts;
 }
 
 }  // namespace cojvm::launcher

@@ -12,8 +12,4 @@ std::string read_text_file(const std::string& path, std::string_view role);
 /// The arguments in an @file, by the java command's rules for quotes, escapes and comments.
 std::vector<std::string> split_argument_file(std::string_view text);
 
-/// The first word of each line, without comments. Open MPI's settings after it, such as slots=4, are about processes
-/// per core, and a node uses all its host's cores.
-std::vector<std::string> split_host_file(std::string_view text);
-
 }  // namespace cojvm::launcher

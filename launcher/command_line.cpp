@@ -11,6 +11,8 @@
 
 #include "base/ids.hpp"
 #include "launcher/argument_file.hpp"
+#include "launcher/hosts.hpp"
+#include "launcher/jdk.hpp"
 #include "launcher/paths.hpp"
 
 namespace cojvm::launcher {
@@ -19,12 +21,14 @@ namespace {
 constexpr std::uint64_t kMinHeapBytes = 2 << 20;
 constexpr std::uint64_t kMinStackBytes = 136 << 10;
 constexpr std::uint64_t kMaxStackBytes = 1 << 30;
+constexpr unsigned kMaxTimeoutSeconds = 86'400;
 
 constexpr std::string_view kDescription = R"(Runs one Java program on one or more nodes.
 
   cojvm-launch [OPTIONS] Main [arguments]
   cojvm-launch [OPTIONS] -jar app.jar [arguments]
   cojvm-launch [OPTIONS] Main.java [arguments]
+  cojvm-launch [OPTIONS] --check
 )";
 
 constexpr std::string_view kJavaOptions = R"(Options as in java:
@@ -35,7 +39,9 @@ constexpr std::string_view kJavaOptions = R"(Options as in java:
   -XssSIZE                              The size of a thread's stack
   -Xint                                 Do not compile
   --add-opens, --add-exports, --add-reads, --add-modules VALUE
-  @FILE                                 Read more arguments from a file)";
+  @FILE                                 Read more arguments from a file
+
+A SIZE is a number with an optional k, m, g or t. SIGQUIT (Ctrl-\) prints the threads of all nodes.)";
 
 std::uint64_t parse_size(std::string_view text, std::string_view option) {
   std::uint64_t number = 0;
@@ -46,6 +52,16 @@ std::uint64_t parse_size(std::string_view text, std::string_view option) {
     throw UsageError(fmt::format("{} needs a size such as 512m or 4g, not '{}'", option, text));
   }
   return number << 10 * power;
+}
+
+/// Empty if there is no reason. It is better to know before a long run than after it.
+std::string why_unwritable(const std::filesystem::path& file) {
+  if (file.empty()) return "the file name is missing";
+  std::error_code ignored;
+  const bool is_folder = std::filesystem::is_directory(file, ignored);
+  const std::filesystem::path needed = std::filesystem::exists(file, ignored) ? file : file.parent_path() / ".";
+  if (!is_folder && access(needed.c_str(), W_OK) == 0) return {};
+  return fmt::format("cannot write {}: {}", file.string(), std::strerror(is_folder ? EISDIR : errno));
 }
 
 /// java's options have forms that CLI11 cannot parse, such as -Xmx1g. They are taken here, and the rest passed on.
@@ -64,11 +80,13 @@ class Parser {
     } catch (const CLI::CallForHelp&) {
       return {.information = app_.help()};
     } catch (const CLI::CallForVersion& version) {
-      return {.information = fmt::format("{}\n", version.what())};
+      return {.information = fmt::format("{}\n{}\n", version.what(), describe_class_library(prefix))};
     } catch (const CLI::ParseError& error) {
       throw UsageError(error.what());
     }
-    if (options().main.empty()) throw UsageError("name a main class, a jar or a source file");
+    if (options().main.empty() != options().check_hosts) {
+      throw UsageError(options().check_hosts ? "--check runs no program" : "name a main class, a jar or a source file");
+    }
     settle_nodes();
     settle_sizes();
     settle_paths(prefix);
@@ -86,8 +104,16 @@ class Parser {
         ->check(CLI::Range(1U, kMaxNodes))
         ->option_text("1..64");
     CLI::Option* hosts =
-        app_.add_option("--hosts", command_.hosts, "The hosts, this one first")->delimiter(',')->option_text("A,B");
+        app_.add_option("--hosts", command_.hosts, "The hosts, this one among them (default: this one, or Slurm's)")
+            ->delimiter(',')
+            ->option_text("A,B");
     app_.add_option("--hostfile", host_file_, "The hosts, one per line")->excludes(hosts)->option_text("FILE");
+    app_.add_option("--node-timeout", options().node_timeout_seconds,
+                    fmt::format("End the job if a node is silent this long (default: {}; 0: never)",
+                                options().node_timeout_seconds))
+        ->check(CLI::Range(0U, kMaxTimeoutSeconds))
+        ->option_text("SECONDS");
+    app_.add_flag("--check", options().check_hosts, "Report on each node's host and link, and run no program");
     app_.add_option("--java-home", java_home_, "The OpenJDK 17 whose class library to run")->option_text("FOLDER");
     declare_choice("--parallel", "Where @Parallel loops run", options().parallel,
                    {{"auto", base::ParallelMode::automatic},
@@ -107,6 +133,9 @@ class Parser {
     app_.add_flag("--print-kernels", options().print_kernels, "Report on each @Parallel loop, to stderr");
     app_.add_flag("--print-compilation", options().print_compilation, "Report each compiled method, to stderr");
     app_.add_flag("--stats", options().print_stats, "Print statistics at exit; --stats=FILE writes them as JSON");
+    app_.add_option("--trace", options().trace_file, "Write a timeline at exit, in the Chrome trace format")
+        ->check([](const std::string& path) { return why_unwritable(path); })
+        ->option_text("FILE");
     declare_stress_option();
   }
 
@@ -179,7 +208,8 @@ class Parser {
       options().vm_arguments.push_back(argument);
     } else if (argument.starts_with("--stats=")) {
       options().stats_file = take_value(argument);
-      if (options().stats_file.empty()) throw UsageError("--stats= needs a file name");
+      if (const std::string why = why_unwritable(options().stats_file); !why.empty())
+        throw UsageError("--stats: " + why);
     } else if (argument == "-version" || argument == "-help") {
       own_arguments_.push_back("-" + argument);
     } else if (!take_module_option(name, argument)) {
@@ -245,19 +275,22 @@ class Parser {
     own_arguments_.push_back(take_value(argument));
   }
 
+  std::string describe_class_library(const std::filesystem::path& prefix) const try {
+    const std::string home = find_java_home(java_home_, prefix);
+    return fmt::format("Class library: OpenJDK {} at {}", inspect_jdk(home)->version, home);
+  } catch (const UsageError& error) {
+    return error.what();
+  }
+
   void settle_nodes() {
-    std::vector<std::string> named = std::exchange(command_.hosts, {});
-    if (!host_file_.empty()) named = split_host_file(read_text_file(host_file_, "host file"));
-    if (!host_file_.empty() && named.empty()) throw UsageError(fmt::format("{} names no host", host_file_));
-    for (const std::string& host : named) {
-      if (host.empty() || host.starts_with('-') || host.find_first_of(" \t,:;'\"`$\\") != std::string::npos) {
-        throw UsageError(fmt::format("'{}' is not a host name", host));
-      }
-      if (std::ranges::count(command_.hosts, host) == 0) command_.hosts.push_back(host);
+    command_.hosts = app_.count("--hostfile") == 0 ? parse_hosts(command_.hosts) : read_host_file(host_file_);
+    const std::size_t hosts = command_.hosts.empty() ? std::max(allocated_hosts(), 1U) : command_.hosts.size();
+    options().nodes = nodes_ != 0 ? nodes_ : hosts;
+    if (options().nodes > kMaxNodes) {
+      throw UsageError(
+          fmt::format("there are {} hosts, but at most {} nodes: choose how many with -n", hosts, kMaxNodes));
     }
-    options().nodes = nodes_ != 0 ? nodes_ : std::max<std::size_t>(command_.hosts.size(), 1);
-    if (options().nodes > kMaxNodes) throw UsageError(fmt::format("at most {} nodes are supported", kMaxNodes));
-    options().several_hosts = command_.hosts.size() > 1 && options().nodes > 1;
+    options().several_hosts = hosts > 1 && options().nodes > 1;
   }
 
   void settle_sizes() {

@@ -14,7 +14,7 @@ struct UsageError : std::runtime_error {
 
 struct Command {
   base::Options options;
-  /// Without repeats. Empty means this host alone.
+  /// Without repeats. Empty means this host alone or, with several hosts, the scheduler's allocation.
   std::vector<std::string> hosts;
   /// If not empty, print this and do nothing else.
   std::string information;

@@ -4,8 +4,8 @@
 
 namespace cojvm::launcher {
 
-/// Runs the nodes through mpirun and returns the program's exit status. When it returns, no node is left.
-/// `handover_file` holds the Handover.
-int run_job(const Command& command, const std::filesystem::path& node_program, int handover_file);
+/// Runs the nodes through mpirun and returns the program's exit status, or explains why there is none.
+/// `prefix` holds CoJVM's bin/ and lib/, and `handover_file` the Handover.
+int run_job(const Command& command, const std::filesystem::path& prefix, int handover_file);
 
 }  // namespace cojvm::launcher

@@ -8,6 +8,7 @@
 
 #include "launcher/command_line.hpp"
 #include "launcher/handover.hpp"
+#include "launcher/hosts.hpp"
 #include "launcher/job.hpp"
 
 namespace cojvm::launcher {
@@ -31,19 +32,21 @@ void tame_ucx() {
 
 int launch(const std::vector<std::string>& arguments) {
   open_missing_streams();
-  const fs::path programs = fs::read_symlink("/proc/self/exe").parent_path();
-  const Command command = parse_command_line(arguments, programs.parent_path());
+  const fs::path prefix = fs::read_symlink("/proc/self/exe").parent_path().parent_path();
+  Command command = parse_command_line(arguments, prefix);
   if (!command.information.empty()) {
     fmt::print("{}", command.information);
     return 0;
   }
+  put_this_host_first(command.hosts);
+  command.hosts.resize(std::min<std::size_t>(command.hosts.size(), command.options.nodes));
   Handover handover{.options = command.options};
   for (char** variable = environ; *variable != nullptr; ++variable) handover.environment.emplace_back(*variable);
   const int file = write_to_file(handover);
   tame_ucx();
 
-  const fs::path node_program = programs / "cojvm-node";
-  if (command.options.nodes > 1) return run_job(command, node_program, file);
+  if (command.options.nodes > 1) return run_job(command, prefix, file);
+  const fs::path node_program = prefix / "bin/cojvm-node";
   std::vector<std::string> words{node_program, std::string(kFileFlag), std::to_string(file)};
   execv(node_program.c_str(), c_strings(words).data());
   base::fatal("cannot run {}: {}", node_program.string(), std::strerror(errno));

@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <fstream>
 #include <vector>
 
 #include "launcher/command_line.hpp"
+#include "launcher/jdk.hpp"
 
 namespace cojvm::launcher {
 namespace {
@@ -22,14 +22,6 @@ std::vector<std::string> jars_in(const std::string& folder) {
   }
   std::ranges::sort(jars);
   return jars;
-}
-
-bool is_java_17(const fs::path& home) {
-  std::ifstream release(home / "release");
-  for (std::string line; std::getline(release, line);) {
-    if (line.starts_with("JAVA_VERSION=\"17")) return fs::exists(home / "lib/modules");
-  }
-  return false;
 }
 
 }  // namespace
@@ -50,8 +42,11 @@ std::string expand_class_path(std::string_view class_path) {
 std::string find_java_home(const std::string& chosen, const fs::path& prefix) {
   fs::path home = chosen;
   if (home.empty()) home = fs::exists(prefix / "jdk") ? prefix / "jdk" : COJVM_JAVA_HOME;
-  if (!is_java_17(home)) {
-    throw UsageError(fmt::format("no OpenJDK 17 at {}: install one, and name it with --java-home", home.string()));
+  const std::optional<Jdk> jdk = inspect_jdk(home);
+  if (!jdk || jdk->version.substr(0, jdk->version.find_first_of(".-")) != "17") {
+    throw UsageError(fmt::format(
+        "no OpenJDK 17 at {}{}: install one, such as Debian's openjdk-17-jdk-headless, or name one with --java-home",
+        home.string(), jdk ? ", but version " + jdk->version : ""));
   }
   return fs::canonical(home);
 }

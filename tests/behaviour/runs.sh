@@ -1,32 +1,5 @@
-#!/usr/bin/env bash
-# runs.sh CASE LAUNCHER CLASSES JAVA_HOME runs the function case_CASE, in a scratch folder.
-# shellcheck disable=SC2317 # The cases are called by name.
-set -euo pipefail
-name=$1 launcher=$2 classes=$3 java_home=$4
-sources=$(cd "$(dirname "$0")" && pwd)
-work=$(mktemp -d)
-trap 'rm -rf "$work"' EXIT
-cd "$work"
-export LC_ALL=C.UTF-8
-
-fail() {
-  echo "$*" >&2
-  tail -n 60 out err >&2
-  exit 1
-}
-
-# prints EXPECTED ARGUMENT...
-prints() {
-  "$launcher" "${@:2}" >out 2>err || fail "status $? from: ${*:2}"
-  [[ $(<out) == "$1" ]] || fail "expected: $1"
-}
-
-# complains TEXT ARGUMENT...
-complains() {
-  ! "$launcher" "${@:2}" >out 2>err || fail "status 0 from: ${*:2}"
-  grep -qF -- "$1" err || fail "expected the message: $1"
-  [[ ! -s out ]] || fail "expected nothing on stdout"
-}
+# Ways to start and end a run.
+# shellcheck shell=bash disable=SC2154 # run-case sets the variables.
 
 case_clear_errors() {
   mkdir newer
@@ -53,65 +26,42 @@ case_ways_to_launch() {
   prints "[x] null false" -n 2 "$sources/Echo.java" x
 }
 
-case_statistics_show_the_protocol() {
-  prints '0 lost' -n 2 --stats=stats.json -cp "$classes" LocksAndGarbage 1
-  for counter in page_fetches twins diffs_sent write_notices_received bytes_sent; do
-    jq -e "[.nodes[].$counter] | add > 0" stats.json >/dev/null || fail "no $counter"
+case_impossible_requests() {
+  for nodes in 1 3; do
+    complains_once '-Xmx is too large: the limit' -n "$nodes" -Xmx100t -cp "$classes" Echo
   done
-  jq -e '[.nodes[].java_threads] | add == 5 and min > 0' stats.json >/dev/null || fail "wrong java_threads"
-  prints '0 lost' -n 2 --stats -cp "$classes" LocksAndGarbage 1
-  grep -q write_notices_received err || fail "no table"
+  complains '1 to 64' -n 65 Echo
+  complains 'no OpenJDK 17 at /absent: install one' --java-home /absent Echo
+  PATH=/absent "$launcher" -n 2 Echo >out 2>err && fail "status 0 without mpirun"
+  grep -q 'cannot run mpirun.*install.*openmpi-bin' err || fail "expected advice on mpirun"
+  complains 'cannot write absent/trace.json' --trace=absent/trace.json Echo
 }
 
-case_sigterm_runs_the_hooks() {
-  "$launcher" -n 2 -cp "$classes" AwaitSignal >out 2>err &
-  local job=$! status=0
-  until grep -q ready out; do
-    kill -0 "$job" || fail "the program ended early"
-    sleep 0.1
-  done
-  kill -TERM "$job"
-  wait "$job" || status=$?
-  [[ $status == 143 && $(<out) == $'ready\nhook ran' ]] || fail "status $status"
+case_exit_status_comes_back_quietly() {
+  start_job -n 2 -cp "$classes" Exit 42
+  await_status 42
+  [[ ! -s err ]] || fail "expected nothing on stderr"
 }
 
-# Sets job to the launcher's process, and processes to mpirun and then the nodes.
-start_three_nodes() {
-  : >out
-  TMPDIR=$work "$launcher" -n 3 -cp "$classes" AwaitSignal >out 2>err &
-  job=$!
-  until grep -q ready out; do
-    kill -0 "$job" || fail "the program ended early"
-    sleep 0.1
+case_signals_run_the_hooks() {
+  for run in 1:INT:130 2:INT:130 2:TERM:143; do
+    IFS=: read -r nodes signal status <<<"$run"
+    start_job -n "$nodes" -cp "$classes" AwaitSignal
+    await_output ready
+    kill "-$signal" "$job"
+    await_status "$status"
+    [[ $(<out) == $'ready\nhook ran' && ! -s err ]] || fail "expected the hook, and nothing else"
   done
-  processes=("$(pgrep -P "$job")")
-  mapfile -t -O 1 processes < <(pgrep -P "${processes[0]}")
-  ((${#processes[@]} == 4)) || fail "expected mpirun and three nodes: ${processes[*]}"
 }
 
-await_end_of_processes() {
-  for _ in {1..300}; do
-    [[ $(ps -o stat= -p "${processes[*]}") =~ [RSDT] ]] || return 0
-    sleep 0.1
-  done
-  fail "processes are left"
-}
-
-case_a_death_ends_the_job() {
-  local job processes status
-  for victim in 1 3; do
-    start_three_nodes
-    kill -KILL "${processes[victim]}"
-    status=0
-    wait "$job" || status=$?
-    [[ $status == 137 ]] || fail "status $status"
-    grep -q '^cojvm: node [0-2] ended unexpectedly' err || fail "no message"
-    await_end_of_processes
-    ! compgen -G 'cojvm-*' || fail "files are left"
-  done
-  start_three_nodes
-  kill -KILL "$job"
-  await_end_of_processes
+case_one_host_listens_on_loopback_only() {
+  UCX_TLS=tcp,self start_job -n 2 -cp "$classes" AwaitSignal
+  await_output ready
+  ss --listening --tcp --udp --numeric --processes | grep -E "pid=($(job_processes | paste -sd '|'))," >listening
+  (($(wc -l <listening) >= 3)) || fail "expected the sockets of mpirun and UCX: $(<listening)"
+  awk '$5 !~ /^(127\.0\.0\.1|\[::1\]):/ { print; open = 1 } END { exit open }' listening || fail "open to the network"
+  # The program's own sockets are its business.
+  ! grep -q loopback_only "/proc/$(node_process 0)/maps" || fail "a node's sockets are confined too"
 }
 
 case_sparse_writes_to_a_remote_array() {
@@ -127,5 +77,3 @@ case_memory_is_steady() {
   jq -se '[map(.nodes | map(.peak_memory_kilobytes)) | transpose[] | debug | .[1] <= 1.2 * .[0]] | all' 10.json 100.json ||
     fail "ten times the work took over 20% more memory"
 }
-
-"case_$name"

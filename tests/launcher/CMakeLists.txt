@@ -1,1 +1,1 @@
-cojvm_unit_test(launcher USES cojvm_command_line cojvm_handover)
+cojvm_unit_test(launcher USES cojvm_launcher)

@@ -16,7 +16,10 @@ using Properties = std::vector<std::pair<std::string, std::string>>;
 
 class CommandLine : public testing::Test {
  protected:
-  CommandLine() { fs::create_directories(folder); }
+  CommandLine() {
+    fs::create_directories(folder);
+    unsetenv("SLURM_JOBID");
+  }
   ~CommandLine() override { fs::remove_all(folder); }
 
   Command parse(const Words& words) { return parse_command_line(words, folder); }
@@ -57,14 +60,17 @@ TEST_F(CommandLine, TakesJavasOptions) {
 }
 
 TEST_F(CommandLine, TakesItsOwnOptions) {
-  const base::Options options = parse({"-n", "3", "--parallel=host", "--gpu-memory", "2g", "--stats",
-                                       "--stats=a b.json", "--stress=collect-often,delay-messages", "Main"})
-                                    .options;
+  const base::Options options =
+      parse({"-n", "3", "--parallel=host", "--gpu-memory", "2g", "--stats", "--stats=a b.json", "--trace", "t.json",
+             "--node-timeout=5", "--stress=collect-often,delay-messages", "Main"})
+          .options;
   EXPECT_EQ(options.nodes, 3U);
   EXPECT_EQ(options.parallel, base::ParallelMode::host);
   EXPECT_EQ(options.gpu_memory_bytes, 2ULL << 30);
   EXPECT_TRUE(options.print_stats);
   EXPECT_EQ(options.stats_file, "a b.json");
+  EXPECT_EQ(options.trace_file, "t.json");
+  EXPECT_EQ(options.node_timeout_seconds, 5U);
   EXPECT_TRUE(options.stress.collect_often && options.stress.delay_messages && !options.stress.tiny_page_cache);
 }
 
@@ -105,6 +111,21 @@ TEST_F(CommandLine, StartsOneNodePerHost) {
   EXPECT_EQ(parse({"--hosts", "a,b,c", "-n", "6", "Main"}).options.nodes, 6U);
 }
 
+TEST_F(CommandLine, ReadsHostFilesAsPeopleWriteThem) {
+  for (const char* text : {"\uFEFFa\nb", "a\rb\r", "a:4\nb:4\nA\n", "a\tslots = 4 max-slots=8\n\n\tb  \n"}) {
+    EXPECT_EQ(parse({"--hostfile", file("hosts", text), "Main"}).hosts, (Words{"a", "b"})) << text;
+  }
+  EXPECT_EQ(parse({"--hosts", "me@a.example:2,10.0.0.2", "Main"}).hosts, (Words{"me@a.example", "10.0.0.2"}));
+}
+
+TEST_F(CommandLine, UsesASlurmAllocationUnlessHostsAreNamed) {
+  setenv("SLURM_JOBID", "7", 1);
+  setenv("SLURM_JOB_NUM_NODES", "5", 1);
+  EXPECT_EQ(parse({"Main"}).options.nodes, 5U);
+  EXPECT_TRUE(parse({"-n", "2", "Main"}).options.several_hosts);
+  EXPECT_EQ(parse({"--hosts", "a", "Main"}).options.nodes, 1U);
+}
+
 TEST_F(CommandLine, NamesWhatIsWrong) {
   const std::pair<Words, std::string> cases[] = {
       {{}, "main class"},
@@ -116,6 +137,14 @@ TEST_F(CommandLine, NamesWhatIsWrong) {
       {{"-Xmx8m", "-Xms1g", "Main"}, "-Xms"},
       {{"--parallel=fast", "Main"}, "fast"},
       {{"--hosts", "a;b", "Main"}, "not a host name"},
+      {{"--hosts", "a,-v", "Main"}, "not a host name"},
+      {{"--hostfile", file("two", "a\nb c\n"), "Main"}, "line 2"},
+      {{"--hostfile", file("none", "# a\n"), "Main"}, "names no host"},
+      {{"--hostfile", file("utf-16", std::string("a\0\n\0", 4)), "Main"}, "not UTF-8"},
+      {{"@" + folder.string(), "Main"}, "Is a directory"},
+      {{"--check", "Main"}, "runs no program"},
+      {{"--node-timeout", "-1", "Main"}, "--node-timeout"},
+      {{"--stats=" + folder.string(), "Main"}, "Is a directory"},
       {{"@" + (folder / "absent").string()}, "absent"},
       {{"--java-home", folder, "Main"}, "no OpenJDK 17"},
   };

@@ -1,6 +1,7 @@
-// cojvm-node: takes the run over from cojvm-launch, and enters libjvm.so.
+#include "launcher/node/joining.hpp"
 
 #include <mpi.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -8,7 +9,8 @@
 #include <thread>
 
 #include "launcher/handover.hpp"
-#include "launcher/node_main.hpp"
+#include "launcher/node/identity.hpp"
+#include "launcher/node/reporter.hpp"
 
 namespace cojvm::launcher {
 namespace {
@@ -22,8 +24,7 @@ int connect_to_launcher(std::string_view name) {
   return -1;
 }
 
-// The launcher closes the link to end the job, and so does its death. The status is zero so that mpirun reports the
-// node that failed first.
+// The launcher closes the link to end the job, and so does its death. The status is zero so that mpirun blames no one.
 void exit_when_closed(int link) {
   std::thread([link] {
     char byte = 0;
@@ -36,7 +37,7 @@ void exit_when_closed(int link) {
 Handover take_over_from(int link, int rank) {
   std::optional<Descriptors> descriptors;
   if (send(link, &rank, sizeof(rank), MSG_NOSIGNAL) == sizeof(rank)) descriptors = receive_descriptors(link);
-  if (!descriptors) base::fatal("node {} lost contact with cojvm-launch", rank);
+  if (!descriptors) base::fatal("it lost contact with cojvm-launch");
   for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
     if (rank == 0 || stream == STDERR_FILENO) dup2((*descriptors)[stream], stream);
     close((*descriptors)[stream]);
@@ -45,13 +46,19 @@ Handover take_over_from(int link, int rank) {
   return read_from_file(descriptors->back());
 }
 
-base::Options broadcast(const base::Options& options) {
-  base::Bytes bytes = encode({.options = options});
+/// Returns the first node's bytes.
+template <typename Bytes>
+Bytes broadcast(Bytes bytes) {
   int size = static_cast<int>(bytes.size());
   MPI_Bcast(&size, 1, MPI_INT, 0, MPI_COMM_WORLD);
   bytes.resize(size);
   MPI_Bcast(bytes.data(), size, MPI_BYTE, 0, MPI_COMM_WORLD);
-  return decode(bytes).options;
+  return bytes;
+}
+
+void require_same(std::string_view what, const std::string& own) {
+  const std::string first = broadcast(own);
+  if (own != first) base::fatal("its {} is {}, but node 0 has {}: install the same on every host", what, own, first);
 }
 
 /// The old environment stays intact, since a thread of MPI's may be reading it.
@@ -61,31 +68,34 @@ void adopt_environment(std::vector<std::string> environment) {
   environ = pointers.data();
 }
 
+}  // namespace
+
 base::Options join_job(std::string_view socket_name) {
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
   MPI_Init(nullptr, nullptr);
   int rank = 0;
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  start_reporting(static_cast<NodeId>(rank));
   const int link = connect_to_launcher(socket_name);
-  if (link < 0 && rank == 0) base::fatal("the first host must be the one on which cojvm-launch runs");
+  if (link < 0 && rank == 0) {
+    base::fatal("cojvm-launch must run on this, the first host; under Slurm, start it from an sbatch script");
+  }
+  // The launcher passes mpirun's standard output on, and takes its standard error for mpirun's own words.
+  if (link < 0) dup2(STDOUT_FILENO, STDERR_FILENO);
   Handover handover = link < 0 ? Handover{} : take_over_from(link, rank);
-  base::Options options = broadcast(handover.options);
+
+  require_same("build of CoJVM", build_identity());
+  base::Options options = decode(broadcast(encode({.options = handover.options}))).options;
+  require_same("JDK at " + options.java_home, jdk_identity(options.java_home));
   options.launcher_socket = link;
   if (link >= 0) adopt_environment(std::move(handover.environment));
   return options;
 }
 
-base::Options run_alone(int file) {
-  Handover handover = read_from_file(file);
+base::Options run_alone(int handover_file) {
+  Handover handover = read_from_file(handover_file);
   adopt_environment(std::move(handover.environment));
   return handover.options;
 }
 
-}  // namespace
 }  // namespace cojvm::launcher
-
-int main(int argc, char** argv) {
-  using namespace cojvm::launcher;
-  if (argc == 3 && argv[1] == kFileFlag) run_node(run_alone(std::atoi(argv[2])));
-  if (argc == 3 && argv[1] == kSocketFlag) run_node(join_job(argv[2]));
-  cojvm::base::fatal("cojvm-node is started by cojvm-launch");
-}

@@ -1,0 +1,13 @@
+# cmake -DROOT=folder -DLAYERS="lowest;...;highest" -P CheckLayers.cmake
+set(higher ${LAYERS} tests)
+foreach(layer ${LAYERS})
+  list(POP_FRONT higher)
+  list(JOIN higher "|" forbidden)
+  file(GLOB_RECURSE sources RELATIVE ${ROOT} ${ROOT}/${layer}/*.?pp)
+  foreach(source ${sources})
+    file(STRINGS ${ROOT}/${source} includes REGEX "^ *# *include *[\"<](\\.\\.?/)*(${forbidden})/")
+    foreach(include ${includes})
+      message(SEND_ERROR "${source} uses a higher layer: ${include}")
+    endforeach()
+  endforeach()
+endforeach()

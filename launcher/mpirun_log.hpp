@@ -1,0 +1,33 @@
+#pragma once
+
+// Only mpirun knows how a process on another host ended, and it says so only in prose. This reads Open MPI 4's.
+
+#include <optional>
+#include <string>
+
+#include "base/ids.hpp"
+
+namespace cojvm::launcher {
+
+inline constexpr int kSignalStatusBase = 128;
+
+struct Casualty {
+  std::optional<NodeId> node;
+  std::string host;  ///< Empty if the log does not say.
+  int signal = 0;    ///< That ended the node, if one did.
+  int status = 1;    ///< For the launcher to exit with.
+  std::string fate;  ///< Goes on from the name of the node or host, to make a sentence.
+};
+
+/// The first node or host that mpirun lost, if the log tells.
+std::optional<Casualty> find_casualty(const std::string& log);
+
+/// Whether mpirun has said that it gives the job up. It does not always exit then.
+bool announces_abort(const std::string& log);
+
+bool tells_of_unreachable_host(const std::string& log);
+
+/// The lines that are not Open MPI's boxed advice: ssh's, say, or the dynamic loader's.
+std::string without_banners(const std::string& log);
+
+}  // namespace cojvm::launcher

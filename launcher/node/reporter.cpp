@@ -1,0 +1,51 @@
+#include "launcher/node/reporter.hpp"
+
+#include <fcntl.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdlib>
+#include <thread>
+
+#include "base/last_words.hpp"
+
+namespace cojvm::launcher {
+namespace {
+
+constexpr std::chrono::seconds kTimeForLauncher{3};
+
+int report_stream = -1;
+NodeId reporter{};
+
+}  // namespace
+
+void start_reporting(NodeId self) {
+  reporter = self;
+  report_stream = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+  base::set_last_words_listener(
+      [](std::string_view message) { report_failure(reporter, "failed: " + std::string(message)); });
+  send_report({Report::Kind::arrived, self, host_name()});
+}
+
+void send_report(const Report& report) {
+  if (report_stream < 0) return;
+  const std::string line = to_line(report);
+  std::ignore = write(report_stream, line.data(), line.size());
+}
+
+void report_failure(NodeId culprit, std::string text) {
+  send_report({Report::Kind::failed, culprit, std::move(text)});
+  std::this_thread::sleep_for(kTimeForLauncher);
+  // The launcher is out of reach, so Open MPI's daemon, which started this process, would wait for it for hours.
+  kill(getppid(), SIGTERM);
+  std::_Exit(1);
+}
+
+std::string host_name() {
+  utsname system{};
+  uname(&system);
+  return system.nodename;
+}
+
+}  // namespace cojvm::launcher
