@@ -18,14 +18,14 @@ KernelCode KernelCode::decode(base::ByteView bytes) {
 
 base::Bytes Job::encode() const {
   base::WireWriter out;
-  out.put(kernel).put(wants_device).put(is_proven).put(may_fail).put(first).put(extents).put(operations);
+  out.put(kernel).put(wants_device).put(proofs).put(may_fail).put(first).put(extents).put(operations);
   return out.put_all<std::uint64_t>(arguments).put_all<Window>(windows).put_all<Run>(runs).take();
 }
 
 Job Job::decode(base::ByteView bytes) {
   base::WireReader in(bytes);
   return {in.get<KernelId>(),      in.get<bool>(),
-          in.get<bool>(),          in.get<bool>(),
+          in.get<Proofs>(),        in.get<bool>(),
           in.get<std::uint64_t>(), in.get<decltype(extents)>(),
           in.get<double>(),        in.get_all<std::uint64_t>(),
           in.get_all<Window>(),    in.get_all<Run>()};
@@ -38,7 +38,7 @@ Run Window::run_for(std::uint64_t first, std::uint64_t count) const {
     return array + heap::kHeaderBytes + static_cast<std::uintptr_t>(std::clamp<Wide>(index, 0, length)) * kind.width;
   };
   Run run = kind;
-  run.begin = address(low + std::min(at_first, at_last));
+  run.begin = has_header ? array : address(low + std::min(at_first, at_last));
   run.end = address(high + std::max(at_first, at_last) + 1);
   return run;
 }

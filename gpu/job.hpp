@@ -32,6 +32,13 @@ struct KernelCode {
   static KernelCode decode(base::ByteView bytes);
 };
 
+/// How a run gets to the device and back. The node that runs the job decides.
+enum class Route : std::uint8_t {
+  staged,    ///< Through a staging buffer.
+  pinned,    ///< Straight from the heap.
+  resident,  ///< It stays there.
+};
+
 /// Heap bytes that a kernel may use.
 struct Run {
   std::uintptr_t begin = 0;
@@ -41,6 +48,7 @@ struct Run {
   /// The kernel is sure to write all of it, so it needs no twin.
   bool is_overwritten = false;
   bool is_read = true;
+  Route route = Route::staged;
 
   std::size_t size() const { return end - begin; }
 };
@@ -52,18 +60,28 @@ struct Window {
   std::int64_t low, high;  ///< In the first iteration, both included. They may lie outside the array.
   std::int64_t stride;
   Run kind;  ///< Without addresses.
-  bool holds_references;
+  bool holds_references = false;
+  bool has_header = false;  ///< Only for a whole array.
 
+  static Window whole(std::uintptr_t array, std::int64_t length, Run kind) {
+    return {array, length, 0, length - 1, 0, kind};
+  }
   Run run_for(std::uint64_t first, std::uint64_t count) const;
   /// Whether ranges of iterations can travel one by one: none overwrites or mostly repeats another's elements.
   bool slides(std::uint64_t iterations) const;
+};
+
+/// What the host has made sure of before a launch, so that the kernel need not check it.
+struct Proofs {
+  bool provable_checks = false;
+  bool references = false;  ///< None that the kernel loads is null.
 };
 
 /// A range of the outermost loop's iterations.
 struct Job {
   KernelId kernel{};
   bool wants_device = false;
-  bool is_proven = false;  ///< The provable checks cannot fail.
+  Proofs proofs;
   bool may_fail = true;
   std::uint64_t first = 0;
   std::array<std::uint64_t, kParallelDimensions> extents{1, 1, 1};
@@ -78,7 +96,7 @@ struct Job {
 };
 
 /// Why a node that was asked for its device used its cores.
-enum class Fallback : std::uint8_t { none, no_device, too_large };
+enum class Fallback : std::uint8_t { none, no_device, too_large, device_error };
 
 struct Measurements {
   std::uint64_t compile_ns = 0;

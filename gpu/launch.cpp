@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "gpu/device/node_device.hpp"
 #include "gpu/kernel/entry_points.hpp"
 #include "vm/runtime/roots.hpp"
 
@@ -33,6 +34,7 @@ void merge_window(Window& into, Window other, std::uint64_t iterations) {
   into.kind.is_overwritten = overwrites(into) || overwrites(other);
   into.kind.is_written |= other.kind.is_written;
   into.kind.is_read |= other.kind.is_read;
+  into.kind.is_overwritten &= !into.has_header;
   into.low = low;
   into.high = high;
 }
@@ -66,14 +68,14 @@ Launch::Launch(vm::JavaThread& thread, const Kernel& kernel, const vm::Value* lo
       arguments_(kernel.arguments.size()),
       evaluator_(kernel.formulas, arguments_) {
   // A field is read only after its holder has been found to be of the class that has it.
-  for (std::size_t i = 0; i < arguments_.size() && has_expected_classes_; ++i) {
+  for (std::size_t i = 0; i < arguments_.size() && is_as_expected_; ++i) {
     const Argument& argument = kernel.arguments[i];
-    arguments_[i] = argument.kind == Argument::Kind::formula ? evaluator_.constant(FormulaId(argument.detail))
-                                                             : argument.evaluate(locals, arguments_);
+    arguments_[i] = value_of(argument);
+    if (argument.expected_value) is_as_expected_ = arguments_[i] == *argument.expected_value;
     if (argument.type != vm::BasicType::reference) continue;
     vm::retain(object(i));
     if (argument.expected_class) {
-      has_expected_classes_ = (object(i) != nullptr ? &vm::class_of(object(i)) : nullptr) == *argument.expected_class;
+      is_as_expected_ = (object(i) != nullptr ? &class_of(i) : nullptr) == *argument.expected_class;
     }
   }
 }
@@ -84,13 +86,23 @@ Launch::~Launch() {
   }
 }
 
+std::uint64_t Launch::value_of(const Argument& argument) const {
+  if (argument.kind == Argument::Kind::formula) return evaluator_.constant(FormulaId(argument.detail));
+  const bool reads_header = argument.kind == Argument::Kind::length && object(argument.holder) != nullptr;
+  return reads_header ? header_of(object(argument.holder)).length : argument.evaluate(locals_, arguments_);
+}
+
+vm::Class& Launch::class_of(std::uint32_t argument) const {
+  return vm::class_with_id(header_of(object(argument)).class_id);
+}
+
 const Reachable& Launch::reachable() {
   if (!reachable_) reachable_.emplace(thread_, kernel_, arguments_);
   return *reachable_;
 }
 
 bool Launch::suits_kernel(std::set<vm::Class*>& met) {
-  if (!has_expected_classes_ || kernel_.tested_types.empty()) return has_expected_classes_;
+  if (!is_as_expected_ || kernel_.tested_types.empty()) return is_as_expected_;
   met.insert(reachable().classes.begin(), reachable().classes.end());
   return kernel_.knows(reachable().classes);
 }
@@ -166,6 +178,7 @@ double Launch::operations() const {
 bool Launch::proves_checks() const {
   return std::ranges::all_of(kernel_.provable_checks, [&](const ProvableCheck& check) {
     if (!check.length) return evaluator_.constant(check.tested) != 0;
+    if (!evaluator_.interval_of_parts(check.tested)) return false;
     if (!evaluator_.is_reached(kernel_.formulas[raw(check.tested)].dimensions)) return true;
     const std::optional<Interval> indices = evaluator_.interval(check.tested);
     return indices && indices->low >= 0 && indices->high < evaluator_.constant(*check.length);
@@ -183,14 +196,9 @@ bool Launch::is_dense(const Affine& index) const {
 }
 
 Window Launch::window_of(const Access& access, bool never_fails) const {
-  const vm::Object* array = object(access.argument);
-  Window window{.array = arguments_[access.argument],
-                .length = array->length,
-                .low = 0,
-                .high = array->length - 1,
-                .stride = 0,
-                .kind = {.width = access.width, .is_written = access.is_store, .is_read = !access.is_store},
-                .holds_references = !vm::class_of(array).component->is_primitive()};
+  Window window = Window::whole(arguments_[access.argument], header_of(object(access.argument)).length,
+                                {.width = access.width, .is_written = access.is_store, .is_read = !access.is_store});
+  window.holds_references = !class_of(access.argument).component->is_primitive();
   if (!access.index || !evaluator_.interval(*access.index)) return window;
   const Affine index = *evaluator_.affine(*access.index);
   const Interval first = *evaluator_.interval(index, ~1);
@@ -204,11 +212,12 @@ Window Launch::window_of(const Access& access, bool never_fails) const {
 void Launch::describe_memory(Job& job) {
   std::vector<Run> runs = reachable().runs();
   std::map<std::uintptr_t, Window> windows;
+  for (const Window& window : reachable().large_arrays) windows.emplace(window.array, window);
   for (const Access& access : kernel_.accesses) {
     const std::uintptr_t holder = arguments_[access.argument];
     if (holder == 0) continue;
     // Behind a cast that fails, an access may not suit its object; then it is never made.
-    const vm::Class& klass = vm::class_of(object(access.argument));
+    const vm::Class& klass = class_of(access.argument);
     if (access.is_element ? !klass.is_array() || vm::bytes_of(klass.component->type) != access.width : klass.is_array())
       continue;
     if (!access.is_element) {
@@ -223,7 +232,7 @@ void Launch::describe_memory(Job& job) {
   for (const auto& [array, window] : windows) {
     // A smaller array might lie in a gap that a run spans.
     const bool is_large = std::cmp_greater(window.length * window.kind.width, dsm::kPageBytes);
-    if (is_large && !reachable().contains(array)) {
+    if (is_large && (window.has_header || !reachable().contains(array))) {
       job.windows.push_back(window);
     } else {
       runs.push_back(window.run_for(0, extent(0)));
@@ -235,12 +244,15 @@ void Launch::describe_memory(Job& job) {
 Job Launch::job(bool wants_device) {
   Job job{.kernel = kernel_.id,
           .wants_device = wants_device,
-          .is_proven = proves_checks(),
+          .proofs = {.provable_checks = proves_checks()},
           .extents = {extent(0), extent(1), extent(2)},
           .operations = operations() / static_cast<double>(extent(0)),
           .arguments = arguments_};
-  job.may_fail = !job.is_proven || kernel_.has_other_checks;
-  if (wants_device) describe_memory(job);
+  job.may_fail = !job.proofs.provable_checks || kernel_.has_other_checks;
+  if (!wants_device) return job;
+  describe_memory(job);
+  // Not for the cores, where a racing store of null would crash the node.
+  job.proofs.references = !reachable().has_null;
   return job;
 }
 

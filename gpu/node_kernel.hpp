@@ -7,12 +7,12 @@
 
 namespace cojvm::gpu {
 
-/// Machine code for one back end, with and without the provable checks, each made on first use.
+/// Machine code for one back end, for each set of proofs, made on first use.
 class CompiledVariants {
  public:
   template <typename Compile>
-  void* get(vm::JavaThread& thread, bool is_proven, Measurements& measured, Compile compile) {
-    std::atomic<void*>& variant = variants_[is_proven ? 1 : 0];
+  void* get(vm::JavaThread& thread, Proofs proofs, Measurements& measured, Compile compile) {
+    std::atomic<void*>& variant = variants_[(proofs.provable_checks ? 1 : 0) + (proofs.references ? 2 : 0)];
     if (variant != nullptr) return variant;
     const Stopwatch watch;
     thread.blocked([&] {
@@ -25,7 +25,7 @@ class CompiledVariants {
 
  private:
   std::mutex mutex_;
-  std::array<std::atomic<void*>, 2> variants_{};
+  std::array<std::atomic<void*>, 4> variants_{};
 };
 
 /// A kernel as a node that runs it keeps it.
@@ -35,6 +35,7 @@ struct NodeKernel {
   const KernelCode code;
   CompiledVariants for_cores;
   CompiledVariants for_device;
+  std::atomic<bool> has_failed_on_device{false};
 };
 
 }  // namespace cojvm::gpu

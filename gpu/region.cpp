@@ -4,6 +4,9 @@
 #include <nlohmann/json.hpp>
 
 #include "gpu/shares.hpp"
+#include "vm/jdk/known.hpp"
+#include "vm/runtime/exceptions.hpp"
+#include "vm/runtime/objects.hpp"
 #include "vm/vm.hpp"
 
 namespace cojvm::gpu {
@@ -15,28 +18,6 @@ using vm::the_vm;
 constexpr std::size_t kMaxVariants = 32;
 constexpr std::uint64_t kPromptRetries = 4;
 
-/// What this node knows of the cluster's devices.
-class DeviceSurvey {
- public:
-  bool is_done() const { return is_done_; }
-  /// Nothing if there is a device.
-  std::optional<std::string> problem(vm::JavaThread& thread) {
-    if (!is_done_) {
-      std::optional<std::string> found = why_no_device(thread);
-      std::call_once(once_, [&] { problem_ = std::move(found); });
-      is_done_ = true;
-    }
-    return problem_;
-  }
-
- private:
-  std::atomic<bool> is_done_{false};
-  std::once_flag once_;
-  std::optional<std::string> problem_;
-};
-
-DeviceSurvey devices;
-
 KernelCode code_of(const Nest& nest, Kernel& kernel) {
   KernelCode code{.name = nest.name(),
                   .bitcode = std::move(kernel.bitcode),
@@ -47,6 +28,19 @@ KernelCode code_of(const Nest& nest, Kernel& kernel) {
   }
   for (const Accumulator& accumulator : kernel.accumulators) code.reductions.push_back(accumulator.reduction);
   return code;
+}
+
+void throw_own(vm::JavaThread& thread, const OwnException& own, std::int32_t first, std::int32_t second) {
+  vm::initialize(thread, *own.maker->owner);
+  if (own.maker->is_static()) {
+    vm::invoke(thread, *own.maker, vm::pack_arguments(first, second).data());
+    COJVM_CHECK(false, "{} accepts what a kernel did not", own.maker->qualified_name());
+  }
+  vm::Object* exception = vm::new_instance(thread, *own.maker->owner);
+  const std::array arguments{vm::Value::of(exception),
+                             own.constant != nullptr ? vm::Value::of(own.constant) : vm::Value::of(first)};
+  vm::invoke(thread, *own.maker, arguments.data());
+  vm::throw_object(thread, exception);
 }
 
 std::size_t bytes_to_move(const Job& job) {
@@ -85,16 +79,17 @@ std::uint32_t Region::run(vm::JavaThread& thread, vm::Value* locals) {
   const Outcome outcome = run_job(thread, variant->code, job, nodes);
   if (outcome.fallback == Fallback::too_large) reason = "its data does not fit the GPU";
   if (outcome.fallback == Fallback::no_device) reason = "a node has no GPU";
+  if (outcome.fallback == Fallback::device_error) reason = "the GPU failed or ran out of memory";
   note(outcome.backend, nodes, std::move(reason));
   {
     const std::lock_guard lock(mutex_);
     measured_ += outcome.measured;
-    last_kernel_ns_ = outcome.measured.kernel_ns;
+    last_ = outcome.measured;
     const double time = static_cast<double>(watch.elapsed()) - static_cast<double>(outcome.measured.compile_ns) / nodes;
     if (time > 0) cost_model_.record(outcome.backend, operations, time);
   }
   launch->finish(outcome, locals);
-  return outcome.failure_site == 0 ? nest_.loop.header : throw_failure(thread, *variant->kernel, outcome);
+  return outcome.failure_site == 0 ? nest_.end_bci : throw_failure(thread, *variant->kernel, outcome);
 }
 
 const Region::Variant* Region::prepare(vm::JavaThread& thread, const vm::Value* locals, std::optional<Launch>& launch) {
@@ -146,11 +141,12 @@ Job Region::choose_job(vm::JavaThread& thread, Launch& launch, std::string& reas
   };
   if (mode == ParallelMode::host) return on_cores("--parallel=host");
   if (mode == ParallelMode::cuda) {
-    if (const auto problem = devices.problem(thread)) base::fatal("--parallel=cuda needs a GPU, but {}", *problem);
+    const DeviceSurvey& devices = survey_devices(thread);
+    if (!devices.node) base::fatal("--parallel=cuda needs a GPU, but {}", devices.problem);
     return launch.job(true);
   }
 
-  if (devices.is_done() && devices.problem(thread)) return on_cores(*devices.problem(thread));
+  if (are_devices_surveyed() && !survey_devices(thread).node) return on_cores(survey_devices(thread).problem);
   const auto gain = [&](std::optional<std::size_t> bytes) {
     const std::lock_guard lock(mutex_);
     if (cost_model_.is_repeated() && !the_vm.is_distributed) bytes.reset();
@@ -165,11 +161,11 @@ Job Region::choose_job(vm::JavaThread& thread, Launch& launch, std::string& reas
   }
   const double expected_gain = gain(bytes_to_move(job));
   if (expected_gain <= 0) return on_cores("copying would cost more than a GPU gains");
-  if (std::unique_lock lock(mutex_); !devices.is_done() && !cost_model_.is_worth_starting_device(expected_gain)) {
+  if (std::unique_lock lock(mutex_); !are_devices_surveyed() && !cost_model_.is_worth_starting_device(expected_gain)) {
     lock.unlock();
     return on_cores("it is too little work to start a GPU for");
   }
-  if (const auto problem = devices.problem(thread)) return on_cores(*problem);
+  if (const DeviceSurvey& devices = survey_devices(thread); !devices.node) return on_cores(devices.problem);
   return job;
 }
 
@@ -177,7 +173,13 @@ std::uint32_t Region::throw_failure(vm::JavaThread& thread, const Kernel& kernel
   auto [failure, site] = kernel.failure_sites.at(outcome.failure_site - 1);
   // The site's outermost method is the one on top of the stack.
   vm::Frame* own_frame = std::exchange(thread.top_frame, thread.top_frame->caller);
-  jit::raise_failure(thread, site, failure, outcome.failure_operands[0], outcome.failure_operands[1]);
+  const auto [first, second] = outcome.failure_operands;
+  if (const auto* check = std::get_if<jit::Failure>(&failure)) {
+    jit::raise_failure(thread, site, *check, first, second);
+  } else {
+    const jit::ScopedSite scope(thread, site);
+    vm::guarded([&] { throw_own(thread, std::get<OwnException>(failure), first, second); });
+  }
   thread.top_frame = own_frame;
   while (site->inlined_at != nullptr) site = site->inlined_at;
   return site->bci;
@@ -205,7 +207,8 @@ nlohmann::json Region::statistics() {
           {"compile_us", measured_.compile_ns / 1000},
           {"copy_us", measured_.copy_ns / 1000},
           {"kernel_us", measured_.kernel_ns / 1000},
-          {"last_kernel_us", last_kernel_ns_ / 1000},
+          {"last_kernel_us", last_.kernel_ns / 1000},
+          {"last_bytes", last_.bytes_to_device + last_.bytes_from_device},
           {"bytes_to_device", measured_.bytes_to_device},
           {"bytes_from_device", measured_.bytes_from_device}};
 }

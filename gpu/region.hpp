@@ -46,7 +46,7 @@ class Region {
   unsigned most_nodes_ = 1;
   std::string reason_;
   Measurements measured_;
-  std::uint64_t last_kernel_ns_ = 0;
+  Measurements last_;
 };
 
 }  // namespace cojvm::gpu

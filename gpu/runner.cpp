@@ -4,7 +4,7 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
-#include "gpu/device/device_backend.hpp"
+#include "gpu/device/node_device.hpp"
 #include "gpu/region.hpp"
 #include "vm/vm.hpp"
 

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "gpu/device/device_backend.hpp"
+#include "gpu/device/node_device.hpp"
 #include "gpu/host_backend.hpp"
 #include "gpu/workers.hpp"
 #include "vm/cluster/calls.hpp"
@@ -12,6 +13,7 @@ namespace {
 
 std::mutex kernels_mutex;
 std::map<KernelId, NodeKernel> kernels;
+std::atomic<const DeviceSurvey*> survey{nullptr};
 
 /// `code` is empty unless the node has said that it lacks it.
 Outcome run_share(vm::JavaThread& thread, const base::Bytes& code, const base::Bytes& encoded_job) {
@@ -57,14 +59,19 @@ Outcome run_job(vm::JavaThread& thread, const KernelCode& code, const Job& job, 
   return total;
 }
 
-std::optional<std::string> why_no_device(vm::JavaThread& thread) {
+const DeviceSurvey& survey_devices(vm::JavaThread& thread) {
+  if (const DeviceSurvey* known = survey) return *known;
   const unsigned nodes = vm::the_vm.node->node_count();
   std::vector<std::string> problems(nodes);
   run_tasks(thread, nodes, nodes, [&](vm::JavaThread& worker, std::size_t node) {
     problems[node] = vm::on_node<start_device>(worker, NodeId(node));
   });
-  if (std::ranges::any_of(problems, &std::string::empty)) return std::nullopt;
-  return problems[0];
+  const auto usable = std::ranges::find_if(problems, &std::string::empty);
+  static const DeviceSurvey kFirstFinding =
+      usable != problems.end() ? DeviceSurvey{NodeId(usable - problems.begin())} : DeviceSurvey{.problem = problems[0]};
+  return *(survey = &kFirstFinding);
 }
+
+bool are_devices_surveyed() { return survey != nullptr; }
 
 }  // namespace cojvm::gpu

@@ -1,12 +1,14 @@
-// The only file that knows CUDA. The driver is loaded at run time, so one build serves nodes with and without a GPU.
+// The only file that knows CUDA's driver, which is loaded at run time, so one build serves nodes with and without a
+// GPU.
 
 #include "gpu/device/device.hpp"
 
 #ifdef COJVM_LIBDEVICE
 
 #include <cuda.h>
-#include <dlfcn.h>
 
+#include "gpu/device/nvrtc.hpp"
+#include "gpu/device/shared_library.hpp"
 #include "gpu/kernel/entry_points.hpp"
 #include "vm/vm.hpp"
 
@@ -21,61 +23,48 @@ extern "C" [[gnu::visibility("hidden")]] const char cojvm_libdevice_begin[], coj
 namespace cojvm::gpu {
 namespace {
 
-// cuda.h maps many of these names to versioned ones, which must be expanded before they are quoted.
-#define COJVM_QUOTE(name) #name
-// NOLINTNEXTLINE(bugprone-macro-parentheses): `member` is being declared.
-#define COJVM_DRIVER_FUNCTION(member, name) decltype(&(name)) member = find<decltype(&(name))>(COJVM_QUOTE(name))
-
 class Driver {
-  static void* load() {
-    void* library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
-    if (library == nullptr) throw NoDevice{"the CUDA driver is not installed"};
-    return library;
-  }
-  template <typename Function>
-  Function find(const char* name) const {
-    void* function = dlsym(library_, name);
-    if (function == nullptr) throw NoDevice{fmt::format("the CUDA driver is too old: it lacks {}", name)};
-    return reinterpret_cast<Function>(function);
-  }
-
-  void* library_ = load();
+  const SharedLibrary library_{"the CUDA driver", {"libcuda.so.1"}};
 
  public:
-  COJVM_DRIVER_FUNCTION(initialize, cuInit);
-  COJVM_DRIVER_FUNCTION(error_text, cuGetErrorString);
-  COJVM_DRIVER_FUNCTION(count_devices, cuDeviceGetCount);
-  COJVM_DRIVER_FUNCTION(get_device, cuDeviceGet);
-  COJVM_DRIVER_FUNCTION(get_attribute, cuDeviceGetAttribute);
-  COJVM_DRIVER_FUNCTION(retain_context, cuDevicePrimaryCtxRetain);
-  COJVM_DRIVER_FUNCTION(set_context, cuCtxSetCurrent);
-  COJVM_DRIVER_FUNCTION(memory_info, cuMemGetInfo);
-  COJVM_DRIVER_FUNCTION(allocate, cuMemAlloc);
-  COJVM_DRIVER_FUNCTION(allocate_pinned, cuMemHostAlloc);
-  COJVM_DRIVER_FUNCTION(reserve_addresses, cuMemAddressReserve);
-  COJVM_DRIVER_FUNCTION(create_memory, cuMemCreate);
-  COJVM_DRIVER_FUNCTION(release_memory, cuMemRelease);
-  COJVM_DRIVER_FUNCTION(map, cuMemMap);
-  COJVM_DRIVER_FUNCTION(unmap, cuMemUnmap);
-  COJVM_DRIVER_FUNCTION(set_access, cuMemSetAccess);
-  COJVM_DRIVER_FUNCTION(create_stream, cuStreamCreate);
-  COJVM_DRIVER_FUNCTION(synchronize, cuStreamSynchronize);
-  COJVM_DRIVER_FUNCTION(upload, cuMemcpyHtoDAsync);
-  COJVM_DRIVER_FUNCTION(download, cuMemcpyDtoHAsync);
-  COJVM_DRIVER_FUNCTION(copy, cuMemcpyDtoDAsync);
-  COJVM_DRIVER_FUNCTION(create_event, cuEventCreate);
-  COJVM_DRIVER_FUNCTION(record_event, cuEventRecord);
-  COJVM_DRIVER_FUNCTION(elapsed_time, cuEventElapsedTime);
-  COJVM_DRIVER_FUNCTION(load_module, cuModuleLoadDataEx);
-  COJVM_DRIVER_FUNCTION(get_function, cuModuleGetFunction);
-  COJVM_DRIVER_FUNCTION(launch, cuLaunchKernel);
+  COJVM_LIBRARY_FUNCTION(initialize, cuInit);
+  COJVM_LIBRARY_FUNCTION(error_text, cuGetErrorString);
+  COJVM_LIBRARY_FUNCTION(count_devices, cuDeviceGetCount);
+  COJVM_LIBRARY_FUNCTION(get_device, cuDeviceGet);
+  COJVM_LIBRARY_FUNCTION(get_attribute, cuDeviceGetAttribute);
+  COJVM_LIBRARY_FUNCTION(retain_context, cuDevicePrimaryCtxRetain);
+  COJVM_LIBRARY_FUNCTION(set_context, cuCtxSetCurrent);
+  COJVM_LIBRARY_FUNCTION(memory_info, cuMemGetInfo);
+  COJVM_LIBRARY_FUNCTION(allocate, cuMemAlloc);
+  COJVM_LIBRARY_FUNCTION(allocate_pinned, cuMemHostAlloc);
+  COJVM_LIBRARY_FUNCTION(pin, cuMemHostRegister);
+  COJVM_LIBRARY_FUNCTION(unpin, cuMemHostUnregister);
+  COJVM_LIBRARY_FUNCTION(reserve_addresses, cuMemAddressReserve);
+  COJVM_LIBRARY_FUNCTION(create_memory, cuMemCreate);
+  COJVM_LIBRARY_FUNCTION(release_memory, cuMemRelease);
+  COJVM_LIBRARY_FUNCTION(map, cuMemMap);
+  COJVM_LIBRARY_FUNCTION(unmap, cuMemUnmap);
+  COJVM_LIBRARY_FUNCTION(set_access, cuMemSetAccess);
+  COJVM_LIBRARY_FUNCTION(create_stream, cuStreamCreate);
+  COJVM_LIBRARY_FUNCTION(synchronize, cuStreamSynchronize);
+  COJVM_LIBRARY_FUNCTION(copy, cuMemcpyAsync);
+  COJVM_LIBRARY_FUNCTION(create_event, cuEventCreate);
+  COJVM_LIBRARY_FUNCTION(record_event, cuEventRecord);
+  COJVM_LIBRARY_FUNCTION(await_event, cuEventSynchronize);
+  COJVM_LIBRARY_FUNCTION(elapsed_time, cuEventElapsedTime);
+  COJVM_LIBRARY_FUNCTION(load_module, cuModuleLoadDataEx);
+  COJVM_LIBRARY_FUNCTION(get_function, cuModuleGetFunction);
+  COJVM_LIBRARY_FUNCTION(launch, cuLaunchKernel);
+#if CUDA_VERSION >= 13000
+  COJVM_OPTIONAL_LIBRARY_FUNCTION(copy_many, cuMemcpyBatchAsync);
+#endif
 
   std::string describe(CUresult result) const {
     const char* text = nullptr;
     return error_text(result, &text) == CUDA_SUCCESS ? text : fmt::format("error {}", static_cast<int>(result));
   }
   void check(CUresult result, std::string_view action) const {
-    if (result != CUDA_SUCCESS) base::fatal("the GPU failed to {}: {}", action, describe(result));
+    if (result != CUDA_SUCCESS) throw DeviceError{fmt::format("the GPU failed to {}: {}", action, describe(result))};
   }
 };
 
@@ -127,9 +116,9 @@ class CudaDevice final : public Device {
     const CUresult created = bound().create_memory(&memory, bytes, &properties, 0);
     if (created == CUDA_ERROR_OUT_OF_MEMORY) return false;
     driver_.check(created, "allocate memory");
-    driver_.check(driver_.map(raw(address), bytes, 0, memory, 0), "map memory");
-    // The mapping keeps it.
-    driver_.check(driver_.release_memory(memory), "map memory");
+    const CUresult mapped = driver_.map(raw(address), bytes, 0, memory, 0);
+    driver_.release_memory(memory);  // The mapping keeps it.
+    driver_.check(mapped, "map memory");
     const CUmemAccessDesc access{.location = location, .flags = CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
     driver_.check(driver_.set_access(raw(address), bytes, &access, 1), "map memory");
     return true;
@@ -141,20 +130,36 @@ class CudaDevice final : public Device {
 
   std::unique_ptr<Stream> new_stream() override;
 
-  void* compile(const KernelCode& code, bool is_proven) override {
-    const std::string ptx = compile_for_gpu(code, is_proven, capability_, libdevice());
+  void* compile(const KernelCode& code, Proofs proofs) override {
+    return load(compile_for_gpu(code, proofs, capability_, libdevice()), kGpuEntryName);
+  }
+
+  SourceKernel compile_source(const std::string& source, const std::string& name) override {
+    CompiledSource compiled = compile_with_nvrtc(source, name, capability_);
+    print_kernel(name, compiled.ptx);
+    return {load(compiled.image, compiled.symbol.c_str()), std::move(compiled.parameter_bytes)};
+  }
+
+  bool pin(dsm::AddressRange pages) override {
+    return bound().pin(reinterpret_cast<void*>(pages.begin), pages.size(), 0) == CUDA_SUCCESS;
+  }
+
+  /// This fails only once the device is lost, and then nothing copies any more.
+  void unpin(dsm::AddressRange pages) override { bound().unpin(reinterpret_cast<void*>(pages.begin)); }
+
+ private:
+  CUfunction load(const std::string& image, const char* symbol) const {
     std::array<char, 4096> log{};
     std::array options{CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
     std::array<void*, 2> values{log.data(), reinterpret_cast<void*>(log.size() - 1)};
     CUmodule module = nullptr;
-    const CUresult loaded = bound().load_module(&module, ptx.c_str(), options.size(), options.data(), values.data());
-    driver_.check(loaded, fmt::format("load the kernel for {} ({})", code.name, log.data()));
+    const CUresult loaded = bound().load_module(&module, image.c_str(), options.size(), options.data(), values.data());
+    driver_.check(loaded, log[0] != 0 ? fmt::format("load a kernel ({})", log.data()) : "load a kernel");
     CUfunction function = nullptr;
-    driver_.check(driver_.get_function(&function, module, kGpuEntryName), "find a kernel");
+    driver_.check(driver_.get_function(&function, module, symbol), "find a kernel");
     return function;
   }
 
- private:
   void require(CUresult result) const {
     if (result != CUDA_SUCCESS) throw NoDevice{"CUDA cannot start: " + driver_.describe(result)};
   }
@@ -186,29 +191,32 @@ class CudaStream final : public Stream {
   std::byte* staging() override { return static_cast<std::byte*>(staging_); }
   DevicePtr scratch() override { return DevicePtr{scratch_}; }
 
-  void upload(DevicePtr to, const std::byte* from, std::size_t bytes) override {
-    check(device_.bound().upload(raw(to), from, bytes, stream_), "receive data");
+  void upload(std::span<const HostCopy> copies) override {
+    for (const auto& [device, host, bytes] : copies) add_copy(raw(device), reinterpret_cast<CUdeviceptr>(host), bytes);
+    start_copies("receive data");
   }
-  void download(std::byte* to, DevicePtr from, std::size_t bytes) override {
-    check(device_.bound().download(to, raw(from), bytes, stream_), "send data");
+  void download(std::span<const HostCopy> copies) override {
+    for (const auto& [device, host, bytes] : copies) add_copy(reinterpret_cast<CUdeviceptr>(host), raw(device), bytes);
+    start_copies("send data");
   }
-  void copy(DevicePtr to, DevicePtr from, std::size_t bytes) override {
-    check(device_.bound().copy(raw(to), raw(from), bytes, stream_), "copy data");
+  void copy(std::span<const DeviceCopy> copies) override {
+    for (const auto& [to, from, bytes] : copies) add_copy(raw(to), raw(from), bytes);
+    start_copies("copy data");
   }
 
   void launch(void* kernel, const Grid& grid, std::span<std::uint64_t> parameters) override {
-    std::size_t bytes = parameters.size_bytes();
-    std::array<void*, 5> extra{CU_LAUNCH_PARAM_BUFFER_POINTER, parameters.data(), CU_LAUNCH_PARAM_BUFFER_SIZE, &bytes,
-                               CU_LAUNCH_PARAM_END};
+    std::vector<void*> places;
+    for (std::uint64_t& parameter : parameters) places.push_back(&parameter);
     const Driver& driver = device_.bound();
     const auto& [blocks, threads] = grid;
     check(driver.record_event(started_, stream_), "time a kernel");
     check(driver.launch(static_cast<CUfunction>(kernel), blocks[0], blocks[1], blocks[2], threads[0], threads[1],
-                        threads[2], 0, stream_, nullptr, extra.data()),
+                        threads[2], 0, stream_, places.data(), nullptr),
           "start a kernel");
     check(driver.record_event(ended_, stream_), "time a kernel");
   }
 
+  void wait_for_start() override { check(device_.bound().await_event(started_), "receive data"); }
   void wait() override { check(device_.bound().synchronize(stream_), "finish its work"); }
 
   std::uint64_t kernel_ns() override {
@@ -220,7 +228,39 @@ class CudaStream final : public Stream {
  private:
   void check(CUresult result, std::string_view action) const { device_.bound().check(result, action); }
 
+  void add_copy(CUdeviceptr to, CUdeviceptr from, std::size_t bytes) {
+    copies_.targets.push_back(to);
+    copies_.sources.push_back(from);
+    copies_.sizes.push_back(bytes);
+  }
+
+  void start_copies(std::string_view action) {
+    auto [targets, sources, sizes] = std::exchange(copies_, {});
+    const Driver& driver = device_.bound();
+#if CUDA_VERSION >= 13000
+    if (sizes.size() >= kLeastCopiesToMerge && driver.copy_many != nullptr) {
+      CUmemcpyAttributes attributes{.srcAccessOrder = CU_MEMCPY_SRC_ACCESS_ORDER_STREAM};
+      std::size_t first = 0;
+      return check(
+          driver.copy_many(targets.data(), sources.data(), sizes.data(), sizes.size(), &attributes, &first, 1, stream_),
+          action);
+    }
+#endif
+    for (std::size_t i = 0; i < sizes.size(); ++i)
+      check(driver.copy(targets[i], sources[i], sizes[i], stream_), action);
+  }
+
+  static constexpr std::size_t kLeastCopiesToMerge = 4;
+
+  /// The host's addresses and the device's form one space.
+  struct Copies {
+    std::vector<CUdeviceptr> targets;
+    std::vector<CUdeviceptr> sources;
+    std::vector<std::size_t> sizes;
+  };
+
   const CudaDevice& device_;
+  Copies copies_;
   CUstream stream_ = nullptr;
   void* staging_ = nullptr;
   CUdeviceptr scratch_ = 0;

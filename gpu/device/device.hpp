@@ -1,10 +1,11 @@
 #pragma once
 
-// The little that the back end asks of a GPU. An operation that fails stops the node with the driver's message.
+// The little that the back end asks of a GPU. An operation that fails throws DeviceError.
 
 #include <memory>
 #include <span>
 
+#include "dsm/node.hpp"
 #include "gpu/job.hpp"
 
 namespace cojvm::gpu {
@@ -12,6 +13,22 @@ namespace cojvm::gpu {
 /// Never dereferenced on the host.
 enum class DevicePtr : std::uint64_t {};
 constexpr DevicePtr operator+(DevicePtr base, std::uint64_t bytes) { return DevicePtr{raw(base) + bytes}; }
+
+struct DeviceError {
+  std::string message;
+};
+
+struct HostCopy {
+  DevicePtr device;
+  std::byte* host;  ///< Pinned.
+  std::size_t bytes;
+};
+
+struct DeviceCopy {
+  DevicePtr to;
+  DevicePtr from;
+  std::size_t bytes;
+};
 
 struct Grid {
   std::array<unsigned, 3> blocks{1, 1, 1};
@@ -28,18 +45,31 @@ class Stream {
  public:
   virtual ~Stream() = default;
 
-  /// Pinned host memory, the only kind that the copies below accept. It has kStagingBytes, and then kScratchBytes.
+  /// Pinned host memory: kStagingBytes, and then kScratchBytes.
   virtual std::byte* staging() = 0;
   /// kScratchBytes of device memory.
   virtual DevicePtr scratch() = 0;
 
-  virtual void upload(DevicePtr to, const std::byte* from, std::size_t bytes) = 0;
-  virtual void download(std::byte* to, DevicePtr from, std::size_t bytes) = 0;
-  virtual void copy(DevicePtr to, DevicePtr from, std::size_t bytes) = 0;
+  /// The copies of one call run in any order.
+  virtual void upload(std::span<const HostCopy> copies) = 0;
+  virtual void download(std::span<const HostCopy> copies) = 0;
+  virtual void copy(std::span<const DeviceCopy> copies) = 0;
+  /// Each parameter lies in the low bytes of its word.
   virtual void launch(void* kernel, const Grid& grid, std::span<std::uint64_t> parameters) = 0;
+  /// For all that came before the last launch.
+  virtual void wait_for_start() = 0;
   virtual void wait() = 0;
   /// Of the last launch, after `wait`.
   virtual std::uint64_t kernel_ns() = 0;
+};
+
+struct SourceKernel {
+  void* entry;
+  std::vector<std::size_t> parameter_bytes;
+};
+
+struct BadSource {
+  std::string log;
 };
 
 class Device {
@@ -59,7 +89,13 @@ class Device {
   virtual void unmap(DevicePtr address, std::size_t bytes) = 0;
 
   virtual std::unique_ptr<Stream> new_stream() = 0;
-  virtual void* compile(const KernelCode& code, bool is_proven) = 0;
+  virtual void* compile(const KernelCode& code, Proofs proofs) = 0;
+  /// Loads a user's CUDA C++. Throws BadSource, or NoDevice if it cannot be compiled here at all.
+  virtual SourceKernel compile_source(const std::string& source, const std::string& name) = 0;
+
+  /// Lets copies use whole pages of the heap as they lie. They must be writable now. False if the system refuses.
+  virtual bool pin(dsm::AddressRange pages) = 0;
+  virtual void unpin(dsm::AddressRange pages) = 0;
 };
 
 inline constexpr std::size_t kMappingGranule = std::size_t{2} << 20;

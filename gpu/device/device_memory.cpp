@@ -16,15 +16,14 @@ DeviceMemory::DeviceMemory(Device& device, dsm::AddressRange heap, std::uint64_t
       heap_(heap),
       base_(device.reserve(2 * heap.size())),
       chunk_bytes_(capacity >= kCapacityForLargeChunks ? kLargeChunkBytes : kMappingGranule),
-      mapping_limit_(capacity / chunk_bytes_),
-      chunk_limit_(mapping_limit_) {}
+      capacity_chunks_(capacity / chunk_bytes_),
+      mapping_limit_(capacity_chunks_) {}
 
 std::vector<std::size_t> DeviceMemory::chunks_of(std::span<const Run> runs) const {
   std::vector<std::size_t> chunks;
   for (const Run& run : runs) {
     if (run.size() == 0) continue;
-    const std::size_t last = (run.end - 1 - heap_.begin) / chunk_bytes_;
-    for (std::size_t chunk = (run.begin - heap_.begin) / chunk_bytes_; chunk <= last; ++chunk) {
+    for (std::size_t chunk = chunk_at(run.begin); chunk <= chunk_at(run.end - 1); ++chunk) {
       chunks.push_back(chunk);
       if (needs_twin(run)) chunks.push_back(chunk + heap_.size() / chunk_bytes_);
     }
@@ -45,20 +44,34 @@ bool DeviceMemory::unmap_oldest() {
 
 void DeviceMemory::map(std::size_t chunk) {
   while (mapped_.size() >= mapping_limit_ || !device_.map(address_of(chunk), chunk_bytes_)) {
+    mapping_limit_ = std::min<std::size_t>(mapping_limit_, mapped_.size());
     if (!unmap_oldest()) {
-      base::fatal("the GPU is out of memory after {} MiB: lower --gpu-memory", mapped_.size() * chunk_bytes_ >> 20);
+      throw DeviceError{fmt::format("the GPU is out of memory after {} MiB", mapped_.size() * chunk_bytes_ >> 20)};
     }
   }
 }
 
-DeviceMemory::Pin::Pin(DeviceMemory& memory, std::vector<std::size_t> chunks)
-    : memory_(memory), chunks_(std::move(chunks)) {
+bool DeviceMemory::set_aside(std::size_t chunks) {
+  const std::lock_guard lock(mutex_);
+  if (set_aside_ + chunks > mapping_limit_ / 2 || claimed_chunks_ + chunks > chunk_limit()) return false;
+  set_aside_ += chunks;
+  return true;
+}
+
+void DeviceMemory::put_back(std::size_t chunks) {
+  const std::lock_guard lock(mutex_);
+  set_aside_ -= chunks;
+  claims_changed_.notify_all();
+}
+
+DeviceMemory::Pin::Pin(DeviceMemory& memory, const std::vector<std::size_t>& chunks) : Pin(memory) {
   const std::lock_guard lock(memory.mutex_);
-  for (const std::size_t number : chunks_) {
+  for (const std::size_t number : chunks) {
     if (!memory.mapped_.contains(number)) memory.map(number);
     Chunk& chunk = memory.mapped_[number];
     ++chunk.pins;
     chunk.last_use = ++memory.clock_;
+    chunks_.push_back(number);
   }
 }
 
@@ -71,8 +84,9 @@ DeviceMemory::Claim::Claim(DeviceMemory& memory, std::vector<Run> runs, std::siz
     : memory_(memory), runs_(std::move(runs)), chunks_(chunks) {
   std::ranges::sort(runs_, {}, &Run::begin);
   std::unique_lock lock(memory.mutex_);
-  memory.claim_ended_.wait(lock, [&] {
-    return memory.claimed_chunks_ + chunks <= memory.chunk_limit_ &&
+  memory.claims_changed_.wait(lock, [&] {
+    // The limit may have fallen since the launch was planned, and then no waiting would help.
+    return (memory.claims_.empty() || memory.claimed_chunks_ + chunks <= memory.chunk_limit()) &&
            std::ranges::none_of(memory.claims_, [&](const Claim* other) { return conflicts_with(*other); });
   });
   memory.claims_.push_back(this);
@@ -83,7 +97,13 @@ DeviceMemory::Claim::~Claim() {
   const std::lock_guard lock(memory_.mutex_);
   memory_.claims_.remove(this);
   memory_.claimed_chunks_ -= chunks_;
-  memory_.claim_ended_.notify_all();
+  memory_.claims_changed_.notify_all();
+}
+
+void DeviceMemory::Claim::end_uploads() {
+  const std::lock_guard lock(memory_.mutex_);
+  is_uploading_ = false;
+  memory_.claims_changed_.notify_all();
 }
 
 bool DeviceMemory::Claim::conflicts_with(const Claim& other) const {
@@ -91,7 +111,8 @@ bool DeviceMemory::Claim::conflicts_with(const Claim& other) const {
   auto theirs = other.runs_.begin();
   while (mine != runs_.end() && theirs != other.runs_.end()) {
     const bool overlap = std::max(mine->begin, theirs->begin) < std::min(mine->end, theirs->end);
-    if (overlap && (mine->is_written || theirs->is_written)) return true;
+    const bool may_arrive_late = other.is_uploading_ && theirs->route != Route::resident;
+    if (overlap && (mine->is_written || theirs->is_written || may_arrive_late)) return true;
     ++(mine->end < theirs->end ? mine : theirs);
   }
   return false;

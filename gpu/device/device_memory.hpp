@@ -7,6 +7,7 @@
 
 #include "dsm/node.hpp"
 #include "gpu/device/device.hpp"
+#include "heap/object.hpp"
 
 namespace cojvm::gpu {
 
@@ -18,30 +19,37 @@ class DeviceMemory {
  public:
   DeviceMemory(Device& device, dsm::AddressRange heap, std::uint64_t capacity);
 
-  std::uint64_t offset() const { return raw(base_) - heap_.begin; }
+  /// Less a header, so that a large array's first element begins a cache line, as a warp's accesses then do.
+  std::uint64_t offset() const { return raw(base_) - heap_.begin - heap::kHeaderBytes; }
   DevicePtr data(std::uintptr_t address) const { return DevicePtr{address + offset()}; }
   DevicePtr twin(std::uintptr_t address) const { return data(address) + heap_.size(); }
 
   std::size_t chunk_bytes() const { return chunk_bytes_; }
-  std::size_t chunk_limit() const { return chunk_limit_; }
+  /// For claims. It falls when the device turns out to have less memory than it had.
+  std::size_t chunk_limit() const { return mapping_limit_ - std::min<std::size_t>(mapping_limit_, set_aside_); }
+  /// Lets later launches find out whether the memory has come back.
+  void restore_limit() { mapping_limit_ = capacity_chunks_; }
   /// Sorted numbers of the chunks under the runs, and under the twins of those that need one.
   std::vector<std::size_t> chunks_of(std::span<const Run> runs) const;
 
-  /// Keeps chunks mapped. Their number must be covered by a Claim, or by `set_aside`.
+  /// Keeps chunks mapped. Their number must be covered by a Claim, or by `set_aside`. Throws DeviceError.
   class Pin {
    public:
-    Pin(DeviceMemory& memory, std::vector<std::size_t> chunks);
+    Pin(DeviceMemory& memory, const std::vector<std::size_t>& chunks);
     ~Pin();
     Pin(const Pin&) = delete;
     Pin& operator=(const Pin&) = delete;
 
    private:
+    /// Once this has run, the destructor does too, should mapping throw.
+    explicit Pin(DeviceMemory& memory) : memory_(memory) {}
+
     DeviceMemory& memory_;
     std::vector<std::size_t> chunks_;
   };
 
-  /// A launch's right to pin so many chunks, and to use some runs. Waits for the launches that leave no room, or that
-  /// write what it uses or use what it writes.
+  /// A launch's right to pin so many chunks, and to use some runs. Waits for the launches that leave no room, that
+  /// write what it uses or use what it writes, or whose older copy of a run could arrive after its own.
   class Claim {
    public:
     Claim(DeviceMemory& memory, std::vector<Run> runs, std::size_t chunks);
@@ -49,16 +57,20 @@ class DeviceMemory {
     Claim(const Claim&) = delete;
     Claim& operator=(const Claim&) = delete;
 
+    void end_uploads();
+
    private:
     bool conflicts_with(const Claim& other) const;
 
     DeviceMemory& memory_;
     std::vector<Run> runs_;
     std::size_t chunks_;
+    bool is_uploading_ = true;
   };
 
-  /// Takes chunks out of the limit for claims, for good. Call before the first claim.
-  void set_aside(std::size_t chunks) { chunk_limit_ -= chunks; }
+  /// Takes chunks out of the limit for claims, unless that would leave less than half or break a claim.
+  bool set_aside(std::size_t chunks);
+  void put_back(std::size_t chunks);
 
  private:
   struct Chunk {
@@ -67,6 +79,7 @@ class DeviceMemory {
   };
 
   DevicePtr address_of(std::size_t chunk) const { return base_ + chunk * chunk_bytes_; }
+  std::size_t chunk_at(std::uintptr_t address) const { return (raw(data(address)) - raw(base_)) / chunk_bytes_; }
   void map(std::size_t chunk);
   bool unmap_oldest();
 
@@ -74,11 +87,12 @@ class DeviceMemory {
   const dsm::AddressRange heap_;
   const DevicePtr base_;
   const std::size_t chunk_bytes_;
-  const std::size_t mapping_limit_;
-  std::size_t chunk_limit_;
+  const std::size_t capacity_chunks_;
+  std::atomic<std::size_t> mapping_limit_;
+  std::atomic<std::size_t> set_aside_{0};
 
   std::mutex mutex_;
-  std::condition_variable claim_ended_;
+  std::condition_variable claims_changed_;
   std::map<std::size_t, Chunk> mapped_;
   std::uint64_t clock_ = 0;
   std::list<const Claim*> claims_;

@@ -78,12 +78,18 @@ StreamPool::Lease StreamPool::take() {
   return lease;
 }
 
+/// After an error, what is still queued must not run into the stream's next use.
+Lane::~Lane() {
+  try {
+    if (!is_idle_) stream_->wait();
+  } catch (const DeviceError&) {  // NOLINT(bugprone-empty-catch): the first error is on its way already.
+  }
+}
+
 /// With several nodes a collection must not find faults in progress. A single node's has nothing against these
 /// accesses, and Residency counts on there being no safepoint.
 void Lane::touch_heap(const std::function<void()>& action) {
-  const Stopwatch watch;
   vm::the_vm.is_distributed ? thread_.running(action) : action();
-  measured.copy_ns += watch.elapsed();
 }
 
 std::byte* Lane::stage(std::size_t bytes) {
@@ -93,49 +99,102 @@ std::byte* Lane::stage(std::size_t bytes) {
   return place;
 }
 
+void Lane::start_copies() {
+  if (!uploads_.empty()) stream_->upload(std::exchange(uploads_, {}));
+  if (!twins_.empty()) stream_->copy(std::exchange(twins_, {}));
+  if (!downloads_.empty()) stream_->download(std::exchange(downloads_, {}));
+  waiting_bytes_ = 0;
+}
+
+void Lane::begin_copying(const Run& run) {
+  if (waiting_bytes_ >= kPieceBytes) start_copies();
+  waiting_bytes_ += run.size();
+  is_idle_ = false;
+  if (!copying_) copying_ = {.activity = base::Activity::gpu_copy, .start = Clock::now(), .address = run.begin};
+}
+
+void Lane::end_copying() {
+  if (!copying_) return;
+  copying_->end = Clock::now();
+  measured.copy_ns += std::chrono::nanoseconds(copying_->end - copying_->start).count();
+  base::record(*std::exchange(copying_, std::nullopt));
+}
+
 void Lane::upload(const Run& run) {
-  if (run.is_overwritten && !run.is_read) return;
-  for (const Run& piece : pieces_of(run, kPieceBytes)) {
-    std::byte* staged = stage(piece.size());
-    touch_heap([&] { std::memcpy(staged, reinterpret_cast<const void*>(piece.begin), piece.size()); });
-    stream_->upload(memory_.data(piece.begin), staged, piece.size());
+  if (run.size() == 0 || (run.is_overwritten && !run.is_read)) return;
+  if (run.route == Route::pinned) {
+    begin_copying(run);
+    uploads_.push_back({memory_.data(run.begin), reinterpret_cast<std::byte*>(run.begin), run.size()});
+  } else {
+    for (const Run& piece : pieces_of(run, kPieceBytes)) {
+      std::byte* staged = stage(piece.size());
+      begin_copying(piece);
+      touch_heap([&] { std::memcpy(staged, reinterpret_cast<const void*>(piece.begin), piece.size()); });
+      uploads_.push_back({memory_.data(piece.begin), staged, piece.size()});
+    }
   }
-  if (needs_twin(run) && run.size() != 0) stream_->copy(memory_.twin(run.begin), memory_.data(run.begin), run.size());
+  if (needs_twin(run)) twins_.push_back({memory_.twin(run.begin), memory_.data(run.begin), run.size()});
   measured.bytes_to_device += run.size();
 }
 
 void Lane::download(const Run& run) {
-  if (!run.is_written) return;
+  if (run.size() == 0 || !run.is_written) return;
+  measured.bytes_from_device += run.size() * (needs_twin(run) ? 2 : 1);
+  if (run.route == Route::pinned && !needs_twin(run)) {
+    begin_copying(run);
+    downloads_.push_back({memory_.data(run.begin), reinterpret_cast<std::byte*>(run.begin), run.size()});
+    return;
+  }
   for (const Run& piece : pieces_of(run, kPieceBytes)) {
-    const std::size_t bytes = piece.size() * (needs_twin(run) ? 2 : 1);
-    std::byte* staged = stage(bytes);
-    stream_->download(staged, memory_.data(piece.begin), piece.size());
-    if (needs_twin(run)) stream_->download(staged + piece.size(), memory_.twin(piece.begin), piece.size());
+    std::byte* staged = stage(piece.size() * (needs_twin(run) ? 2 : 1));
+    begin_copying(piece);
+    downloads_.push_back({memory_.data(piece.begin), staged, piece.size()});
+    if (needs_twin(run)) downloads_.push_back({memory_.twin(piece.begin), staged + piece.size(), piece.size()});
     arrivals_.push_back({piece, staged});
-    measured.bytes_from_device += bytes;
   }
 }
 
-std::span<const std::uint64_t> Lane::launch(void* kernel, const Grid& grid, std::span<std::uint64_t> parameters,
-                                            std::size_t result_words) {
-  COJVM_CHECK(result_words * sizeof(std::uint64_t) <= kScratchBytes, "{} words of results", result_words);
-  std::byte* staged = stream_->staging() + kStagingBytes;
-  const std::span results(reinterpret_cast<std::uint64_t*>(staged), std::max<std::size_t>(result_words, kFailureWords));
-  std::ranges::fill(results.first(kFailureWords), kNoFailure);
-  parameters[kResults] = raw(stream_->scratch());
-  if (result_words != 0) stream_->upload(stream_->scratch(), staged, kFailureWords * sizeof(std::uint64_t));
-  stream_->launch(kernel, grid, parameters);
-  if (result_words != 0) stream_->download(staged, stream_->scratch(), results.size_bytes());
-  has_launched_ = true;
+void Lane::launch(KernelCall& call) {
+  COJVM_CHECK(call.result_words * sizeof(std::uint64_t) <= kScratchBytes, "{} words of results", call.result_words);
+  if (call.result_words != 0) call.parameters[kResults] = raw(stream_->scratch());
+  if (call.may_fail) {
+    std::fill_n(reinterpret_cast<std::uint64_t*>(staged_results()), kFailureWords, kNoFailure);
+    uploads_.push_back({stream_->scratch(), staged_results(), kFailureWords * sizeof(std::uint64_t)});
+  }
+  is_idle_ = false;
+  start_copies();
+  stream_->launch(call.entry, call.grid, call.parameters);
+  if (copying_) stream_->wait_for_start();
+  end_copying();
+}
+
+std::vector<std::uint64_t> Lane::await_kernel(const KernelCall& call) {
+  stream_->wait();
+  const Clock::time_point end = Clock::now();
+  const std::chrono::nanoseconds time(stream_->kernel_ns());
+  measured.kernel_ns += time.count();
+  base::record({base::Activity::gpu_kernel, end - time, end, 0});
+  staged_bytes_ = 0;
+
+  std::vector<std::uint64_t> results(call.result_words);
+  if (!results.empty()) {
+    const HostCopy copy{stream_->scratch(), staged_results(), std::span(results).size_bytes()};
+    stream_->download({&copy, 1});
+    stream_->wait();
+    std::memcpy(results.data(), copy.host, copy.bytes);
+    if (!call.may_fail) std::fill_n(results.begin(), kFailureWords, kNoFailure);
+  }
+  is_idle_ = true;
   return results;
 }
 
 void Lane::finish() {
-  wait();
-  if (std::exchange(has_launched_, false)) measured.kernel_ns += stream_->kernel_ns();
+  start_copies();
+  if (!std::exchange(is_idle_, true)) stream_->wait();
   for (const Arrival& arrival : arrivals_) touch_heap([&] { write_back(arrival.run, arrival.staged); });
   arrivals_.clear();
   staged_bytes_ = 0;
+  end_copying();
 }
 
 }  // namespace cojvm::gpu

@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "base/counters.hpp"
+#include "heap/space.hpp"
 #include "vm/vm.hpp"
 
 namespace cojvm::gpu {
@@ -16,8 +17,9 @@ base::Counter bytes_fetched_back("gpu_bytes_fetched_back");
 
 constexpr std::size_t kSystemPageBytes = 4096;
 constexpr std::size_t kBlockBytes = std::size_t{1} << 20;
-/// An array of this size shares its pages with no other object.
-constexpr std::size_t kLeastArrayBytes = kBlockBytes;
+/// A fault on an array's first block costs about as much as so many trips of it.
+constexpr unsigned kHeaderFaultCost = 4;
+constexpr unsigned kMaxHeaderCost = 2 * kHeaderFaultCost;
 
 std::uintptr_t round_up(std::uintptr_t address, std::size_t unit) { return divide_up(address, unit) * unit; }
 
@@ -29,34 +31,35 @@ void protect(std::uintptr_t begin, std::uintptr_t end, int protection) {
 
 }  // namespace
 
-std::unique_ptr<Residency> Residency::create(DeviceMemory& memory, StreamPool& streams, std::size_t chunk_limit) {
+std::unique_ptr<Residency> Residency::create(DeviceMemory& memory, StreamPool& streams) {
   // A block has to be filled before any thread can see it. This file writes past the protection.
   const int file = open("/proc/self/mem", O_WRONLY | O_CLOEXEC);
   if (file < 0) return nullptr;
   void* page = mmap(nullptr, kSystemPageBytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   const bool can_write = pwrite(file, "", 1, reinterpret_cast<off_t>(page)) == 1;
   munmap(page, kSystemPageBytes);
-  if (can_write) return std::make_unique<Residency>(memory, streams, chunk_limit, file);
+  if (can_write) return std::make_unique<Residency>(memory, streams, file);
   close(file);
   return nullptr;
 }
 
-Residency::Residency(DeviceMemory& memory, StreamPool& streams, std::size_t chunk_limit, int own_memory_file)
+Residency::Residency(DeviceMemory& memory, StreamPool& streams, int own_memory_file)
     : memory_(memory),
       streams_(streams),
       own_memory_file_(own_memory_file),
-      spare_chunks_(chunk_limit),
       fault_handler_(vm::the_vm.node->heap_range(), [this](std::uintptr_t address) { return resolve_fault(address); }) {
-  memory.set_aside(chunk_limit);
 }
 
 std::size_t Residency::Array::block_at(std::uintptr_t address) const {
-  return address / kBlockBytes - pages.begin / kBlockBytes;
+  const std::uintptr_t body = pages.begin + kSystemPageBytes;
+  return address < body ? 0 : 1 + address / kBlockBytes - body / kBlockBytes;
 }
 
 Run Residency::Array::run_of(std::size_t block) const {
-  const std::uintptr_t start = (pages.begin / kBlockBytes + block) * kBlockBytes;
-  return {std::max(start, pages.begin), std::min(start + kBlockBytes, pages.end)};
+  const std::uintptr_t body = pages.begin + kSystemPageBytes;
+  if (block == 0) return {pages.begin, body};
+  const std::uintptr_t start = (body / kBlockBytes + block - 1) * kBlockBytes;
+  return {std::max(start, body), std::min(start + kBlockBytes, pages.end)};
 }
 
 Residency::Array* Residency::array_at(std::uintptr_t address) {
@@ -68,19 +71,19 @@ Residency::Array* Residency::array_at(std::uintptr_t address) {
 Residency::Use::Use(Residency& residency, const Window& window)
     : residency_(residency), array_(window.array), is_written_(window.kind.is_written) {
   const std::size_t bytes = window.length * window.kind.width;
-  // The collector reads arrays of references, and must not wait for the device.
-  if (bytes < kLeastArrayBytes || window.holds_references) return;
+  // A small array shares its pages. The collector reads arrays of references, and must not wait for the device.
+  if (bytes < heap::kLargeObjectBytes || window.holds_references) return;
   Lock lock(residency.mutex_);
   const auto [place, is_new] = residency.arrays_.try_emplace(array_);
   Array& array = place->second;
   if (is_new) {
-    array.pages = {round_up(array_ + heap::kHeaderBytes, kSystemPageBytes),
-                   round_up(array_ + heap::kHeaderBytes + bytes, kSystemPageBytes)};
+    array.header = *reinterpret_cast<const vm::Object*>(array_);
+    array.pages = {array_, round_up(array_ + heap::kHeaderBytes + bytes, kSystemPageBytes)};
     array.blocks.resize(array.block_at(array.pages.end - 1) + 1);
   }
   residency.block_settled_.wait(lock, [&] { return !array.is_leaving; });
   if (array.users++ == 0) residency.settle(lock, array);
-  if (array.pin != nullptr) resident_ = array.pages;
+  if (array.pin != nullptr) resident_ = {array.run_of(array.streams_header ? 1 : 0).begin, array.pages.end};
 }
 
 Residency::Use::~Use() {
@@ -89,7 +92,7 @@ Residency::Use::~Use() {
   if (found == residency_.arrays_.end()) return;
   Array& array = found->second;
   if (--array.users != 0 || array.pin != nullptr) return;
-  const std::size_t middle = array.blocks.size() / 2;
+  const std::size_t middle = array.middle();
   if (array.blocks[middle].state != State::absent || array.blocks[middle].is_moving) return;
   array.blocks[middle].state = State::watched;
   protect(array.run_of(middle).begin, array.run_of(middle).end, is_written_ ? PROT_NONE : PROT_READ);
@@ -99,7 +102,8 @@ Run Residency::Use::resident_part(const Run& run) const {
   if (resident_.size() == 0 || run.size() == 0 || run.end <= resident_.begin) return {};
   return {.begin = std::max(run.begin / kBlockBytes * kBlockBytes, resident_.begin),
           .end = std::min(round_up(run.end, kBlockBytes), resident_.end),
-          .is_written = run.is_written};
+          .is_written = run.is_written,
+          .route = Route::resident};
 }
 
 Run Residency::Use::streamed_part(const Run& run) const {
@@ -110,39 +114,45 @@ Run Residency::Use::streamed_part(const Run& run) const {
 
 /// Decides, from what the host did since the last use, where the array lives during the next.
 void Residency::settle(Lock& lock, Array& array) {
-  const std::size_t middle = array.blocks.size() / 2;
+  const std::size_t middle = array.middle();
   if (array.pin != nullptr) {
-    if (std::exchange(array.taken_back, 0) > middle) evict(lock, array);
+    const bool is_taken = 2 * std::exchange(array.taken_back, 0) >= array.blocks.size();
+    if (is_taken) return evict(lock, array, array.blocks.size());
+    if (array.header_cost > kMaxHeaderCost && !std::exchange(array.streams_header, true)) evict(lock, array, 1);
+    array.header_cost -= std::min(array.header_cost, 1U);
     return;
   }
   if (array.blocks[middle].state != State::watched) return;
   array.blocks[middle].state = State::absent;
   protect(array.run_of(middle).begin, array.run_of(middle).end, PROT_READ | PROT_WRITE);
   const Run whole{array.pages.begin, array.pages.end};
-  std::vector<std::size_t> chunks = memory_.chunks_of({&whole, 1});
-  if (chunks.size() > spare_chunks_) return;
-  array.chunks = chunks.size();
-  spare_chunks_ -= array.chunks;
-  array.pin = std::make_unique<DeviceMemory::Pin>(memory_, std::move(chunks));
-  array.taken_back = 0;
+  const std::vector<std::size_t> chunks = memory_.chunks_of({&whole, 1});
+  if (!memory_.set_aside(chunks.size())) return;
+  try {
+    array.pin = std::make_unique<DeviceMemory::Pin>(memory_, chunks);
+    array.chunks = chunks.size();
+    array.taken_back = 0;
+  } catch (const DeviceError&) {
+    memory_.put_back(chunks.size());  // It may still fit in batches.
+  }
 }
 
-void Residency::evict(Lock& lock, Array& array) {
+void Residency::evict(Lock& lock, Array& array, std::size_t blocks) {
   array.is_leaving = true;
-  for (std::size_t number = 0; number < array.blocks.size(); ++number) {
+  for (std::size_t number = 0; number < blocks; ++number) {
     block_settled_.wait(lock, [&] { return !array.blocks[number].is_moving; });
     if (array.blocks[number].state == State::modified) fetch_back(lock, array, number);
   }
-  drop(array);
+  protect(array.pages.begin, array.run_of(blocks - 1).end, PROT_READ | PROT_WRITE);
+  std::fill_n(array.blocks.begin(), blocks, Block{});
+  if (blocks == array.blocks.size()) free_device_memory(array);
   array.is_leaving = false;
   block_settled_.notify_all();
 }
 
-void Residency::drop(Array& array) {
-  protect(array.pages.begin, array.pages.end, PROT_READ | PROT_WRITE);
-  std::ranges::fill(array.blocks, Block{});
-  spare_chunks_ += std::exchange(array.chunks, 0);
+void Residency::free_device_memory(Array& array) {
   array.pin.reset();
+  memory_.put_back(std::exchange(array.chunks, 0));
 }
 
 void Residency::forget_dead(const heap::LivenessTest& is_live) {
@@ -152,7 +162,8 @@ void Residency::forget_dead(const heap::LivenessTest& is_live) {
       ++entry;
       continue;
     }
-    drop(entry->second);
+    protect(entry->second.pages.begin, entry->second.pages.end, PROT_READ | PROT_WRITE);
+    free_device_memory(entry->second);
     entry = arrays_.erase(entry);
   }
 }
@@ -167,49 +178,72 @@ std::vector<Run> Residency::absent_blocks(const Run& part) {
   return absent;
 }
 
-void Residency::hold(Lane& lane, const Run& part) {
-  Lock lock(mutex_);
-  Array& array = *array_at(part.begin);
+std::optional<vm::Object> Residency::header_of(std::uintptr_t object) {
+  const Lock lock(mutex_);
+  const auto found = arrays_.find(object);
+  return found != arrays_.end() ? std::optional(found->second.header) : std::nullopt;
+}
+
+Residency::Hold::Hold(Residency& residency, Lane& lane, const Run& part) : Hold(residency, part.begin) {
+  Lock lock(residency.mutex_);
+  Array& array = *residency.array_at(part.begin);
   for (std::size_t number = array.block_at(part.begin); number <= array.block_at(part.end - 1); ++number) {
     Block& block = array.blocks[number];
-    const Run run = array.run_of(number);
-    block_settled_.wait(lock, [&] { return !block.is_moving; });
-    if (block.state == State::absent) {
-      block.is_moving = true;
-      lock.unlock();
-      protect(run.begin, run.end, PROT_READ);
-      lane.upload(run);
-      lane.finish();
-      lock.lock();
-      block = {.state = State::shared};
-      block_settled_.notify_all();
-    }
+    residency.block_settled_.wait(lock, [&] { return !block.is_moving; });
+    if (block.state == State::absent) residency.upload(lock, lane, array, number);
     if (!part.is_written) continue;
+    const Run run = array.run_of(number);
     ++block.writers;
+    written_.end = run.end;
     if (std::exchange(block.state, State::modified) != State::modified) protect(run.begin, run.end, PROT_NONE);
   }
 }
 
-void Residency::release(const Run& part) {
-  if (!part.is_written) return;
-  const Lock lock(mutex_);
-  Array& array = *array_at(part.begin);
-  for (std::size_t number = array.block_at(part.begin); number <= array.block_at(part.end - 1); ++number) {
+Residency::Hold::~Hold() {
+  if (written_.size() == 0) return;
+  const Lock lock(residency_.mutex_);
+  Array& array = *residency_.array_at(written_.begin);
+  for (std::size_t number = array.block_at(written_.begin); number <= array.block_at(written_.end - 1); ++number) {
     --array.blocks[number].writers;
   }
-  block_settled_.notify_all();
+  residency_.block_settled_.notify_all();
+}
+
+void Residency::upload(Lock& lock, Lane& lane, Array& array, std::size_t number) {
+  const Run run = array.run_of(number);
+  const auto settle_as = [&](State state) {
+    lock.lock();
+    array.blocks[number] = {.state = state};
+    block_settled_.notify_all();
+  };
+  array.blocks[number].is_moving = true;
+  lock.unlock();
+  protect(run.begin, run.end, PROT_READ);
+  try {
+    lane.upload(run);
+    lane.finish();
+  } catch (const DeviceError&) {
+    protect(run.begin, run.end, PROT_READ | PROT_WRITE);
+    settle_as(State::absent);
+    throw;
+  }
+  settle_as(State::shared);
 }
 
 void Residency::fetch_back(Lock& lock, Array& array, std::size_t number) {
   const Run run = array.run_of(number);
   array.blocks[number].is_moving = true;
   lock.unlock();
-  {
+  try {
+    const base::ScopedActivity activity(base::Activity::gpu_copy, run.begin);
     const StreamPool::Lease stream = streams_.take();
-    stream->download(stream->staging(), memory_.data(run.begin), run.size());
+    const HostCopy copy{memory_.data(run.begin), stream->staging(), run.size()};
+    stream->download({&copy, 1});
     stream->wait();
     const ssize_t written = pwrite(own_memory_file_, stream->staging(), run.size(), static_cast<off_t>(run.begin));
     COJVM_CHECK(std::cmp_equal(written, run.size()), "cannot fill heap pages: {}", std::strerror(errno));
+  } catch (const DeviceError& error) {
+    base::fatal("{}, and it has the only copy of an array", error.message);
   }
   protect(run.begin, run.end, PROT_READ);
   bytes_fetched_back.add(run.size());
@@ -230,7 +264,8 @@ bool Residency::resolve_fault(std::uintptr_t address) {
     if (block.state != State::modified) return true;
   }
   if (block.state == State::absent) return false;
-  ++array->taken_back;
+  if (number == 0) array->header_cost += kHeaderFaultCost;
+  if (number != 0) ++array->taken_back;
   if (block.state == State::modified) {
     fetch_back(lock, *array, number);
   } else {

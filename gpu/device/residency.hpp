@@ -11,6 +11,9 @@
 // An array comes to stay at its second region, if the host has not touched a watched block since the first. It leaves
 // when the host has taken back most of it between two regions, or when it dies.
 //
+// The first block is only the page with the header, which the host reads for the array's length. Where it keeps
+// doing so, that page travels with each region instead, which costs less than a fault.
+//
 // This is only for a single node, since otherwise the page protocol owns the protection. A faulting thread cannot
 // reach a safepoint, so nothing that it may wait for does either.
 
@@ -22,8 +25,8 @@ namespace cojvm::gpu {
 class Residency {
  public:
   /// Null if the system does not let a process write to its own protected pages.
-  static std::unique_ptr<Residency> create(DeviceMemory& memory, StreamPool& streams, std::size_t chunk_limit);
-  Residency(DeviceMemory& memory, StreamPool& streams, std::size_t chunk_limit, int own_memory_file);
+  static std::unique_ptr<Residency> create(DeviceMemory& memory, StreamPool& streams);
+  Residency(DeviceMemory& memory, StreamPool& streams, int own_memory_file);
 
   /// A launch's use of an array, which fixes whether the array is resident until it ends.
   class Use {
@@ -33,8 +36,8 @@ class Residency {
     Use(const Use&) = delete;
     Use& operator=(const Use&) = delete;
 
-    /// The part of a run that is resident, widened to whole blocks; empty if the array is not. The header's page never
-    /// is, because the host keeps reading it.
+    bool is_resident() const { return resident_.size() != 0; }
+    /// The part of a run that is resident, widened to whole blocks; empty if the array is not.
     Run resident_part(const Run& run) const;
     /// The rest.
     Run streamed_part(const Run& run) const;
@@ -48,9 +51,25 @@ class Residency {
 
   /// The blocks of a resident part that the device lacks.
   std::vector<Run> absent_blocks(const Run& part);
-  /// Brings a resident part to the device, and keeps the host away from it if it is written, until `release`.
-  void hold(Lane& lane, const Run& part);
-  void release(const Run& part);
+
+  /// Brings a resident part to the device, and keeps the host away from it if it is written.
+  class Hold {
+   public:
+    Hold(Residency& residency, Lane& lane, const Run& part);
+    ~Hold();
+    Hold(const Hold&) = delete;
+    Hold& operator=(const Hold&) = delete;
+
+   private:
+    /// Once this has run, the destructor does too, should an upload throw.
+    Hold(Residency& residency, std::uintptr_t begin) : residency_(residency), written_{begin, begin} {}
+
+    Residency& residency_;
+    dsm::AddressRange written_;
+  };
+
+  /// Nothing unless this is an array whose header may be on the device.
+  std::optional<vm::Object> header_of(std::uintptr_t object);
 
   /// During a collection.
   void forget_dead(const heap::LivenessTest& is_live);
@@ -63,14 +82,18 @@ class Residency {
     unsigned writers = 0;
   };
   struct Array {
-    dsm::AddressRange pages;  ///< All but the header's.
+    vm::Object header;
+    dsm::AddressRange pages;
     std::vector<Block> blocks;
     std::unique_ptr<DeviceMemory::Pin> pin;  ///< While it is resident.
     std::size_t chunks = 0;
     unsigned users = 0;
     bool is_leaving = false;
     std::size_t taken_back = 0;  ///< Blocks, since the last use.
+    unsigned header_cost = 0;    ///< Rises with each fault on the first block, and falls with each use.
+    bool streams_header = false;
 
+    std::size_t middle() const { return blocks.size() / 2; }
     std::size_t block_at(std::uintptr_t address) const;
     Run run_of(std::size_t block) const;
   };
@@ -78,8 +101,10 @@ class Residency {
 
   Array* array_at(std::uintptr_t address);
   void settle(Lock& lock, Array& array);
-  void evict(Lock& lock, Array& array);
-  void drop(Array& array);
+  void upload(Lock& lock, Lane& lane, Array& array, std::size_t number);
+  /// Makes the first so many blocks absent.
+  void evict(Lock& lock, Array& array, std::size_t blocks);
+  void free_device_memory(Array& array);
   void fetch_back(Lock& lock, Array& array, std::size_t number);
   bool resolve_fault(std::uintptr_t address);
 
@@ -90,7 +115,6 @@ class Residency {
   std::mutex mutex_;
   std::condition_variable block_settled_;
   std::map<std::uintptr_t, Array> arrays_;
-  std::size_t spare_chunks_;
   dsm::FaultHandler fault_handler_;
 };
 

@@ -1,10 +1,13 @@
 #include <sys/mman.h>
 
 #include <functional>
+#include <map>
+#include <mutex>
 #include <utility>
 
 #include "gpu/device/device.hpp"
 #include "gpu/kernel/entry_points.hpp"
+#include "vm/vm.hpp"
 
 namespace cojvm::gpu {
 namespace {
@@ -13,43 +16,83 @@ constexpr int kPoison = 0xA5;
 
 std::byte* on_host(DevicePtr address) { return reinterpret_cast<std::byte*>(raw(address)); }
 
+/// Tests make the device fail by setting the properties cojvm.simulated.NAME. Unset, a limit is never reached.
+std::int64_t limit_named(std::string_view name) {
+  for (const auto& [key, value] : vm::the_vm.options->properties) {
+    if (key == fmt::format("cojvm.simulated.{}", name)) return std::strtoll(value.c_str(), nullptr, 10);
+  }
+  return std::numeric_limits<std::int64_t>::max();
+}
+
+/// What a device shares with its streams.
+struct Simulation {
+  void check_health() const {
+    if (kernels_left < 0) throw DeviceError{"the simulated GPU has broken down"};
+  }
+  bool is_pinned(const HostCopy& copy) {
+    const auto first = reinterpret_cast<std::uintptr_t>(copy.host);
+    const std::lock_guard lock(mutex);
+    const auto after = pinned.upper_bound(first);
+    return after != pinned.begin() && first + copy.bytes <= std::prev(after)->second;
+  }
+
+  std::atomic<std::int64_t> kernels_left = limit_named("kernels");
+  std::atomic<std::int64_t> bytes_left = limit_named("bytes");
+  std::mutex mutex;
+  std::map<std::uintptr_t, std::uintptr_t> pinned;  ///< From begin to end.
+};
+
 /// Does nothing until it is waited for, so that a missing wait shows.
 class SimulatedStream final : public Stream {
  public:
+  explicit SimulatedStream(Simulation& simulation) : simulation_(simulation) {}
+
   std::byte* staging() override { return staging_.get(); }
   DevicePtr scratch() override { return DevicePtr{reinterpret_cast<std::uint64_t>(scratch_.get())}; }
 
-  void upload(DevicePtr to, const std::byte* from, std::size_t bytes) override {
-    check_staged(from, bytes);
-    move(on_host(to), from, bytes);
+  void upload(std::span<const HostCopy> copies) override {
+    for (const HostCopy& copy : copies) move(on_host(copy.device), checked_host(copy), copy.bytes);
   }
-  void download(std::byte* to, DevicePtr from, std::size_t bytes) override {
-    check_staged(to, bytes);
-    move(to, on_host(from), bytes);
+  void download(std::span<const HostCopy> copies) override {
+    for (const HostCopy& copy : copies) move(checked_host(copy), on_host(copy.device), copy.bytes);
   }
-  void copy(DevicePtr to, DevicePtr from, std::size_t bytes) override { move(on_host(to), on_host(from), bytes); }
+  void copy(std::span<const DeviceCopy> copies) override {
+    for (const auto& [to, from, bytes] : copies) move(on_host(to), on_host(from), bytes);
+  }
 
   void launch(void* kernel, const Grid& /*grid*/, std::span<std::uint64_t> parameters) override {
     queue_.emplace_back([this, kernel, kept = std::vector(parameters.begin(), parameters.end())] {
+      if (--simulation_.kernels_left < 0) simulation_.check_health();
       const Stopwatch watch;
       reinterpret_cast<CpuEntry>(kernel)(kept.data());
       kernel_ns_ = watch.elapsed();
     });
   }
+  void wait_for_start() override {
+    std::function<void()> kernel = std::move(queue_.back());
+    queue_.pop_back();
+    wait();
+    queue_.push_back(std::move(kernel));
+  }
   void wait() override {
-    for (const auto& operation : std::exchange(queue_, {})) operation();
+    const auto operations = std::exchange(queue_, {});
+    simulation_.check_health();
+    for (const auto& operation : operations) operation();
   }
   std::uint64_t kernel_ns() override { return kernel_ns_; }
 
  private:
-  void check_staged(const std::byte* first, std::size_t bytes) {
-    COJVM_CHECK(first >= staging() && first + bytes <= staging() + kStagingBytes + kScratchBytes,
-                "a copy uses memory that is not pinned");
+  std::byte* checked_host(const HostCopy& copy) {
+    const bool is_staged =
+        copy.host >= staging() && copy.host + copy.bytes <= staging() + kStagingBytes + kScratchBytes;
+    COJVM_CHECK(is_staged || simulation_.is_pinned(copy), "a copy uses memory that is not pinned");
+    return copy.host;
   }
   void move(std::byte* to, const std::byte* from, std::size_t bytes) {
     queue_.emplace_back([=] { std::memcpy(to, from, bytes); });
   }
 
+  Simulation& simulation_;
   std::unique_ptr<std::byte[]> staging_ = std::make_unique_for_overwrite<std::byte[]>(kStagingBytes + kScratchBytes);
   std::unique_ptr<std::byte[]> scratch_ = std::make_unique_for_overwrite<std::byte[]>(kScratchBytes);
   std::vector<std::function<void()>> queue_;
@@ -68,22 +111,44 @@ class SimulatedDevice final : public Device {
     return DevicePtr{reinterpret_cast<std::uint64_t>(range)};
   }
   bool map(DevicePtr address, std::size_t bytes) override {
+    if (std::cmp_less(simulation_.bytes_left.load(), bytes)) return false;
     if (mprotect(on_host(address), bytes, PROT_READ | PROT_WRITE) != 0) return false;
+    simulation_.bytes_left -= static_cast<std::int64_t>(bytes);
     std::memset(on_host(address), kPoison, bytes);
     return true;
   }
   void unmap(DevicePtr address, std::size_t bytes) override {
+    simulation_.bytes_left += static_cast<std::int64_t>(bytes);
     mprotect(on_host(address), bytes, PROT_NONE);
     madvise(on_host(address), bytes, MADV_DONTNEED);
   }
 
-  std::unique_ptr<Stream> new_stream() override { return std::make_unique<SimulatedStream>(); }
-  void* compile(const KernelCode& code, bool is_proven) override {
+  std::unique_ptr<Stream> new_stream() override { return std::make_unique<SimulatedStream>(simulation_); }
+  void* compile(const KernelCode& code, Proofs proofs) override {
     // Not run, but this way LLVM's PTX back end sees every kernel of the tests.
     constexpr unsigned kCapability = 90;
-    compile_for_gpu(code, is_proven, kCapability, libdevice());
-    return reinterpret_cast<void*>(compile_for_cpu(code, is_proven, true));
+    compile_for_gpu(code, proofs, kCapability, libdevice());
+    return reinterpret_cast<void*>(compile_for_cpu(code, proofs, true));
   }
+  SourceKernel compile_source(const std::string& /*source*/, const std::string& /*name*/) override {
+    throw NoDevice{"the simulated GPU cannot run CUDA C++"};
+  }
+
+  bool pin(dsm::AddressRange pages) override {
+    const std::lock_guard lock(simulation_.mutex);
+    const auto after = simulation_.pinned.lower_bound(pages.end);
+    COJVM_CHECK(after == simulation_.pinned.begin() || std::prev(after)->second <= pages.begin,
+                "pages are pinned twice");
+    simulation_.pinned.emplace(pages.begin, pages.end);
+    return true;
+  }
+  void unpin(dsm::AddressRange pages) override {
+    const std::lock_guard lock(simulation_.mutex);
+    simulation_.pinned.erase(pages.begin);
+  }
+
+ private:
+  Simulation simulation_;
 };
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
+#include <llvm/Transforms/Utils/Cloning.h>
 #include <llvm/Transforms/Utils/LoopSimplify.h>
 #include <llvm/Transforms/Utils/PromoteMemToReg.h>
 
@@ -57,6 +58,7 @@ class Analysis {
     for (const InnerLoop& inner : inner_) {
       if (inner.dimension < kParallelDimensions) run_one_iteration(inner);
     }
+    add_proven_iteration();
   }
 
  private:
@@ -79,6 +81,7 @@ class Analysis {
 
     std::optional<Reduction::Op> op;
     bool is_stored = false;
+    bool wraps = false;
     for (const Value* link : llvm::drop_begin(chain)) {
       const auto& instruction = *llvm::cast<Instruction>(link);
       const std::size_t inputs =
@@ -88,6 +91,10 @@ class Analysis {
         is_stored = true;
       } else if (llvm::isa<llvm::PHINode>(link)) {
         if (inputs != instruction.getNumOperands()) throw Refusal(refusal);
+      } else if (llvm::isa<llvm::SExtInst, llvm::TruncInst, llvm::FPExtInst, llvm::FPTruncInst>(link)) {
+        // As in `sum += wider`.
+        if (link->getType()->getScalarSizeInBits() < initial->getType()->getScalarSizeInBits()) throw Refusal(refusal);
+        wraps |= llvm::isa<llvm::TruncInst>(link);
       } else {
         const std::optional<Reduction::Op> found = reduction_op(instruction);
         const bool is_left = chain.contains(instruction.getOperand(0)) || instruction.isCommutative();
@@ -95,7 +102,7 @@ class Analysis {
         op = found;
       }
     }
-    if (!op || !is_stored) throw Refusal(refusal);
+    if (!op || !is_stored || (wraps && *op >= Reduction::Op::least)) throw Refusal(refusal);
     kernel_.accumulators[number].reduction.op = *op;
     accumulating_.insert(chain.begin(), chain.end());
   }
@@ -130,10 +137,20 @@ class Analysis {
 
   bool add_bound(unsigned dimension, llvm::CmpInst::Predicate predicate, FormulaId tested, FormulaId limit) {
     using llvm::ICmpInst;
-    if (!ICmpInst::isSigned(predicate) || (formulas_[limit].dimensions >> dimension & 1) != 0) return false;
+    const bool must_hit_limit = predicate == ICmpInst::ICMP_NE;
+    if (!(must_hit_limit || ICmpInst::isSigned(predicate)) || (formulas_[limit].dimensions >> dimension & 1) != 0)
+      return false;
     kernel_.bounds.push_back({dimension, tested, limit, ICmpInst::isLT(predicate) || ICmpInst::isLE(predicate),
-                              ICmpInst::isStrictPredicate(predicate)});
+                              must_hit_limit || ICmpInst::isStrictPredicate(predicate), must_hit_limit});
     return true;
+  }
+
+  /// For two variables that move towards each other.
+  bool add_bound_on_difference(llvm::CmpInst::Predicate predicate, FormulaId left, FormulaId right) {
+    const auto wide = [&](FormulaId id) { return formulas_.apply(Op::resize, 64, {id}); };
+    return formulas_[left].bits < 64 &&
+           add_bound(0, predicate, formulas_.apply(Op::subtract, 64, {wide(left), wide(right)}),
+                     formulas_.constant(0, 64));
   }
 
   /// Whether the instruction's effect outlasts the iteration.
@@ -162,7 +179,8 @@ class Analysis {
         test->getSuccessor(0) == outline_.exits[0] ? comparison->getInversePredicate() : comparison->getPredicate();
     if (!left || !right ||
         !(add_bound(0, stays, *left, *right) ||
-          add_bound(0, llvm::CmpInst::getSwappedPredicate(stays), *right, *left))) {
+          add_bound(0, llvm::CmpInst::getSwappedPredicate(stays), *right, *left) ||
+          add_bound_on_difference(stays, *left, *right))) {
       throw Refusal(refusal);
     }
     return test;
@@ -283,12 +301,40 @@ class Analysis {
       const std::optional<FormulaId> index = formula_in(*block, test->getOperand(0));
       const std::optional<FormulaId> length = formulas_.uniform(test->getOperand(1));
       if (index && length) check = {*index, length};
+      if (check) note_index_part(test->getOperand(0));
     }
     kernel_.has_other_checks |= !check;
     if (!check) return;
     kernel_.provable_checks.push_back(*check);
-    branch->setCondition(
-        jit::Emitter(branch).CreateOr(outline_.function->getArg(kProvenParameter), branch->getCondition()));
+    provable_guards_.push_back(branch);
+  }
+
+  /// The host proves that no varying part of an index wraps, up to one step past the end of each loop.
+  void note_index_part(Value* value) {
+    auto* part = llvm::dyn_cast<Instruction>(value);
+    if (part == nullptr || formulas_.uniform(part) || !index_parts_.insert(part).second) return;
+    if (llvm::isa<llvm::FreezeInst>(part)) return;  // The outermost loop's own.
+    for (Value* operand : part->operand_values()) note_index_part(operand);
+  }
+
+  /// Knowing that indices do not wrap, LLVM can step through an array with a pointer, as it does for C.
+  void add_proven_iteration() {
+    llvm::ValueToValueMapTy copies;
+    llvm::Function* proven = llvm::CloneFunction(outline_.function, copies);
+    proven->setName(kProvenIterationName);
+    for (const llvm::BranchInst* guard : provable_guards_) {
+      llvm::cast<llvm::BranchInst>(copies[guard])->setCondition(llvm::ConstantInt::getTrue(proven->getContext()));
+    }
+    for (const Value* part : index_parts_) {
+      auto* copy = llvm::dyn_cast_or_null<llvm::BinaryOperator>(copies.lookup(part));
+      if (copy != nullptr) copy->setHasNoSignedWrap();
+    }
+    for (Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(*proven))) {
+      if (!llvm::isa<llvm::ZExtInst>(instruction) || !instruction.hasNonNeg()) continue;
+      instruction.replaceAllUsesWith(
+          jit::Emitter(&instruction).CreateSExt(instruction.getOperand(0), instruction.getType()));
+      instruction.eraseFromParent();
+    }
   }
 
   void estimate_costs() {
@@ -316,9 +362,12 @@ class Analysis {
     for (const auto& [dimensions, operations] : costs) kernel_.costs.push_back({operations, dimensions});
   }
 
-  Value* advance(jit::Emitter& ir, Value* start, Value* step, unsigned dimension) const {
+  Value* advance(jit::Emitter& ir, const Value* induction, Value* start, Value* step, unsigned dimension) {
     Value* iteration = ir.CreateTrunc(outline_.function->getArg(kIndexParameters + dimension), start->getType());
-    return ir.CreateAdd(start, ir.CreateMul(iteration, step));
+    Value* distance = ir.CreateMul(iteration, step);
+    Value* value = ir.CreateAdd(start, distance);
+    if (index_parts_.contains(induction)) index_parts_.insert({distance, value});
+    return value;
   }
 
   void start_at_iteration(const Outline::Carried& carried, std::size_t number) {
@@ -329,17 +378,17 @@ class Analysis {
             ? llvm::ConstantInt::getSigned(carried.current->getType(), formula.value)
             : outline_.add_argument(kernel_, {Argument::Kind::formula, induction.type, raw(induction.step)}, 0);
     jit::Emitter ir(carried.current);
-    carried.current->replaceAllUsesWith(advance(ir, outline_.arguments[carried.argument], step, 0));
+    carried.current->replaceAllUsesWith(advance(ir, carried.current, outline_.arguments[carried.argument], step, 0));
   }
 
   /// Makes the loop begin at the iteration that the parameters name, and end after it. LLVM then removes the loop.
-  void run_one_iteration(const InnerLoop& inner) const {
+  void run_one_iteration(const InnerLoop& inner) {
     BasicBlock* before = inner.loop->getLoopPreheader();
     jit::Emitter ir(before->getTerminator());
     for (llvm::PHINode& phi : inner.loop->getHeader()->phis()) {
       if (accumulating_.contains(&phi)) continue;
-      Value* first =
-          advance(ir, phi.getIncomingValueForBlock(before), jit::induction_step(*inner.loop, phi), inner.dimension);
+      Value* first = advance(ir, &phi, phi.getIncomingValueForBlock(before), jit::induction_step(*inner.loop, phi),
+                             inner.dimension);
       phi.setIncomingValueForBlock(before, first);
       phi.setIncomingValueForBlock(inner.loop->getLoopLatch(), first);
     }
@@ -358,6 +407,8 @@ class Analysis {
   llvm::DominatorTree dominators_;
   llvm::LoopInfo loops_;
   std::set<const Value*> accumulating_;
+  std::set<const Value*> index_parts_;
+  std::vector<const llvm::BranchInst*> provable_guards_;
   std::vector<InnerLoop> inner_;
   const Loop* innermost_parallel_ = nullptr;
   unsigned next_sequential_ = kParallelDimensions;

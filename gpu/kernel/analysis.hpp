@@ -8,7 +8,8 @@ namespace cojvm::gpu {
 void find_roots(const Outline& outline, Kernel& kernel);
 
 /// Finds the nest's bounds, inductions and reductions, and the formulas for its accesses and checks. Rewrites the
-/// function so that it runs the iteration that its parameters name. Throws jit::Refusal.
+/// function so that it runs the iteration that its parameters name, and adds its proven form to the module. Throws
+/// jit::Refusal.
 void analyze(const Nest& nest, Outline& outline, Kernel& kernel);
 
 }  // namespace cojvm::gpu

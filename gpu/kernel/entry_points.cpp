@@ -9,6 +9,7 @@
 
 #include <mutex>
 
+#include "gpu/kernel/load_grouping.hpp"
 #include "gpu/kernel/outline.hpp"
 #include "jit/engine.hpp"
 #include "jit/frontend/emitter.hpp"
@@ -25,6 +26,12 @@ namespace intrinsic = llvm::Intrinsic;
 constexpr unsigned kGlobalSpace = 1;
 constexpr unsigned kSharedSpace = 3;
 
+/// Removes the other form of the iteration.
+llvm::Function& choose_iteration(llvm::Module& module, Proofs proofs) {
+  module.getFunction(proofs.provable_checks ? kIterationName : kProvenIterationName)->eraseFromParent();
+  return *module.getFunction(proofs.provable_checks ? kProvenIterationName : kIterationName);
+}
+
 std::vector<llvm::Instruction*> heap_accesses(llvm::Function& function) {
   std::vector<llvm::Instruction*> accesses;
   for (llvm::Instruction& instruction : llvm::instructions(function)) {
@@ -35,14 +42,20 @@ std::vector<llvm::Instruction*> heap_accesses(llvm::Function& function) {
 }
 
 /// A kernel holds references as device addresses. The host has converted its arguments, and the offset follows them.
-void convert_loaded_references(llvm::Function& iteration, unsigned argument_count) {
+void convert_loaded_references(llvm::Function& iteration, unsigned argument_count, bool are_never_null) {
   for (llvm::Instruction* load : heap_accesses(iteration)) {
     if (!load->getType()->isPointerTy()) continue;
     const std::vector<llvm::User*> users(load->user_begin(), load->user_end());
     Emitter ir(load->getNextNode());
     Value* offset = ir.CreateLoad(ir.getInt64Ty(),
                                   ir.at(iteration.getArg(kArgumentsParameter), argument_count * sizeof(vm::Value)));
-    Value* converted = ir.CreateSelect(ir.CreateIsNull(load), ir.null(), ir.CreatePtrAdd(load, offset));
+    Value* moved = ir.CreatePtrAdd(load, offset);
+    Value* converted = are_never_null ? moved : ir.CreateSelect(ir.CreateIsNull(load), ir.null(), moved);
+    if (are_never_null) {
+      // From these two LLVM concludes the same of the result, and drops its checks.
+      load->setMetadata(llvm::LLVMContext::MD_nonnull, llvm::MDNode::get(ir.getContext(), {}));
+      llvm::cast<llvm::GetElementPtrInst>(moved)->setIsInBounds();
+    }
     for (llvm::User* user : users) user->replaceUsesOfWith(load, converted);
   }
 }
@@ -104,12 +117,8 @@ Value* combine(Emitter& ir, const Reduction& reduction, Value* a, Value* b) {
 
 class EntryBuilder {
  public:
-  EntryBuilder(llvm::Module& module, const KernelCode& code, bool is_proven, bool is_gpu)
-      : ir_(module),
-        code_(code),
-        is_proven_(is_proven),
-        is_gpu_(is_gpu),
-        iteration_(*module.getFunction(kIterationName)) {
+  EntryBuilder(llvm::Function& iteration, const KernelCode& code, bool is_gpu)
+      : ir_(*iteration.getParent()), code_(code), is_gpu_(is_gpu), iteration_(iteration) {
     iteration_.setLinkage(llvm::Function::InternalLinkage);
     iteration_.addFnAttr(llvm::Attribute::AlwaysInline);
   }
@@ -206,9 +215,9 @@ class EntryBuilder {
 
   void emit_iteration() {
     const auto wide = [&](Value* value) { return ir_.CreateZExt(value, ir_.getInt64Ty()); };
-    Value* result = ir_.CreateCall(&iteration_, {arguments_, accumulators_, ir_.getInt1(is_proven_),
-                                                 ir_.CreateAdd(parameters_[kFirstIteration], wide(indices_[0])),
-                                                 wide(indices_[1]), wide(indices_[2])});
+    Value* result = ir_.CreateCall(
+        &iteration_, {arguments_, accumulators_, ir_.CreateAdd(parameters_[kFirstIteration], wide(indices_[0])),
+                      wide(indices_[1]), wide(indices_[2])});
     BasicBlock* failed = ir_.expect(ir_.CreateIsNull(ir_.CreateExtractValue(result, 0)));
     const llvm::IRBuilderBase::InsertPointGuard restore(ir_);
     ir_.SetInsertPoint(failed);
@@ -264,7 +273,6 @@ class EntryBuilder {
 
   Emitter ir_;
   const KernelCode& code_;
-  const bool is_proven_;
   const bool is_gpu_;
   llvm::Function& iteration_;
   std::vector<Value*> parameters_;
@@ -275,32 +283,33 @@ class EntryBuilder {
   BasicBlock* done_ = nullptr;
 };
 
-void print_kernel(const KernelCode& code, std::string_view text) {
-  if (vm::the_vm.options->print_kernels) fmt::print(stderr, "// Kernel for {}\n{}\n", code.name, text);
-}
-
 }  // namespace
 
-CpuEntry compile_for_cpu(const KernelCode& code, bool is_proven, bool uses_offset) {
+void print_kernel(std::string_view name, std::string_view text) {
+  if (vm::the_vm.options->print_kernels) fmt::print(stderr, "// Kernel for {}\n{}\n", name, text);
+}
+
+CpuEntry compile_for_cpu(const KernelCode& code, Proofs proofs, bool uses_offset) {
   static std::mutex mutex;
   static auto& engine = *new jit::CpuEngine;
   const jit::OwnedModule module(code.bitcode);
-  if (uses_offset) convert_loaded_references(*module->getFunction(kIterationName), code.argument_count);
-  llvm::Function& entry = EntryBuilder(*module, code, is_proven, false).build();
+  llvm::Function& iteration = choose_iteration(*module, proofs);
+  if (uses_offset) convert_loaded_references(iteration, code.argument_count, proofs.references);
+  llvm::Function& entry = EntryBuilder(iteration, code, false).build();
   module.verify();
   const std::lock_guard lock(mutex);
   jit::run_passes(*module, "default<O2>", &engine.machine());
-  print_kernel(code, vm::the_vm.options->print_kernels ? module.text() : "");
+  print_kernel(code.name, vm::the_vm.options->print_kernels ? module.text() : "");
   return reinterpret_cast<CpuEntry>(engine.load(entry));
 }
 
-std::string compile_for_gpu(const KernelCode& code, bool is_proven, unsigned capability, std::string_view libdevice) {
+std::string compile_for_gpu(const KernelCode& code, Proofs proofs, unsigned capability, std::string_view libdevice) {
   const jit::OwnedModule module(code.bitcode);
   jit::retarget_to_ptx(*module);
-  llvm::Function& iteration = *module->getFunction(kIterationName);
-  convert_loaded_references(iteration, code.argument_count);
+  llvm::Function& iteration = choose_iteration(*module, proofs);
+  convert_loaded_references(iteration, code.argument_count, proofs.references);
   use_global_memory(iteration);
-  llvm::Function& entry = EntryBuilder(*module, code, is_proven, true).build();
+  llvm::Function& entry = EntryBuilder(iteration, code, true).build();
   entry.addFnAttr(llvm::Attribute::Convergent);
   // Without this note the driver may give a thread so many registers that a block does not fit.
   llvm::LLVMContext& context = *module.context;
@@ -310,10 +319,11 @@ std::string compile_for_gpu(const KernelCode& code, bool is_proven, unsigned cap
                                       llvm::ValueAsMetadata::get(Emitter(*module).getInt32(kThreadsPerBlock))}));
   expand_real_extremes(iteration);
   expand_real_extremes(entry);
+  if (has_loads_in_loops(iteration)) group_loads(entry);
   link_libdevice(*module, libdevice);
   module.verify();
   std::string ptx = jit::compile_to_ptx(*module, capability);
-  print_kernel(code, ptx);
+  print_kernel(code.name, ptx);
   return ptx;
 }
 

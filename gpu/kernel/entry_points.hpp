@@ -31,9 +31,12 @@ inline constexpr const char* kGpuEntryName = "java_kernel";
 using CpuEntry = void (*)(const std::uint64_t* parameters);
 
 /// Runs all its iterations in order, as one block. `uses_offset` is for a device whose memory the CPU can reach.
-CpuEntry compile_for_cpu(const KernelCode& code, bool is_proven, bool uses_offset);
+CpuEntry compile_for_cpu(const KernelCode& code, Proofs proofs, bool uses_offset);
 /// The innermost dimension lies along x. Any grid will do, with blocks of kThreadsPerBlock threads.
-std::string compile_for_gpu(const KernelCode& code, bool is_proven, unsigned capability, std::string_view libdevice);
+std::string compile_for_gpu(const KernelCode& code, Proofs proofs, unsigned capability, std::string_view libdevice);
+
+/// For --print-kernels.
+void print_kernel(std::string_view name, std::string_view text);
 
 /// For `count` iterations from the job's `first`th on, without a heap offset.
 std::vector<std::uint64_t> entry_parameters(const Job& job, std::uint64_t first, std::uint64_t count,

@@ -1,6 +1,7 @@
 #include "gpu/kernel/formula.hpp"
 
 #include <algorithm>
+#include <tuple>
 
 namespace cojvm::gpu {
 namespace {
@@ -104,6 +105,30 @@ std::optional<Interval> Evaluator::interval(FormulaId id) const {
   return values && fits(*values, at(id).bits) ? values : std::nullopt;
 }
 
+std::optional<Interval> Evaluator::interval_of_parts(FormulaId id) const {
+  const Formula& formula = at(id);
+  if (formula.dimensions == 0) {
+    const Wide value = constant(id);
+    return Interval{value, value};
+  }
+  if (formula.op == Op::dimension) {
+    const std::optional<std::uint64_t> extent = extents_[formula.value];
+    return extent ? std::optional(Interval{0, Wide{*extent} + 1}) : std::nullopt;
+  }
+  const std::optional<Interval> a = interval_of_parts(formula.operands[0]);
+  const std::optional<Interval> b = formula.op == Op::resize ? Interval{} : interval_of_parts(formula.operands[1]);
+  if (!a || !b) return std::nullopt;
+  Interval values{a->low + b->low, a->high + b->high};
+  if (formula.op == Op::subtract) values = {a->low - b->high, a->high - b->low};
+  if (formula.op == Op::multiply || formula.op == Op::shift_left) {
+    const Wide power = Wide{1} << (b->low & 63);
+    const Interval scale = formula.op == Op::multiply ? *b : Interval{power, power};
+    std::tie(values.low, values.high) =
+        std::minmax({a->low * scale.low, a->low * scale.high, a->high * scale.low, a->high * scale.high});
+  }
+  return fits(values, formula.bits) ? std::optional(values) : std::nullopt;
+}
+
 bool Evaluator::is_reached(DimensionSet dimensions) const {
   for (unsigned d = 0; d < kDimensions; ++d) {
     if ((dimensions >> d & 1) != 0 && extents_[d] == 0) return false;
@@ -121,16 +146,18 @@ bool Evaluator::measure(const LoopBound& bound) {
   extent.reset();
   if (!first || !limits) return false;
 
-  const Wide step = tested->factors[bound.dimension] * Wide{bound.is_upward ? 1 : -1};
-  Wide gap = bound.is_upward ? limits->high - first->low : first->high - limits->low;
+  const bool is_upward = bound.must_hit_limit ? tested->factors[bound.dimension] > 0 : bound.is_upward;
+  const Wide step = tested->factors[bound.dimension] * Wide{is_upward ? 1 : -1};
+  Wide gap = is_upward ? limits->high - first->low : first->high - limits->low;
   // Where both ends move with an outer loop, as in a window, their difference is tighter.
   if (at(bound.tested).bits < 64) {
     const Affine difference = combine(*affine(bound.limit), 1, *tested, -1, 64);
     const Interval differences = *interval(difference, ~(1U << bound.dimension));
-    gap = bound.is_upward ? differences.high : -differences.low;
+    gap = is_upward ? differences.high : -differences.low;
   }
   gap += bound.is_strict ? 0 : 1;
   if (gap > 0 && step <= 0) return false;
+  if (bound.must_hit_limit && gap != 0 && (gap < 0 || gap % step != 0)) return false;
   const Wide trips = gap > 0 ? (gap + step - 1) / step : 0;
   if (trips > kMaxTrips) return false;
 

@@ -45,6 +45,7 @@ struct LoopBound {
   FormulaId limit;
   bool is_upward;
   bool is_strict;
+  bool must_hit_limit = false;  ///< It goes on while the two differ, in whichever direction.
 };
 
 __extension__ using Wide = __int128;
@@ -79,6 +80,8 @@ class Evaluator {
   std::optional<Interval> interval(FormulaId id) const;
   /// Over the chosen dimensions, with the others at their first iteration.
   std::optional<Interval> interval(const Affine& form, DimensionSet dimensions = ~0) const;
+  /// Nothing if any part of the formula may wrap, in a loop's iterations or in the two after its last.
+  std::optional<Interval> interval_of_parts(FormulaId id) const;
   /// For a formula without dimensions. Division by zero gives zero.
   std::int64_t constant(FormulaId id) const;
   /// Whether the code that uses the formula runs at all, as far as the extents tell.

@@ -1,49 +1,18 @@
 #include "gpu/kernel/kernel.hpp"
 
-#include <llvm/Analysis/ValueTracking.h>
-#include <llvm/IR/InstIterator.h>
-
 #include "gpu/kernel/analysis.hpp"
 #include "gpu/kernel/kernel_translator.hpp"
 #include "gpu/kernel/reachable.hpp"
+#include "gpu/kernel/temporaries.hpp"
 #include "jit/engine.hpp"
-#include "jit/passes/passes.hpp"
 #include "vm/vm.hpp"
 
 namespace cojvm::gpu {
 namespace {
 
-constexpr unsigned kMaxObjectNesting = 6;
-
 KernelId new_kernel_id() {
   static std::atomic<std::uint64_t> last{0};
   return KernelId{std::uint64_t{raw(vm::the_vm.node->self())} << 48 | ++last};
-}
-
-/// Simplifies the iteration until its temporary objects are gone, and refuses it if they are not.
-void flatten_objects(llvm::Function& iteration) {
-  constexpr const char* kSimplify =
-      "function(sroa<modify-cfg>,early-cse<memssa>,simplifycfg,instcombine<no-verify-fixpoint>,gvn,adce,simplifycfg)";
-  jit::allocate_on_stack(iteration, true);
-  for (unsigned round = 0; round < kMaxObjectNesting; ++round) {
-    jit::run_passes(*iteration.getParent(), kSimplify);
-    if (!jit::allocate_on_stack(iteration, true) && (round > 0 || jit::calls_of(iteration, jit::kAllocate).empty()))
-      break;
-  }
-  for (const llvm::CallInst* allocation : jit::calls_of(iteration, jit::kAllocate)) {
-    throw jit::Refusal{fmt::format("allocates a {} that outlives the iteration, is large or has no fixed place",
-                                   jit::Emitter::constant_at<vm::Class>(allocation->getArgOperand(2))->java_name())};
-  }
-  for (llvm::Instruction& instruction : llvm::instructions(iteration)) {
-    const llvm::Value* place = llvm::getLoadStorePointerOperand(&instruction);
-    if (place == nullptr) continue;
-    const Memory memory = memory_of(place);
-    if (memory == Memory::either) throw jit::Refusal{"mixes temporary objects with others"};
-    if (memory == Memory::heap && llvm::isa<llvm::StoreInst>(instruction) &&
-        llvm::getLoadStoreType(&instruction)->isPointerTy()) {
-      throw jit::Refusal{"stores a reference"};
-    }
-  }
 }
 
 }  // namespace
@@ -53,6 +22,12 @@ std::uint64_t Argument::evaluate(const vm::Value* locals, std::span<const std::u
   if (kind == Kind::constant) return detail;
   auto* object = reinterpret_cast<vm::Object*>(earlier[holder]);
   if (object == nullptr) return 0;
+  if (kind == Kind::element) {
+    const vm::Class& klass = vm::class_of(object);
+    const bool exists =
+        klass.is_array() && !klass.component->is_primitive() && std::cmp_less(earlier[detail], object->length);
+    return exists ? object->elements<std::uint64_t>()[earlier[detail]] : 0;
+  }
   return kind == Kind::length ? object->length : vm::load_value(&object->at<std::byte>(detail), type).bits;
 }
 
@@ -87,7 +62,7 @@ std::unique_ptr<Kernel> build_kernel(vm::JavaThread& thread, const Nest& nest, c
       try {
         analyze(nest, outline, *kernel);
         module.verify();
-        flatten_objects(*outline.function);
+        flatten_objects(*module);
         kernel->bitcode = module.bitcode();
       } catch (const jit::Refusal& thrown) {
         refusal = thrown;

@@ -5,6 +5,7 @@
 #include <deque>
 #include <memory>
 #include <set>
+#include <variant>
 
 #include "gpu/annotations.hpp"
 #include "gpu/job.hpp"
@@ -12,20 +13,25 @@
 
 namespace cojvm::gpu {
 
-/// `{i32 failure site or 0, i32, i32} (ptr arguments, ptr accumulators, i1 is_proven, i64 k0, i64 k1, i64 k2)`: one
-/// iteration. Arguments and accumulators are arrays of vm::Values.
+/// `{i32 failure site or 0, i32, i32} (ptr arguments, ptr accumulators, i64 k0, i64 k1, i64 k2)`: one iteration.
+/// Arguments and accumulators are arrays of vm::Values.
 inline constexpr const char* kIterationName = "iteration";
+/// The same without the provable checks, and with indices that do not wrap.
+inline constexpr const char* kProvenIterationName = "proven_iteration";
 
 /// A value that is the same in all iterations, and that the host finds before a launch.
 struct Argument {
-  enum class Kind : std::uint8_t { local, constant, field, length, formula };
+  enum class Kind : std::uint8_t { local, constant, field, length, element, formula };
 
   Kind kind;
   vm::BasicType type;
-  std::uint64_t detail = 0;  ///< The local's index, the object's address, the field's offset or the FormulaId.
-  std::uint32_t holder = 0;  ///< The earlier argument whose field or length this is. If that is null, this is zero.
+  /// The local's index, the constant, the field's offset, the argument that is the element's index, or the FormulaId.
+  std::uint64_t detail = 0;
+  std::uint32_t holder = 0;  ///< The earlier argument that this is read from. If that has no such part, this is zero.
   /// The kernel is only for objects of this class, or only for null.
   std::optional<vm::Class*> expected_class;
+  /// The kernel is only for this number.
+  std::optional<std::uint64_t> expected_value;
   /// Whether the kernel reaches it, or objects from it, in ways that `Kernel::accesses` does not list.
   bool is_root = false;
 
@@ -51,8 +57,15 @@ struct ProvableCheck {
   std::optional<FormulaId> length;
 };
 
+/// An exception that the code makes itself: by a constructor, or by a static method that is sure to throw it. Their
+/// arguments are the constant, if there is one, or else the failure's operands.
+struct OwnException {
+  vm::Method* maker;
+  vm::Object* constant;
+};
+
 struct FailureSite {
-  jit::Failure failure;
+  std::variant<jit::Failure, OwnException> failure;
   const vm::CodeSite* site;
 };
 

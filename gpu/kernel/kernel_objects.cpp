@@ -1,5 +1,7 @@
 // Fields, elements and classes in a kernel.
 
+#include <llvm/Analysis/ConstantFolding.h>
+
 #include "gpu/kernel/kernel_translator.hpp"
 #include "vm/jdk/known.hpp"
 
@@ -29,6 +31,21 @@ Value* KernelTranslator::argument(const Argument& wanted) {
 vm::Class* KernelTranslator::specialize(std::uint32_t argument) {
   const auto* object = reinterpret_cast<const vm::Object*>(outline_.argument_values[argument]);
   return kernel_.arguments[argument].expected_class.emplace(object != nullptr ? &vm::class_of(object) : nullptr);
+}
+
+llvm::Constant* KernelTranslator::specialize_number(Value* value) {
+  if (auto* constant = llvm::dyn_cast<llvm::Constant>(value)) return constant;
+  if (!value->getType()->isIntegerTy()) return nullptr;
+  if (const std::optional<std::uint32_t> number = outline_.argument_number(value)) {
+    return llvm::ConstantInt::get(value->getType(),
+                                  kernel_.arguments[*number].expected_value.emplace(outline_.argument_values[*number]));
+  }
+  auto* operation = llvm::dyn_cast<llvm::BinaryOperator>(value);
+  llvm::Constant* left = operation != nullptr ? specialize_number(operation->getOperand(0)) : nullptr;
+  llvm::Constant* right = left != nullptr ? specialize_number(operation->getOperand(1)) : nullptr;
+  if (right == nullptr) return nullptr;
+  return llvm::dyn_cast_or_null<llvm::ConstantInt>(
+      llvm::ConstantFoldBinaryOpOperands(operation->getOpcode(), left, right, ir_.module().getDataLayout()));
 }
 
 std::vector<vm::Class*> KernelTranslator::subclasses_of(vm::Class& type) {
@@ -119,6 +136,15 @@ Operand KernelTranslator::load_element(const Operand& array, Value* index, Basic
   if (llvm::AllocaInst* variable = reduced_element(array.value, index, type)) {
     return {ir_.CreateLoad(ir_.stack_type(type), variable)};
   }
+  // No kernel stores a reference, so the host can read a row such as m[0].
+  const std::optional<std::uint32_t> holder = outline_.argument_number(array.value);
+  const auto* constant = llvm::dyn_cast<llvm::ConstantInt>(index);
+  if (type == BasicType::reference && holder && (constant != nullptr || outline_.argument_number(index))) {
+    if (constant != nullptr)
+      index = argument({.kind = Kind::constant, .type = BasicType::int_, .detail = constant->getZExtValue()});
+    return {
+        argument({.kind = Kind::element, .type = type, .detail = *outline_.argument_number(index), .holder = *holder})};
+  }
   llvm::LoadInst* load = ir_.load(ir_.memory_type(type), ir_.element(array.value, index, type), ir_.alias_tag(type));
   note_access(array.value, load, heap::kHeaderBytes, index);
   kernel_.indirect.loads_reference_elements |= type == BasicType::reference;
@@ -178,10 +204,11 @@ Value* KernelTranslator::test_class(const Operand& object, vm::Class& klass, boo
 }
 
 Value* KernelTranslator::allocate(vm::Class& klass, Value* length) {
-  if (klass.is_subtype_of(*vm::jdk::kThrowable)) refuse("makes an exception");
+  if (klass.is_subtype_of(*vm::jdk::kThrowable)) refuse("makes an exception from more than a constant or an int");
   if (klass.has_finalizer) refuse("makes an object with a finalizer");
   outline_.allocated_classes.insert(&klass);
-  llvm::CallInst* object = emit_allocation(klass, length, {});
+  llvm::Constant* fixed_length = length != nullptr ? specialize_number(length) : nullptr;
+  llvm::CallInst* object = emit_allocation(klass, fixed_length != nullptr ? fixed_length : length, {});
   object->addRetAttr(llvm::Attribute::NonNull);
   return object;
 }

@@ -2,6 +2,8 @@
 
 #include "gpu/kernel/kernel_translator.hpp"
 
+#include "gpu/kernel/initializers.hpp"
+#include "vm/jdk/known.hpp"
 #include "vm/runtime/exceptions.hpp"
 #include "vm/verifier/verifier.hpp"
 
@@ -14,18 +16,17 @@ namespace {
 
 constexpr std::size_t kMaxInlinedBytes = 60'000;
 
-/// Whether nobody could tell when the class was initialised.
-bool has_no_initializer(vm::Class& klass) {
-  if (klass.initialized) return true;
-  return klass.declared_method("<clinit>", "()V") == nullptr && (!klass.super || has_no_initializer(*klass.super)) &&
-         std::ranges::all_of(klass.interfaces, [](vm::Class* one) { return one->is_jdk || has_no_initializer(*one); });
-}
-
 /// Math passes these to StrictMath's native code, but need not give its exact bits.
 bool has_library_function(const vm::Method& method) {
   static constexpr std::array<std::string_view, 11> kNames{"asin", "acos", "atan",  "atan2", "sinh", "cosh",
                                                            "tanh", "cbrt", "hypot", "expm1", "log1p"};
   return method.owner->is_jdk && method.owner->name == "java/lang/Math" && llvm::is_contained(kNames, method.name);
+}
+
+/// These take an index and a length, and word their exception at length.
+bool checks_index(const vm::Method& method) {
+  return method.owner->is_jdk && method.name == "checkIndex" && method.descriptor.starts_with("(II)") &&
+         (method.owner->name == "java/util/Objects" || method.owner->name == "java/lang/String");
 }
 
 }  // namespace
@@ -42,7 +43,7 @@ void KernelTranslator::begin_function() {
   llvm::Type* word = ir_.getInt32Ty();
   llvm::Type* index = ir_.getInt64Ty();
   auto* type = llvm::FunctionType::get(llvm::StructType::get(word, word, word),
-                                       {ir_.getPtrTy(), ir_.getPtrTy(), ir_.getInt1Ty(), index, index, index}, false);
+                                       {ir_.getPtrTy(), ir_.getPtrTy(), index, index, index}, false);
   llvm::Function* function =
       llvm::Function::Create(type, llvm::Function::ExternalLinkage, kIterationName, ir_.module());
   function->setDoesNotThrow();
@@ -137,7 +138,9 @@ auto KernelTranslator::linked(Link link) {
 }
 
 vm::Class* KernelTranslator::linked_class(std::uint16_t index) {
-  return linked([&] { return &vm::link_class(thread_, *top_->method.owner, index); });
+  vm::Class* klass = linked([&] { return &vm::link_class(thread_, *top_->method.owner, index); });
+  const bool makes_exception = top_->instruction().op == vm::Op::new_ && klass->is_subtype_of(*vm::jdk::kThrowable);
+  return makes_exception && throw_new(*klass) ? nullptr : klass;
 }
 
 vm::Class* KernelTranslator::linked_array_class(vm::Class& component) {
@@ -165,14 +168,39 @@ void KernelTranslator::require_initialized(vm::Class& klass) {
   // Code of a class runs only once the class is initialised, or by the thread that initialises it.
   if (klass.initialized || &klass == nest_.method->owner) return;
   linked([&] {
-    if (!klass.is_jdk && !has_no_initializer(klass) && !vm::is_initialized_anywhere(thread_, klass)) {
+    if (!klass.is_jdk && !vm::is_initialized_anywhere(thread_, klass) && !may_initialize_early(thread_, klass)) {
       refuse(fmt::format("may be the first to initialise {}", klass.java_name()));
     }
     vm::initialize(thread_, klass);
   });
 }
 
-void KernelTranslator::fail(jit::Failure failure, Value* first, Value* second) {
+bool KernelTranslator::throw_new(vm::Class& klass) {
+  using vm::Op;
+  const vm::Instruction* next = &top_->instruction() + 1;
+  if (next++->op != Op::dup) return false;
+  const vm::Instruction* argument = next->op == Op::ldc || next->op == Op::iload ? next++ : nullptr;
+  if (next->op != Op::invokespecial || next[1].op != Op::athrow) return false;
+  vm::Class& owner = *top_->method.owner;
+  if (argument != nullptr && argument->op == Op::ldc && owner.pool().tag(argument->index) != vm::Tag::string)
+    return false;
+
+  OwnException exception{};
+  Value* operand = argument != nullptr && argument->op == Op::iload ? local(argument->index).value : ir_.getInt32(0);
+  if (argument != nullptr && argument->op == Op::ldc) {
+    exception.constant = linked([&] { return vm::link_constant(thread_, owner, argument->index); }).object();
+  }
+  const std::uint32_t bci = std::exchange(top_->bci, next->bci);
+  exception.maker = linked_call()->method;
+  const bool is_constructor = exception.maker->owner == &klass;
+  if (is_constructor) fail_with({exception}, operand, ir_.getInt32(0));
+  top_->bci = bci;
+  return is_constructor;
+}
+
+void KernelTranslator::fail(jit::Failure failure, Value* first, Value* second) { fail_with({failure}, first, second); }
+
+void KernelTranslator::fail_with(FailureSite site, Value* first, Value* second) {
   for (const Activation* activation = top_; activation != nullptr; activation = activation->caller) {
     for (const vm::ExceptionHandler& handler : activation->flow.handlers_at(activation->bci)) {
       if (activation->caller != nullptr || nest_.loop.contains(handler.handler)) refuse("catches exceptions");
@@ -181,7 +209,8 @@ void KernelTranslator::fail(jit::Failure failure, Value* first, Value* second) {
       }
     }
   }
-  kernel_.failure_sites.push_back({failure, current_site(kernel_.code_sites)});
+  site.site = current_site(kernel_.code_sites);
+  kernel_.failure_sites.push_back(site);
   outline_.failures.push_back(ir_.GetInsertBlock());
   give_result(kernel_.failure_sites.size(), first, second);
 }
@@ -219,6 +248,14 @@ void KernelTranslator::call_method(vm::Method& method, jit::Arguments& arguments
     return push(call_libm(method.name, values));
   }
   const std::string name = fmt::format("{}.{}", method.owner->java_name(), method.name);
+  if (checks_index(method)) {
+    Value* index = arguments[0].value;
+    Value* length = arguments[1].value;
+    guard(ir_.CreateAnd(ir_.CreateIsNotNeg(index), ir_.CreateICmpSLT(index, length)),
+          [&] { fail_with({OwnException{&method, nullptr}}, index, length); });
+    if (method.result_type != BasicType::void_) push(index);
+    return;
+  }
   if (method.code == nullptr) refuse("calls the native method " + name);
   for (const Activation* activation = top_; activation != nullptr; activation = activation->caller) {
     if (&activation->method == &method) refuse("calls the recursive method " + name);

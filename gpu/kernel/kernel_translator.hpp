@@ -35,6 +35,9 @@ class KernelTranslator final : jit::Translator {
   void call_virtual(vm::Method& resolved, jit::Arguments& arguments) override;
   void call_method(vm::Method& method, jit::Arguments& arguments) override;
 
+  void fail_with(FailureSite site, llvm::Value* first, llvm::Value* second);
+  /// At the `new` of an exception: ends the path if it is thrown at once, with a constant or an int at most.
+  bool throw_new(vm::Class& klass);
   void begin_function();
   void enter_locals();
   void end_function();
@@ -62,6 +65,8 @@ class KernelTranslator final : jit::Translator {
   llvm::Value* argument(const Argument& wanted);
   /// Ties the kernel to the class that an argument has now; null if the argument is null.
   vm::Class* specialize(std::uint32_t argument);
+  /// Ties the kernel to the numbers that the value is computed from, if they are all arguments; else gives null.
+  llvm::Constant* specialize_number(llvm::Value* value);
   /// The classes that the kernel knows among the type's subclasses.
   std::vector<vm::Class*> subclasses_of(vm::Class& type);
   /// Lists the access if its holder is an argument.

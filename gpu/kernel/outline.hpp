@@ -9,7 +9,7 @@
 namespace cojvm::gpu {
 
 /// The parameters of the iteration function.
-enum IterationParameter : unsigned { kArgumentsParameter, kAccumulatorsParameter, kProvenParameter, kIndexParameters };
+enum IterationParameter : unsigned { kArgumentsParameter, kAccumulatorsParameter, kIndexParameters };
 
 /// One iteration as the front end leaves it, with notes for the analysis.
 struct Outline {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "heap/space.hpp"
 #include "vm/runtime/objects.hpp"
 
 namespace cojvm::gpu {
@@ -9,15 +10,15 @@ namespace cojvm::gpu {
 Reachable::Reachable(vm::JavaThread& thread, const Kernel& kernel, std::span<const std::uint64_t> arguments)
     : accesses_(kernel.indirect) {
   for (std::size_t i = 0; i < arguments.size(); ++i) {
-    if (kernel.arguments[i].is_root) visit(reinterpret_cast<vm::Object*>(arguments[i]));
+    if (kernel.arguments[i].is_root && arguments[i] != 0) visit(reinterpret_cast<vm::Object*>(arguments[i]));
   }
   while (!pending_.empty()) {
     vm::Object* object = pending_.back();
     pending_.pop_back();
     const ClassPlan& plan = plan_for(object->class_id);
-    for (const std::uint32_t offset : plan.followed_offsets) visit(object->at<vm::Object*>(offset));
+    for (const std::uint32_t offset : plan.followed_offsets) follow(object->at<vm::Object*>(offset));
     if (!plan.follows_elements) continue;
-    for (vm::Object* element : vm::references_in(object)) visit(element);
+    for (vm::Object* element : vm::references_in(object)) follow(element);
   }
   thread.poll();
 }
@@ -44,8 +45,12 @@ const Reachable::ClassPlan& Reachable::plan_for(ClassId id) {
   return plan;
 }
 
+void Reachable::follow(vm::Object* reference) {
+  has_null |= reference == nullptr;
+  if (reference != nullptr) visit(reference);
+}
+
 void Reachable::visit(vm::Object* object) {
-  if (object == nullptr) return;
   const auto address = reinterpret_cast<std::uintptr_t>(object);
   const std::uintptr_t number = address / dsm::kPageBytes;
   if (number != last_page_.first) last_page_ = {number, &pages_[number]};
@@ -59,6 +64,12 @@ void Reachable::visit(vm::Object* object) {
   const std::uint8_t width = klass.is_array() ? vm::bytes_of(klass.component->type) : heap::kSlotBytes;
   const std::size_t bytes =
       klass.is_array() ? heap::kHeaderBytes + std::size_t{width} * object->length : klass.shape.instance_bytes;
+  if (bytes >= heap::kLargeObjectBytes && klass.is_array() && klass.component->is_primitive()) {
+    large_arrays.push_back(Window::whole(address, object->length, {.width = width, .is_written = plan.is_written}));
+    // The kernel reads the header too.
+    large_arrays.back().has_header = true;
+    return;
+  }
   page.hull = {std::min(page.hull.begin, address), std::max(page.hull.end, address + bytes), width,
                page.hull.is_written || plan.is_written};
   if (plan.follows_elements || !plan.followed_offsets.empty()) pending_.push_back(object);
@@ -72,7 +83,9 @@ bool Reachable::contains(std::uintptr_t object) const {
 std::vector<Run> Reachable::runs() const {
   std::vector<Run> hulls;
   hulls.reserve(pages_.size());
-  for (const auto& [number, page] : pages_) hulls.push_back(page.hull);
+  for (const auto& [number, page] : pages_) {
+    if (page.hull.end != 0) hulls.push_back(page.hull);
+  }
   return hulls;
 }
 

@@ -14,10 +14,12 @@ class Reachable {
   Reachable(vm::JavaThread& thread, const Kernel& kernel, std::span<const std::uint64_t> arguments);
 
   bool contains(std::uintptr_t object) const;
-  /// They cover the objects, and some of what lies between those on one page.
+  /// They cover the other objects than `large_arrays`, and some of what lies between those on one page.
   std::vector<Run> runs() const;
 
   std::set<vm::Class*> classes;
+  std::vector<Window> large_arrays;  ///< Of primitives, whole.
+  bool has_null = false;             ///< Among the references that were followed.
 
  private:
   struct Page {
@@ -32,6 +34,7 @@ class Reachable {
   };
 
   const ClassPlan& plan_for(ClassId id);
+  void follow(vm::Object* reference);
   void visit(vm::Object* object);
 
   const IndirectAccesses& accesses_;

@@ -9,6 +9,9 @@
 // expect: region("wrapping").reason | test("wrap")
 // expect: region("shrinking").reason | test("not a counted loop")
 // expect: region("breaking").reason | test("leaves the loop early")
+// expect: region("overshooting").reason | test("never reach")
+// expect: region("changedTemporary").reason | test("allocates a")
+// expect: region("loudInitializer").reason | test("first to initialise")
 import cojvm.Parallel;
 import cojvm.Reduce;
 import java.util.Arrays;
@@ -77,6 +80,36 @@ public class InOrder {
         }
     }
 
+    static void overshooting(int[] values) {
+        for (@Parallel int i = 0; i != 101; i += 2) {
+            values[i]++;
+        }
+    }
+
+    /** The object changes after the variable has taken it. */
+    static void changedTemporary(int[] values) {
+        for (@Parallel int i = 0; i < values.length; i++) {
+            Cell cell = new Cell();
+            Cell chosen = i % 2 == 0 ? cell : new Cell();
+            cell.value = i;
+            values[i] += chosen.value;
+        }
+    }
+
+    static final class Cell {
+        int value;
+    }
+
+    static final class Loud {
+        static int[] table = {++count};
+    }
+
+    static void loudInitializer(int[] values) {
+        for (@Parallel int i = 0; i < values.length; i++) {
+            values[i] += i < 0 ? Loud.table[0] : 1;
+        }
+    }
+
     public static void main(String[] args) {
         int[] values = new int[5000];
         Arrays.setAll(values, i -> i % 13);
@@ -89,6 +122,13 @@ public class InOrder {
         values[0] = 40;
         shrinking(values);
         breaking(values);
+        changedTemporary(values);
+        loudInitializer(values);
+        try {
+            overshooting(values);
+        } catch (ArrayIndexOutOfBoundsException e) {
+            System.out.println(e);
+        }
         System.out.println(Arrays.hashCode(values) + " " + count + " " + unmarkedSum(values));
     }
 }

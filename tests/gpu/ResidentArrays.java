@@ -1,8 +1,12 @@
 // Arrays stay on a single node's device between regions, through collections, while the host and other threads read
 // and write parts of them, and after they die and their memory is reused.
 // options: -Xmx200m
-// offloaded: 3
+// offloaded: 5
 // expect: $backend == "host" or (.nodes | length) > 1 or (region("repeat") | .bytes_to_device < 3 * 8000000)
+// expect: $backend == "host" or (.nodes | length) > 1 or region("repeat").last_bytes == 0
+// expect: $backend == "host" or (.nodes | length) > 1 or region("rows").last_bytes < 40000
+// expect: $backend == "host" or (.nodes | length) > 1 or (region("measured").last_bytes | . > 0 and . < 20000)
+// expect: $backend == "host" or (.nodes | length) > 1 or .nodes[0].gpu_bytes_pinned >= 2 * 8000000
 import cojvm.Parallel;
 import java.util.Arrays;
 
@@ -25,6 +29,47 @@ public class ResidentArrays {
         for (@Parallel int i = 0; i < values.length; i += 2) {
             values[i]++;
         }
+    }
+
+    static void measured(int[] values) {
+        for (@Parallel int i = 0; i < values.length; i++) {
+            values[i] += i;
+        }
+    }
+
+    static void rows(int[][] rows) {
+        for (@Parallel int i = 0; i < 50_000; i++) {
+            rows[i % 3][i] += rows[i % 3].length;
+        }
+    }
+
+    /** The host reads nothing but headers. */
+    static void headers() {
+        int[] values = new int[100_000];
+        int[][] rows = new int[3][50_000];
+        long lengths = 0;
+        for (int round = 0; round < 9; round++) {
+            measured(values);
+            rows(rows);
+            lengths += values.length;
+        }
+        System.out.println("headers " + lengths + " " + Arrays.hashCode(values) + " " + Arrays.deepHashCode(rows));
+    }
+
+    /** The host uses all of the array each time, so it is pinned. Its memory is used again after it has died. */
+    static void travelling(int seed) {
+        int[] values = new int[LENGTH];
+        for (int round = 0; round < 4; round++) {
+            for (int i = seed; i < LENGTH; i += 1000) {
+                values[i] += round;
+            }
+            if (round % 2 == 0) {
+                evens(values);
+            } else {
+                step(values.clone(), values);
+            }
+        }
+        System.out.println("travelling " + Arrays.hashCode(values));
     }
 
     static void untouched() {
@@ -78,8 +123,10 @@ public class ResidentArrays {
         untouched();
         for (int seed = 1; seed <= 3; seed++) {
             touched(seed);
+            travelling(seed);
             System.gc();
         }
         besideAThread();
+        headers();
     }
 }

@@ -1,0 +1,68 @@
+#include "gpu/device/node_device.hpp"
+
+#include <algorithm>
+
+#include "gpu/workers.hpp"
+#include "vm/vm.hpp"
+
+namespace cojvm::gpu {
+namespace {
+
+constexpr unsigned kMaxCopyingThreads = 16;
+constexpr std::size_t kLeastChunksForResidency = 64;
+
+std::atomic<NodeDevice*> started{nullptr};
+
+std::uint64_t capacity_of(const Device& device) {
+  const std::uint64_t wanted = vm::the_vm.options->gpu_memory_bytes;
+  return wanted != 0 ? std::min(wanted, device.capacity()) : device.capacity();
+}
+
+std::string open_device() {
+  try {
+    started = new NodeDevice(vm::the_vm.options->stress.simulated_gpu ? open_simulated_device() : open_cuda_device());
+    return {};
+  } catch (const NoDevice& problem) {
+    return problem.reason;
+  } catch (const DeviceError& error) {
+    return error.message;
+  }
+}
+
+}  // namespace
+
+NodeDevice::NodeDevice(std::unique_ptr<Device> opened)
+    : device(std::move(opened)),
+      copying_threads(std::clamp(node_cores(), 2U, kMaxCopyingThreads)),
+      memory(*device, vm::the_vm.node->heap_range(), capacity_of(*device)),
+      streams(*device, copying_threads + 1) {
+  if (vm::the_vm.is_distributed) return;
+  pinned_arrays = std::make_unique<PinnedArrays>(*device);
+  if (memory.chunk_limit() >= kLeastChunksForResidency) residency = Residency::create(memory, streams);
+}
+
+std::string start_device(vm::JavaThread& thread) {
+  if (started != nullptr) return {};
+  return thread.blocked([] {
+    static const std::string kProblem = open_device();
+    return kProblem;
+  });
+}
+
+NodeDevice* node_device() { return started; }
+
+vm::Object header_of(const vm::Object* object) {
+  const NodeDevice* node = started;
+  const auto address = reinterpret_cast<std::uintptr_t>(object);
+  if (node == nullptr || node->residency == nullptr || address % dsm::kPageBytes != 0) return *object;
+  const std::optional<vm::Object> kept = node->residency->header_of(address);
+  return kept ? *kept : *object;
+}
+
+void forget_dead_arrays(const heap::LivenessTest& is_live) {
+  const NodeDevice* node = started;
+  if (node != nullptr && node->residency != nullptr) node->residency->forget_dead(is_live);
+  if (node != nullptr && node->pinned_arrays != nullptr) node->pinned_arrays->forget_dead(is_live);
+}
+
+}  // namespace cojvm::gpu
