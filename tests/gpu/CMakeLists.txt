@@ -18,3 +18,11 @@ foreach(program ${own_programs} ${common_programs})
 endforeach()
 cojvm_statistics_test(gpu/small-device/Batches ${CMAKE_CURRENT_SOURCE_DIR}/Batches.java simulated ${simulated}
   --gpu-memory 24m)
+
+set(faulty ${CMAKE_CURRENT_SOURCE_DIR}/special/FaultyDevice.java)
+cojvm_statistics_test(gpu/broken-device/falls-back ${faulty} simulated ${simulated} -Dcojvm.simulated.kernels=1)
+cojvm_statistics_test(gpu/full-device/falls-back ${faulty} simulated ${simulated} -Dcojvm.simulated.bytes=5000000)
+cojvm_statistics_test(gpu/broken-device/stops ${faulty} simulated ${simulated} -Dcojvm.simulated.kernels=4)
+set_tests_properties(gpu/broken-device/stops PROPERTIES
+  PASS_REGULAR_EXPRESSION "has broken down, after FaultyDevice.large:[0-9]+ had written some of its results")
+cojvm_statistics_test(gpu/simulated/NoCuda ${CMAKE_CURRENT_SOURCE_DIR}/special/NoCuda.java simulated ${simulated} -n 2)

@@ -4,15 +4,27 @@
 set -euo pipefail
 tests=$(cd "$(dirname "$0")/.." && pwd)
 failures=0
+home=${COJVM_HOME:-$tests/../build}
+
+verdict() {
+  local name=$1
+  shift
+  if "$@"; then
+    echo "ok     $name"
+  else
+    echo "FAILED $name"
+    failures=$((failures + 1))
+  fi
+}
+
 for nodes in "${@:-1}"; do
+  verdict "-n $nodes CudaSource.java" \
+    timeout 200 "$home/bin/cojvm-launch" -n "$nodes" --parallel=cuda -cp "$home/lib/cojvm.jar" \
+    "$tests/gpu/special/CudaSource.java"
   for program in "$tests"/gpu/*.java "$tests"/programs/parallel/*.java; do
-    if "$tests/compare-with-java" "${JAVA_HOME:+$JAVA_HOME/bin/}java" "${COJVM_HOME:-$tests/../build}" - "$program" \
-      cuda --parallel=cuda -n "$nodes"; then
-      echo "ok     -n $nodes $(basename "$program")"
-    else
-      echo "FAILED -n $nodes $(basename "$program")"
-      failures=$((failures + 1))
-    fi
+    verdict "-n $nodes $(basename "$program")" \
+      "$tests/compare-with-java" "${JAVA_HOME:+$JAVA_HOME/bin/}java" "$home" - "$program" \
+      cuda --parallel=cuda -n "$nodes"
   done
 done
 ((failures == 0))

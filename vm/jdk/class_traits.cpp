@@ -57,6 +57,7 @@ void apply_traits(Class& klass) {
   for (Method& method : klass.methods) {
     method.is_hidden_frame = klass.is_hidden || has_jdk_annotation(method, "Ljdk/internal/vm/annotation/Hidden;");
   }
+  if (klass.loader != nullptr && klass.package() == "cojvm") install_builtins(klass);  // For cojvm.jar.
   if (klass.loader != nullptr) return;
   apply_reference_strength(klass);
   const std::string_view outermost = std::string_view(klass.name).substr(0, klass.name.find('$'));
