@@ -42,8 +42,8 @@ final class CompareParallel {
         List<List<String>> commands = List.of(
                 Compare.with(compare.stock, "-DwarmUpNanos=0", "-DwarmUpRounds=1", "-Drounds=1"),
                 compare.cojvm("-DwarmUpNanos=0", "-Drounds=9", "--stats=" + statistics, "--parallel=" + backend));
-        Compare.print("%-14s %9s %9s %8s %10s %9s %6s %10s", "", "java ms", "CoJVM ms", "speed-up", "kernel ms",
-                "CUDA ms", "ratio", "compile ms");
+        Compare.print("%-14s %9s %9s %8s %10s %9s %6s %10s %10s", "", "java ms", "CoJVM ms", "speed-up", "kernel ms",
+                "CUDA ms", "ratio", "compile ms", "last bytes");
         double logSum = 0;
         int compared = 0;
         for (String name : ParallelKernels.ALL.keySet()) {
@@ -56,11 +56,11 @@ final class CompareParallel {
                 logSum += Math.log(kernel / cuda[0]);
                 compared++;
             }
-            Compare.print("%-14s %9.1f %9.3f %8.1f %10.3f %9s %6s %10.0f", name, samples.get(0).millis(),
+            Compare.print("%-14s %9.1f %9.3f %8.1f %10.3f %9s %6s %10.0f %10.0f", name, samples.get(0).millis(),
                     samples.get(1).millis(), samples.get(0).millis() / samples.get(1).millis(), kernel,
                     cuda == null ? "" : String.format(Locale.ROOT, "%.3f", cuda[0]),
                     cuda == null ? "" : String.format(Locale.ROOT, "%.2f", kernel / cuda[0]),
-                    statistic(json, "compile_us") / 1000);
+                    statistic(json, "compile_us") / 1000, statistic(json, "last_bytes"));
         }
         if (compared > 0) {
             Compare.print("%-64s %6.2f", "geometric mean", Math.exp(logSum / compared));

@@ -15,11 +15,13 @@ final class ParallelKernels {
     static {
         ALL.put("grey-1GiB", () -> grey(1 << 28, true));
         ALL.put("grey", () -> grey(LARGE, false));
+        ALL.put("grey-after-gc", () -> afterCollections(grey(LARGE, false)));
         ALL.put("constant", ParallelKernels::constant);
         ALL.put("reduction", ParallelKernels::reduction);
         ALL.put("stencil", ParallelKernels::stencil);
         ALL.put("monte-carlo", ParallelKernels::monteCarlo);
         ALL.put("series", ParallelKernels::series);
+        ALL.put("crypt", ParallelKernels::crypt);
         ALL.put("mandelbrot", ParallelKernels::mandelbrot);
         ALL.put("black-scholes", ParallelKernels::blackScholes);
         ALL.put("matrix-float", ParallelKernels::matrix);
@@ -59,6 +61,10 @@ final class ParallelKernels {
                 pixels[i] = pixel & 0xFF000000 | grey * 0x010101;
             }
         }, () -> sampledSum(count, i -> pixels[i] & 0xFF));
+    }
+
+    private static Workload afterCollections(Workload workload) {
+        return new Workload(System::gc, workload.run(), workload.result());
     }
 
     static Workload constant() {
@@ -127,6 +133,57 @@ final class ParallelKernels {
                 coefficients[n] = sum / 100;
             }
         }, () -> sampledSum(coefficients.length, i -> Math.abs(coefficients[i])));
+    }
+
+    /** Modulo 2^16 + 1, with zero standing for 2^16. */
+    private static int multiply(int a, int b) {
+        return (int) ((long) (a == 0 ? 0x10000 : a) * (b == 0 ? 0x10000 : b) % 0x10001) & 0xFFFF;
+    }
+
+    private static int wordAt(byte[] bytes, int at) {
+        return (bytes[at] & 0xFF) << 8 | bytes[at + 1] & 0xFF;
+    }
+
+    private static void putWord(byte[] bytes, int at, int word) {
+        bytes[at] = (byte) (word >> 8);
+        bytes[at + 1] = (byte) word;
+    }
+
+    /** The IDEA block cipher, with given subkeys. */
+    static Workload crypt() {
+        byte[] plain = new byte[LARGE];
+        byte[] cipher = new byte[LARGE];
+        for (int i = 0; i < LARGE; i++) {
+            plain[i] = (byte) (i * 0x9E3779B1 >>> 24);
+        }
+        int[] keys = new int[52];
+        Arrays.setAll(keys, i -> i * 40_503 & 0xFFFF);
+        return Workload.of(() -> {
+            for (@Parallel int at = 0; at < plain.length; at += 8) {
+                int a = wordAt(plain, at);
+                int b = wordAt(plain, at + 2);
+                int c = wordAt(plain, at + 4);
+                int d = wordAt(plain, at + 6);
+                for (int key = 0; key < 48; key += 6) {
+                    a = multiply(a, keys[key]);
+                    b = b + keys[key + 1] & 0xFFFF;
+                    c = c + keys[key + 2] & 0xFFFF;
+                    d = multiply(d, keys[key + 3]);
+                    int first = multiply(a ^ c, keys[key + 4]);
+                    int second = multiply(first + (b ^ d) & 0xFFFF, keys[key + 5]);
+                    int sum = first + second & 0xFFFF;
+                    int crossed = b ^ sum;
+                    a ^= second;
+                    b = c ^ second;
+                    c = crossed;
+                    d ^= sum;
+                }
+                putWord(cipher, at, multiply(a, keys[48]));
+                putWord(cipher, at + 2, c + keys[49]);
+                putWord(cipher, at + 4, b + keys[50]);
+                putWord(cipher, at + 6, multiply(d, keys[51]));
+            }
+        }, () -> sampledSum(LARGE, i -> cipher[i] & 0xFF));
     }
 
     static Workload mandelbrot() {

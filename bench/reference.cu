@@ -119,6 +119,39 @@ __global__ void series(double* coefficients, int count) {
   coefficients[n] = sum / 100;
 }
 
+__device__ int multiply(int a, int b) {
+  return static_cast<long long>(a == 0 ? 0x10000 : a) * (b == 0 ? 0x10000 : b) % 0x10001 & 0xFFFF;
+}
+__device__ int word_at(const unsigned char* bytes, int at) { return bytes[at] << 8 | bytes[at + 1]; }
+__device__ void put_word(unsigned char* bytes, int at, int word) {
+  bytes[at] = word >> 8;
+  bytes[at + 1] = word;
+}
+
+__global__ void encrypt(const unsigned char* plain, unsigned char* cipher, const int* keys, int count) {
+  const int at = flat_index() * 8;
+  if (at >= count) return;
+  int a = word_at(plain, at), b = word_at(plain, at + 2), c = word_at(plain, at + 4), d = word_at(plain, at + 6);
+  for (int key = 0; key < 48; key += 6) {
+    a = multiply(a, keys[key]);
+    b = (b + keys[key + 1]) & 0xFFFF;
+    c = (c + keys[key + 2]) & 0xFFFF;
+    d = multiply(d, keys[key + 3]);
+    const int first = multiply(a ^ c, keys[key + 4]);
+    const int second = multiply((first + (b ^ d)) & 0xFFFF, keys[key + 5]);
+    const int sum = (first + second) & 0xFFFF;
+    const int crossed = b ^ sum;
+    a ^= second;
+    b = c ^ second;
+    c = crossed;
+    d ^= sum;
+  }
+  put_word(cipher, at, multiply(a, keys[48]));
+  put_word(cipher, at + 2, c + keys[49]);
+  put_word(cipher, at + 4, b + keys[50]);
+  put_word(cipher, at + 6, multiply(d, keys[51]));
+}
+
 __global__ void mandelbrot(int* counts, int side) {
   const int column = flat_index();
   const int row = row_index();
@@ -234,6 +267,11 @@ int main() {
   double* wide = zeros<double>(1 << 23);
   report("series", [&] { series<<<blocks(1 << 17), kBlock>>>(wide, 1 << 17); }, wide, 1 << 17, [](double c) { return fabs(c); });
   report("black-scholes", [&] { black_scholes<<<blocks(1 << 23), kBlock>>>(inputs, wide, 1 << 23); }, wide, 1 << 23, itself);
+
+  auto* plain = on_device<unsigned char>(kLarge, [](int i) { return i * 0x9E3779B1U >> 24; });
+  auto* cipher = zeros<unsigned char>(kLarge);
+  int* keys = on_device<int>(52, [](int i) { return i * 40503 & 0xFFFF; });
+  report("crypt", [&] { encrypt<<<blocks(kLarge / 8), kBlock>>>(plain, cipher, keys, kLarge); }, cipher, kLarge, itself);
 
   Body* bodies = on_device<Body>(1 << 14, [](int i) { return Body{float(i % 101), float(i % 103), 0}; });
   report("n-body", [&] { attract<<<blocks(1 << 14), kBlock>>>(bodies, 1 << 14); }, bodies, 1 << 14, [](Body b) { return fabs(b.pull); });
