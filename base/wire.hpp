@@ -20,6 +20,9 @@ concept WireValue = std::is_trivially_copyable_v<T>;
 /// Builds a message in host byte order: all nodes run the same build.
 class WireWriter {
  public:
+  WireWriter() = default;
+  explicit WireWriter(Bytes start) : bytes_(std::move(start)) {}
+
   template <WireValue T>
   WireWriter& put(const T& value) {
     return append(&value, sizeof(T));

@@ -3,13 +3,14 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <array>
 #include <bit>
 #include <cerrno>
 
 namespace cojvm::dsm {
 namespace {
 
-constexpr std::uint64_t kMaxSpaceBytes = std::uint64_t{16} << 40;
+constexpr std::uint64_t kMaxSpaceBytes = std::uint64_t{8} << 40;
 constexpr std::uint64_t kMinSliceBytes = std::uint64_t{1} << 30;
 
 // Any one node may hold the whole heap, and objects never move, so a slice has room for fragmentation.
@@ -34,12 +35,25 @@ std::uint8_t* map(std::uintptr_t address, std::size_t bytes, int protection, int
 
 }  // namespace
 
-AddressSpace::AddressSpace(unsigned nodes, NodeId self, std::uint64_t max_heap_bytes)
-    : geometry_(geometry_for(nodes, max_heap_bytes)) {
+std::optional<AddressSpace::Keys> AddressSpace::allocate_keys() {
+  const Keys keys{pkey_alloc(0, PKEY_DISABLE_ACCESS), pkey_alloc(0, PKEY_DISABLE_WRITE)};
+  if (keys.no_access < 0 || keys.read_only < 0) return std::nullopt;
+  return keys;
+}
+
+AddressSpace::AddressSpace(const base::Options& options, NodeId self)
+    : geometry_(geometry_for(options.nodes, options.max_heap_bytes)),
+      keys_(options.nodes > 1 && !options.stress.tiny_page_cache ? allocate_keys() : std::nullopt) {
   const std::size_t bytes = whole().size();
-  if (nodes == 1) {
+  if (options.nodes == 1 || keys_) {
     writable_view_ = map(kHeapBase, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1);
-    madvise(writable_view_, bytes, MADV_HUGEPAGE);
+    if (keys_)
+      *writable_view_ = 0;  // The kernel rejoins only those parts of a mapping that were split after its first use.
+    // A huge page would keep its evicted parts in memory.
+    madvise(writable_view_, bytes, keys_ && options.cache_bytes != 0 ? MADV_NOHUGEPAGE : MADV_HUGEPAGE);
+    if (!keys_) return;
+    protect(pages_of(whole()), hlrc::Protection::none);
+    protect(pages_of(slice_of(self)), hlrc::Protection::write);
     return;
   }
   file_ = memfd_create("cojvm-heap", MFD_CLOEXEC);
@@ -58,15 +72,26 @@ AddressSpace::~AddressSpace() {
   close(file_);
 }
 
-void AddressSpace::protect(hlrc::PageRun run, hlrc::Protection protection) {
-  constexpr int kFlags[] = {PROT_NONE, PROT_READ, PROT_READ | PROT_WRITE};
-  const AddressRange range = range_of(run);
-  if (mprotect(reinterpret_cast<void*>(range.begin), range.size(), kFlags[raw(protection)]) != 0) {
-    base::fatal("cannot protect heap pages ({}): raise vm.max_map_count", std::strerror(errno));
-  }
+void AddressSpace::set_privileged(bool privileged) const {
+  if (!keys_) return;
+  pkey_set(keys_->no_access, privileged ? 0 : PKEY_DISABLE_ACCESS);
+  pkey_set(keys_->read_only, privileged ? 0 : PKEY_DISABLE_WRITE);
 }
 
+void AddressSpace::protect(hlrc::PageRun run, hlrc::Protection protection) const {
+  const AddressRange range = range_of(run);
+  auto* const start = reinterpret_cast<void*>(range.begin);
+  const std::size_t index = raw(protection);
+  const int result =
+      keys_ ? pkey_mprotect(start, range.size(), PROT_READ | PROT_WRITE,
+                            std::array{keys_->no_access, keys_->read_only, 0}[index])
+            : mprotect(start, range.size(), std::array{PROT_NONE, PROT_READ, PROT_READ | PROT_WRITE}[index]);
+  if (result != 0) base::fatal("cannot protect heap pages ({}): raise vm.max_map_count", std::strerror(errno));
+}
+
+// Reading untouched anonymous memory gives it no memory anyway.
 bool AddressSpace::is_untouched(hlrc::PageId page) const {
+  if (file_ < 0) return false;
   const auto offset = static_cast<off_t>(raw(page) * kPageBytes);
   const off_t data = lseek(file_, offset, SEEK_DATA);
   return data < 0 ? errno == ENXIO : data >= offset + static_cast<off_t>(kPageBytes);

@@ -1,15 +1,20 @@
 #pragma once
 
+#include <optional>
+
 #include "dsm/node.hpp"
 #include "hlrc/types.hpp"
 
 namespace cojvm::dsm {
 
-/// The heap's memory. With several nodes it is a memfd mapped twice: at kHeapBase under the protocol's protection, and
-/// elsewhere always writable. A single node uses anonymous memory, which can have huge pages.
+/// The heap's memory, at kHeapBase. With several nodes the protocol must write pages that Java threads may not touch.
+///
+/// Where the processor has protection keys, they carry the protection, and a thread lifts it for itself alone. The heap
+/// is then anonymous memory, as on a single node: it can have huge pages, and each page is mapped and counted once.
+/// Elsewhere it is a memfd, mapped a second time without protection.
 class AddressSpace {
  public:
-  AddressSpace(unsigned nodes, NodeId self, std::uint64_t max_heap_bytes);
+  AddressSpace(const base::Options& options, NodeId self);
   ~AddressSpace();
   AddressSpace(const AddressSpace&) = delete;
   AddressSpace& operator=(const AddressSpace&) = delete;
@@ -30,13 +35,23 @@ class AddressSpace {
     return {kHeapBase + raw(run.first) * kPageBytes, kHeapBase + raw(run.end()) * kPageBytes};
   }
 
+  /// For the calling thread. A signal handler starts without even the ordinary rights.
+  void set_privileged(bool privileged) const;
+  /// For a privileged thread.
   std::uint8_t* writable(hlrc::PageId page) const { return writable_view_ + raw(page) * kPageBytes; }
-  static void protect(hlrc::PageRun run, hlrc::Protection protection);
+  void protect(hlrc::PageRun run, hlrc::Protection protection) const;
   bool is_untouched(hlrc::PageId page) const;
   void drop(hlrc::PageRun run) const;
 
  private:
   hlrc::Geometry geometry_;
+  struct Keys {
+    int no_access;
+    int read_only;
+  };
+  static std::optional<Keys> allocate_keys();
+
+  std::optional<Keys> keys_;
   int file_ = -1;
   std::uint8_t* writable_view_ = nullptr;
 };

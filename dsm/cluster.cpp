@@ -15,16 +15,25 @@ namespace {
 // In the order of hlrc::Event.
 base::Counter event_counters[] = {base::Counter("page_fetches"),      base::Counter("twins"),
                                   base::Counter("diffs_sent"),        base::Counter("write_notices_received"),
-                                  base::Counter("fetches_overtaken"), base::Counter("cache_sheds")};
+                                  base::Counter("fetches_overtaken"), base::Counter("cache_sheds"),
+                                  base::Counter("pages_evicted"),     base::Counter("pages_with_tokens"),
+                                  base::Counter("homes_moved"),       base::Counter("array_diffs_sent"),
+                                  base::Counter("array_bytes_sent")};
 base::Counter bytes_sent("bytes_sent");
 base::Counter messages("messages_sent");
 base::Counter page_faults("page_faults");
 
-hlrc::Limits limits_for(const base::StressOptions& stress) {
-  if (stress.tiny_page_cache) return {.boundaries = 64, .cached_pages = 32, .twins = 4, .run_pages = 4};
+hlrc::Limits limits_for(const base::Options& options) {
+  if (options.stress.tiny_page_cache) return {.boundaries = 128, .cached_pages = 128, .twins = 8, .batch_pages = 8};
   std::size_t kernel_limit = 65530;
   std::ifstream("/proc/sys/vm/max_map_count") >> kernel_limit;
-  return {.boundaries = kernel_limit / 2};  // Thread stacks, libraries and compiled code need the rest.
+  hlrc::Limits limits{.boundaries = kernel_limit / 2};  // Twins, thread stacks, libraries and code need the rest.
+  if (options.cache_bytes != 0) {
+    const std::size_t pages = options.cache_bytes / kPageBytes;
+    limits.twins = std::clamp<std::size_t>(pages / 4, limits.batch_pages, limits.twins);
+    limits.cached_pages = std::max<std::size_t>(pages, 4 * limits.batch_pages) - limits.twins;
+  }
+  return limits;
 }
 
 }  // namespace
@@ -37,7 +46,8 @@ Cluster::Cluster(const base::Options& options, const WireUp& wire_up, AddressSpa
       clock_offset_(clock_offset),
       wake_descriptor_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)),
       transport_(wire_up, options.several_hosts),
-      protocol_(space.geometry(), limits_for(options.stress), self_, *this),
+      protocol_(space.geometry(), limits_for(options), self_, *this),
+      escapes_(space.slice_of(self_)),
       delayed_until_(nodes_),
       random_(std::random_device()()),
       fault_handler_(space.whole(), [this](std::uintptr_t address) { return resolve_fault(address); }) {}
@@ -60,8 +70,8 @@ bool Cluster::resolve_fault(std::uintptr_t address) {
   std::unique_lock lock(mutex_);
   if (protocol_.protection(page) == hlrc::Protection::write) return false;
   bool starved = false;
-  while (protocol_.on_fault(page) == hlrc::Fault::fetching) {
-    pages_arrived_.wait(lock, [&] { return !protocol_.is_fetching(page); });
+  while (protocol_.on_fault(page) == hlrc::Fault::pending) {
+    wait_ended_.wait(lock, [&] { return !protocol_.is_pending(page); });
     if (protocol_.protection(page) != hlrc::Protection::none) break;
     if (!std::exchange(starved, true)) ++starved_threads_;
   }
@@ -70,12 +80,15 @@ bool Cluster::resolve_fault(std::uintptr_t address) {
   return true;
 }
 
-void Cluster::send(NodeId to, Channel channel, base::Bytes payload, Ordering ordering) {
+void Cluster::send(NodeId to, Channel channel, base::Bytes payload, Ordering ordering,
+                   std::optional<hlrc::PageId> wanted) {
   COJVM_CHECK(to != self_ && raw(to) < nodes_, "node {} cannot send to node {}", raw(self_), raw(to));
   payload.push_back(raw(channel));
   const std::lock_guard lock(mutex_);
   ++messages_sent_[raw(channel)];
-  protocol_.send(to, payload, ordering == Ordering::synchronizing);
+  escapes_.note_message(payload);
+  if (wanted) return protocol_.send_with_page(to, std::move(payload), *wanted);
+  protocol_.send(to, std::move(payload), ordering == Ordering::synchronizing);
 }
 
 void Cluster::transmit(NodeId to, base::Bytes message) {
@@ -95,6 +108,11 @@ void Cluster::deliver(NodeId from, base::ByteView payload) {
   }
 }
 
+void Cluster::references_leaving(hlrc::PageId page) {
+  escapes_.note_words(
+      {reinterpret_cast<const std::uintptr_t*>(space_.writable(page)), kPageBytes / sizeof(std::uintptr_t)});
+}
+
 void Cluster::count(hlrc::Event event, std::uint64_t times) { event_counters[raw(event)].add(times); }
 
 void Cluster::call_at(Clock::time_point time, std::function<void()> action) {
@@ -107,17 +125,25 @@ std::int64_t Cluster::nano_time() const {
   return std::chrono::nanoseconds(Clock::now().time_since_epoch()).count() + clock_offset_.load();
 }
 
-void Cluster::allocate_pages(hlrc::PageRun run, hlrc::PageKind kind) {
-  const std::lock_guard lock(mutex_);
-  protocol_.allocate(run, kind);
+void Cluster::let_homes_move(bool allowed) {
+  std::unique_lock lock(mutex_);
+  protocol_.allow_moves(allowed);
+  wait_ended_.wait(lock, [&] { return allowed || !protocol_.is_moving_homes(); });
 }
 
-void Cluster::free_pages(std::span<const hlrc::PageRun> runs) {
+std::vector<std::uintptr_t> Cluster::escaped_addresses(std::size_t skip) {
   const std::lock_guard lock(mutex_);
-  protocol_.free(runs);
+  protocol_.close_interval();
+  const std::span<const std::uintptr_t> news = escapes_.all().subspan(skip);
+  return {news.begin(), news.end()};
 }
 
-void Cluster::send_control(NodeId to, Control control) { protocol_.send(to, std::array{raw(control)}, false); }
+void Cluster::forget_escapes(const std::function<bool(std::uintptr_t)>& is_dead) {
+  const std::lock_guard lock(mutex_);
+  escapes_.forget(is_dead);
+}
+
+void Cluster::send_control(NodeId to, Control control) { protocol_.send(to, {raw(control)}, false); }
 
 void Cluster::on_control(NodeId from, Control control) {
   const std::lock_guard lock(mutex_);

@@ -10,6 +10,7 @@
 #include <thread>
 
 #include "dsm/address_space.hpp"
+#include "dsm/escapes.hpp"
 #include "dsm/fault_handler.hpp"
 #include "dsm/transport.hpp"
 #include "hlrc/protocol.hpp"
@@ -29,13 +30,19 @@ class Cluster final : hlrc::Host {
 
   void set_handler(Channel channel, Handler handler) { handlers_[raw(channel)] = std::move(handler); }
   void start();
-  void send(NodeId to, Channel channel, base::Bytes payload, Ordering ordering);
+  void send(NodeId to, Channel channel, base::Bytes payload, Ordering ordering, std::optional<hlrc::PageId> wanted);
   std::uint64_t messages_sent(Channel channel) const { return messages_sent_[raw(channel)]; }
   void call_at(Clock::time_point time, std::function<void()> action);
   std::int64_t nano_time() const;
 
-  void allocate_pages(hlrc::PageRun run, hlrc::PageKind kind);
-  void free_pages(std::span<const hlrc::PageRun> runs);
+  template <typename Action>
+  auto with_protocol(Action action) {
+    const std::lock_guard lock(mutex_);
+    return action(protocol_);
+  }
+  void let_homes_move(bool allowed);
+  std::vector<std::uintptr_t> escaped_addresses(std::size_t skip);
+  void forget_escapes(const std::function<bool(std::uintptr_t)>& is_dead);
 
   /// On the first node: ends the other nodes, and then this one with `own_status`.
   [[noreturn]] void shut_down(int own_status);
@@ -45,6 +52,23 @@ class Cluster final : hlrc::Host {
   enum class Control : std::uint8_t { expect_exit = raw(Channel::watchdog) + 1, expecting_exit, exit };
   static constexpr std::size_t kChannels = raw(Control::expect_exit);
 
+  /// Its holder is privileged.
+  class ProtocolMutex {
+   public:
+    explicit ProtocolMutex(const AddressSpace& space) : space_(space) {}
+    void lock() {
+      mutex_.lock();
+      space_.set_privileged(true);
+    }
+    void unlock() {
+      space_.set_privileged(false);
+      mutex_.unlock();
+    }
+
+   private:
+    const AddressSpace& space_;
+    std::mutex mutex_;
+  };
   struct Delivery {
     NodeId from;
     base::Bytes payload;
@@ -52,12 +76,13 @@ class Cluster final : hlrc::Host {
 
   // hlrc::Host.
   std::uint8_t* bytes_of(hlrc::PageId page) override { return space_.writable(page); }
-  void protect(hlrc::PageRun pages, hlrc::Protection protection) override { AddressSpace::protect(pages, protection); }
+  void protect(hlrc::PageRun pages, hlrc::Protection protection) override { space_.protect(pages, protection); }
   bool is_untouched(hlrc::PageId page) override { return space_.is_untouched(page); }
   void drop_bytes(hlrc::PageRun pages) override { space_.drop(pages); }
   void transmit(NodeId to, base::Bytes message) override;
   void deliver(NodeId from, base::ByteView payload) override;
-  void fetch_ended() override { fetch_has_ended_ = true; }
+  void references_leaving(hlrc::PageId page) override;
+  void wait_ended() override { wait_has_ended_ = true; }
   void count(hlrc::Event event, std::uint64_t times) override;
 
   bool resolve_fault(std::uintptr_t address);
@@ -85,14 +110,15 @@ class Cluster final : hlrc::Host {
   std::atomic<bool> stopping_ = false;
   int wake_descriptor_;
 
-  std::mutex mutex_;
+  ProtocolMutex mutex_{space_};
   Transport transport_;
   hlrc::Protocol protocol_;
-  std::condition_variable pages_arrived_;
-  bool fetch_has_ended_ = false;
+  Escapes escapes_;
+  std::condition_variable_any wait_ended_;
+  bool wait_has_ended_ = false;
   bool sleeping_ = false;
   std::multimap<Clock::time_point, std::function<void()>> timers_;
-  std::condition_variable exit_progressed_;
+  std::condition_variable_any exit_progressed_;
   unsigned expecting_exit_ = 1;
 
   // Only for the protocol thread.

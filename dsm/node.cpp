@@ -8,13 +8,22 @@
 #include "dsm/cluster.hpp"
 
 namespace cojvm::dsm {
+namespace {
+
+std::vector<hlrc::PageRun> runs_of(std::span<const AddressRange> pages) {
+  std::vector<hlrc::PageRun> runs(pages.size());
+  std::ranges::transform(pages, runs.begin(), AddressSpace::pages_of);
+  return runs;
+}
+
+}  // namespace
 
 struct Node::State {
   State(const base::Options& options, const WireUp* wire_up)
       : self(wire_up != nullptr ? wire_up->self() : kFirstNode),
         launcher_socket(options.launcher_socket),
         topology(wire_up != nullptr ? wire_up->topology() : single_node_topology()),
-        space(options.nodes, self, options.max_heap_bytes) {
+        space(options, self) {
     if (wire_up != nullptr) cluster.emplace(options, *wire_up, space, topology.clock_offset);
   }
 
@@ -23,6 +32,11 @@ struct Node::State {
   Topology topology;
   AddressSpace space;
   std::optional<Cluster> cluster;
+
+  Cluster& several() {
+    COJVM_CHECK(cluster, "a single node has no protocol");
+    return *cluster;
+  }
 };
 
 Node::Node(const base::Options& options) {
@@ -46,14 +60,49 @@ NodeId Node::owner_of(std::uintptr_t address) const {
 }
 
 void Node::allocate_pages(AddressRange pages, hlrc::PageKind kind) {
-  if (state_->cluster) state_->cluster->allocate_pages(AddressSpace::pages_of(pages), kind);
+  if (!state_->cluster) return;
+  state_->cluster->with_protocol(
+      [&](hlrc::Protocol& protocol) { protocol.allocate(AddressSpace::pages_of(pages), kind); });
 }
 
 void Node::free_pages(std::span<const AddressRange> pages) {
-  if (!state_->cluster) return;
-  std::vector<hlrc::PageRun> runs(pages.size());
-  std::ranges::transform(pages, runs.begin(), AddressSpace::pages_of);
-  state_->cluster->free_pages(runs);
+  if (state_->cluster) state_->cluster->with_protocol([&](hlrc::Protocol& protocol) { protocol.free(runs_of(pages)); });
+}
+
+std::vector<AddressRange> Node::free_unshared_pages(std::span<const AddressRange> pages) {
+  const std::vector<hlrc::PageRun> runs =
+      state_->several().with_protocol([&](hlrc::Protocol& protocol) { return protocol.free_unshared(runs_of(pages)); });
+  std::vector<AddressRange> shared(runs.size());
+  std::ranges::transform(runs, shared.begin(), AddressSpace::range_of);
+  return shared;
+}
+
+void Node::let_homes_move(bool allowed) {
+  if (state_->cluster) state_->cluster->let_homes_move(allowed);
+}
+
+std::vector<std::uintptr_t> Node::escaped_addresses(std::size_t skip) {
+  return state_->several().escaped_addresses(skip);
+}
+
+void Node::forget_escapes(const std::function<bool(std::uintptr_t)>& is_dead) {
+  if (state_->cluster) state_->cluster->forget_escapes(is_dead);
+}
+
+void Node::watch_pages(AddressRange pages) {
+  for (std::uintptr_t page = pages.begin; page < pages.end; page += kPageBytes) {
+    std::ignore = +*reinterpret_cast<const volatile std::uint8_t*>(page);
+  }
+  state_->several().with_protocol([&](hlrc::Protocol& protocol) { protocol.watch(AddressSpace::pages_of(pages)); });
+}
+
+bool Node::are_unchanged(AddressRange pages) const {
+  return state_->several().with_protocol([&](const hlrc::Protocol& protocol) {
+    const hlrc::PageRun run = AddressSpace::pages_of(pages);
+    hlrc::PageId page = run.first;
+    while (page < run.end() && protocol.is_watched(page)) ++page;
+    return page == run.end();
+  });
 }
 
 void Node::drop_pages(AddressRange pages) { state_->space.drop(AddressSpace::pages_of(pages)); }
@@ -67,8 +116,11 @@ void Node::start() {
 }
 
 void Node::send(NodeId to, Channel channel, base::Bytes payload, Ordering ordering) {
-  COJVM_CHECK(state_->cluster, "a single node has nobody to send to");
-  state_->cluster->send(to, channel, std::move(payload), ordering);
+  state_->several().send(to, channel, std::move(payload), ordering, std::nullopt);
+}
+
+void Node::send_with_page(NodeId to, Channel channel, base::Bytes payload, std::uintptr_t address) {
+  state_->several().send(to, channel, std::move(payload), Ordering::synchronizing, AddressSpace::page_of(address));
 }
 
 std::uint64_t Node::messages_sent(Channel channel) const {
@@ -76,8 +128,7 @@ std::uint64_t Node::messages_sent(Channel channel) const {
 }
 
 void Node::call_at(std::chrono::steady_clock::time_point time, std::function<void()> action) {
-  COJVM_CHECK(state_->cluster, "a single node has no protocol thread");
-  state_->cluster->call_at(time, std::move(action));
+  state_->several().call_at(time, std::move(action));
 }
 
 std::int64_t Node::nano_time() const {

@@ -16,7 +16,7 @@ namespace cojvm::dsm {
 /// The heap's address on every node.
 inline constexpr std::uintptr_t kHeapBase = 0x2000'0000'0000;
 /// The unit of coherence.
-inline constexpr std::size_t kPageBytes = std::size_t{16} * 1024;
+inline constexpr std::size_t kPageBytes = 4096;
 
 struct AddressRange {
   std::uintptr_t begin = 0;
@@ -61,14 +61,24 @@ class Node {
 
   /// Tells the protocol what whole pages of the own slice are about to hold.
   void allocate_pages(AddressRange pages, hlrc::PageKind kind);
-  /// Withdraws other nodes' copies of whole pages of the own slice. No node may use the pages again until it has
-  /// handled a later message from this one.
+  /// Withdraws other nodes' copies of whole pages of the own slice. Every node must have stopped homes from moving, and
+  /// no node may use the pages again until it has handled a later message from this one.
   void free_pages(std::span<const AddressRange> pages);
+  /// Frees those of the pages that no other node has had, and returns the others, in the same order.
+  std::vector<AddressRange> free_unshared_pages(std::span<const AddressRange> pages);
+  /// Turning it off waits for a move that this node has begun.
+  void let_homes_move(bool allowed);
   /// Gives the memory of free pages back to the system, leaving zeros.
   void drop_pages(AddressRange pages);
 
-  /// With several nodes, for a copy of whole pages that is kept outside the heap: the pages that have an object in them
-  /// become readable here, and are watched from now on. May fault and wait.
+  /// With several nodes: sends off the node's writes, and lists the addresses in the own slice that other nodes may
+  /// know, because they were in a page, diff or message that left. The list only grows; this leaves out the first
+  /// `skip`.
+  std::vector<std::uintptr_t> escaped_addresses(std::size_t skip);
+  void forget_escapes(const std::function<bool(std::uintptr_t)>& is_dead);
+
+  /// With several nodes, for a copy of whole pages that is kept outside the heap: the pages, which must each have a
+  /// live object in them, become readable here, and are watched from now on. May fault and wait.
   void watch_pages(AddressRange pages);
   /// True only if a thread of this node would read in all these pages what it would have when they were last watched.
   /// A write here, or one elsewhere of which this node has learnt, ends a watch; so may the cache's needs.
@@ -81,6 +91,8 @@ class Node {
   /// Queues a message for another node and returns at once; any thread may call it, handlers too. Messages from one
   /// node to another are handled in the order sent.
   void send(NodeId to, Channel channel, base::Bytes payload, Ordering ordering);
+  /// Synchronizes. The receiver is about to use `address`, so its page may travel along.
+  void send_with_page(NodeId to, Channel channel, base::Bytes payload, std::uintptr_t address);
   std::uint64_t messages_sent(Channel channel) const;
   /// With several nodes: runs `action` on the protocol thread, under the rules for a Handler.
   void call_at(std::chrono::steady_clock::time_point time, std::function<void()> action);

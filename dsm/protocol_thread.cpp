@@ -4,6 +4,7 @@
 #include <sys/eventfd.h>
 #include <sys/prctl.h>
 
+#include "base/activity.hpp"
 #include "dsm/cluster.hpp"
 
 namespace cojvm::dsm {
@@ -17,7 +18,7 @@ constexpr auto kTransferPollPeriod = 50us;
 constexpr auto kStarvationGrace = 2ms;
 constexpr auto kPublishPeriodPerNode = 10ms;
 // A release makes each dirty page fault again. Waiting this long per page keeps that cost to a few per cent.
-constexpr auto kPublishDelayPerPage = 1ms;
+constexpr auto kPublishDelayPerPage = 500us;
 constexpr auto kMaxPublishDelay = 2s;
 
 }  // namespace
@@ -38,6 +39,7 @@ void Cluster::run() {
 }
 
 bool Cluster::receive() {
+  const auto start = Clock::now();
   std::unique_lock lock(mutex_);
   const bool active = transport_.progress(arrived_);
   for (Transport::Message& message : arrived_) {
@@ -53,11 +55,11 @@ bool Cluster::receive() {
     });
   }
   arrived_.clear();
-  const bool has_pages = std::exchange(fetch_has_ended_, false);
+  const bool wakes_waiters = std::exchange(wait_has_ended_, false);
   lock.unlock();
 
-  if (has_pages) {
-    pages_arrived_.notify_all();
+  if (wakes_waiters) {
+    wait_ended_.notify_all();
     let_starved_threads_run();
   }
   for (const auto& [from, payload] : deliveries_) {
@@ -66,6 +68,7 @@ bool Cluster::receive() {
     handler(from, base::ByteView(payload).first(payload.size() - 1));
   }
   deliveries_.clear();
+  if (active) base::record({base::Activity::handler, start, Clock::now(), 0});
   return active;
 }
 

@@ -48,7 +48,7 @@ std::uintptr_t Heap::State::allocate(Mutator& mutator, std::size_t bytes, Conten
     const std::size_t allowed = spend_credit(mutator, least, most);
     if (allowed == 0) return {};
     const dsm::AddressRange range =
-        least >= kLargeObjectBytes ? space.take_large(content, least) : space.take(content, least, allowed);
+        space.needs_own_pages(content, least) ? space.take_large(content, least) : space.take(content, least, allowed);
     if (range.size() < allowed) refund(allowed - range.size());
     bytes_allocated.add(range.size());
     if (range.begin != 0 || collected) return range;
@@ -58,6 +58,7 @@ std::uintptr_t Heap::State::allocate(Mutator& mutator, std::size_t bytes, Conten
 
 std::size_t Heap::State::spend_credit(Mutator& mutator, std::size_t least, std::size_t most) {
   std::unique_lock lock(mutex);
+  if (spent >= pacer.allowance()) await_collection(mutator, lock);
   if (credit < least) {
     lock.unlock();
     if (!ask(mutator, least)) return 0;
@@ -71,10 +72,28 @@ std::size_t Heap::State::spend_credit(Mutator& mutator, std::size_t least, std::
   return allowed;
 }
 
+void Heap::State::await_collection(Mutator& mutator, std::unique_lock<std::mutex>& lock) {
+  const std::uint64_t seen = collections;
+  const std::uint64_t seen_of_cluster = cluster_collections;
+  const bool is_first = !std::exchange(is_collection_wanted, true);
+  const bool is_alone = pacer.may_collect_alone();
+  if (is_first && is_alone) {
+    is_node_collection_ordered = true;
+    collector_needed.notify_one();
+  }
+  lock.unlock();
+  if (is_first && !is_alone) post(kFirstNode, base::WireWriter().put(MessageKind::suggest).put(seen_of_cluster));
+  mutator.blocked([&] {
+    std::unique_lock waiting(mutex);
+    collection_ended.wait(waiting, [&] { return collections != seen; });
+  });
+  lock.lock();
+}
+
 void Heap::State::refund(std::size_t bytes) {
   const std::lock_guard lock(mutex);
   credit += bytes;
-  spent -= bytes;
+  spent -= std::min<std::uint64_t>(spent, bytes);
 }
 
 [[gnu::noinline]] void Heap::State::retire_buffer(Mutator& mutator, Content content) {

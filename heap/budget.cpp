@@ -7,8 +7,6 @@ namespace cojvm::heap {
 namespace {
 
 constexpr std::uint64_t kKilobyte = 1024;
-constexpr std::uint64_t kMinAllowancePerNode = 32 * kKilobyte * kKilobyte;
-constexpr std::uint64_t kStressAllowance = 256 * kKilobyte;
 constexpr std::uint64_t kMinPortion = 32 * kKilobyte;
 constexpr std::uint64_t kMaxPortion = 8 * kKilobyte * kKilobyte;
 
@@ -16,20 +14,20 @@ std::uint64_t minus(std::uint64_t amount, std::uint64_t part) { return amount - 
 
 }  // namespace
 
-// Marking costs in proportion to the live data, so an allowance in proportion keeps its share of the time constant.
-std::uint64_t allowance_after(const base::Options& options, std::uint64_t live_bytes) {
-  const std::uint64_t wanted =
-      options.stress.collect_often
-          ? std::max(kStressAllowance, live_bytes / 8)
-          : std::max({live_bytes, kMinAllowancePerNode * options.nodes, minus(options.initial_heap_bytes, live_bytes)});
-  return std::min(wanted, minus(options.max_heap_bytes, live_bytes));
+Budget::Budget(const base::Options& options) : max_bytes_(options.max_heap_bytes), nodes_(options.nodes) {
+  set_remaining(max_bytes_);
 }
 
-Budget::Budget(const base::Options& options) : options_(options) { set_allowance(allowance_after(options, 0)); }
-
-void Budget::set_allowance(std::uint64_t bytes) {
+void Budget::set_remaining(std::uint64_t bytes) {
   remaining_ = bytes;
-  portion_ = std::clamp(bytes / 8 / options_.nodes, kMinPortion, kMaxPortion);
+  portion_ = std::clamp(bytes / 16 / nodes_, kMinPortion, kMaxPortion);
+}
+
+Budget::Decisions Budget::on_suggestion(std::uint64_t collections_seen) {
+  Decisions decisions;
+  is_suggested_ |= collections_seen >= started_;
+  if (is_suggested_ && !collecting_) start_collection(SoftReferences::keep, decisions);
+  return decisions;
 }
 
 Budget::Decisions Budget::on_request(NodeId from, Request request) {
@@ -48,7 +46,7 @@ Budget::Decisions Budget::on_request(NodeId from, Request request) {
 Budget::Decisions Budget::on_collected(std::uint64_t live_bytes) {
   Decisions decisions;
   collecting_ = false;
-  std::uint64_t room = minus(options_.max_heap_bytes, live_bytes);
+  std::uint64_t room = minus(max_bytes_, live_bytes);
   bool short_of_memory = false;
   for (const Waiter& waiter : std::exchange(waiters_, {})) {
     const std::uint64_t bytes = waiter.request.bytes;
@@ -62,13 +60,17 @@ Budget::Decisions Budget::on_collected(std::uint64_t live_bytes) {
       short_of_memory |= bytes != 0;
     }
   }
-  set_allowance(allowance_after(options_, minus(options_.max_heap_bytes, room)));
-  if (!waiters_.empty()) start_collection(short_of_memory ? SoftReferences::clear : SoftReferences::keep, decisions);
+  set_remaining(room);
+  if (!waiters_.empty() || is_suggested_) {
+    start_collection(short_of_memory ? SoftReferences::clear : SoftReferences::keep, decisions);
+  }
   return decisions;
 }
 
 void Budget::start_collection(SoftReferences soft_references, Decisions& decisions) {
   collecting_ = true;
+  is_suggested_ = false;
+  ++started_;
   soft_references_ = soft_references;
   for (Waiter& waiter : waiters_) waiter.saw_start = true;
   decisions.collect = true;

@@ -7,11 +7,8 @@
 
 namespace cojvm::heap {
 
-/// How much the cluster may allocate before it collects again.
-std::uint64_t allowance_after(const base::Options& options, std::uint64_t live_bytes);
-
-/// The first node's account of -Xmx. It lends memory to the nodes in portions, and orders a collection when the
-/// allowance is spent. Calls must not overlap.
+/// The first node's account of -Xmx. It lends memory to the nodes in portions, and orders the collections of the
+/// whole cluster. Calls must not overlap.
 class Budget {
  public:
   /// The caller passes these on, answers first.
@@ -24,6 +21,8 @@ class Budget {
   explicit Budget(const base::Options& options);
 
   Decisions on_request(NodeId from, Request request);
+  /// Makes sure that there will be more collections than a node has seen.
+  Decisions on_suggestion(std::uint64_t collections_seen);
   /// A collection takes back all that the nodes had not used.
   Decisions on_collected(std::uint64_t live_bytes);
 
@@ -35,9 +34,12 @@ class Budget {
   };
 
   void start_collection(SoftReferences soft_references, Decisions& decisions);
-  void set_allowance(std::uint64_t bytes);
+  void set_remaining(std::uint64_t bytes);
 
-  base::Options options_;
+  std::uint64_t max_bytes_;
+  unsigned nodes_;
+  std::uint64_t started_ = 0;
+  bool is_suggested_ = false;
   std::uint64_t remaining_ = 0;
   std::uint64_t portion_ = 0;
   bool collecting_ = false;

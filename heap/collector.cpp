@@ -1,4 +1,5 @@
-// The collector thread. All nodes' collectors go through the same steps together.
+// The collector thread. A collection stops either this node alone, or all nodes, whose collectors then go through the
+// same steps together.
 
 #include <pthread.h>
 
@@ -13,7 +14,8 @@ namespace {
 // Threads in native code may go on sending, and must not hold up the collection for ever.
 constexpr int kMaxDrainRounds = 16;
 
-base::Counter collections("collections");
+base::Counter collection_count("collections");
+base::Counter node_collection_count("node_collections");
 
 }  // namespace
 
@@ -21,41 +23,81 @@ void Heap::State::run_collector() {
   pthread_setname_np(pthread_self(), "cojvm-collector");
   for (;;) {
     std::unique_lock lock(mutex);
-    collector_needed.wait(lock, [&] { return closing || ordered_collection; });
+    collector_needed.wait(lock, [&] { return closing || ordered_collection || is_node_collection_ordered; });
     if (closing) return;
-    const SoftReferences soft_references = *std::exchange(ordered_collection, std::nullopt);
+    const std::optional<SoftReferences> of_cluster = std::exchange(ordered_collection, std::nullopt);
     lock.unlock();
 
     threads.with_all_stopped([&] {
       const base::ScopedActivity activity(base::Activity::collection);
-      collect(soft_references);
+      for (Mutator* mutator : mutators) retire_buffers(*mutator);
+      of_cluster ? collect_cluster(*of_cluster) : collect_node();
+      collection_count.add();
+      lock.lock();
+      ++collections;
+      is_collection_wanted = is_node_collection_ordered = false;
+      const std::uint64_t allowance = pacer.allowance();
+      lock.unlock();
+      collection_ended.notify_all();
+      space.trim(allowance * 5 / 4);  // Fresh memory is slow to touch.
     });
-    collections.add();
-    if (node.self() == kFirstNode) {
+    if (of_cluster && node.self() == kFirstNode) {
       const std::lock_guard budget_lock(budget_mutex);
-      carry_out(budget.on_collected(cluster_live_bytes));
+      carry_out(budget.on_collected(pacer.cluster_live_bytes()));
     }
   }
 }
 
-void Heap::State::collect(SoftReferences soft_references) {
-  for (Mutator* mutator : mutators) retire_buffers(*mutator);
+// Whatever another node may know of is a root. The protocol goes on serving pages, and a node that gets one might
+// overwrite a reference in it before the marker has come by, so marking ends only when nothing new has left.
+void Heap::State::collect_node() {
+  node_collection_count.add();
+  Marker marker(node, space, team, client, ReferenceStrength::phantom, nullptr);
+  add_own_roots(marker);
+  for (std::size_t known = 0, rounds = 0;; ++rounds) {
+    const std::vector<std::uintptr_t> escaped = node.escaped_addresses(known);
+    if (escaped.empty() && rounds != 0) break;
+    known += escaped.size();
+    marker.add_roots(escaped);
+    marker.trace();
+  }
+  notify(observers);
+  const std::uint64_t live_bytes = space.sweep(Space::SharedPages::keep);
+
+  const std::lock_guard lock(mutex);
+  const std::uint64_t used_bytes = pacer.own_live_bytes() + std::exchange(spent, 0);
+  credit += used_bytes - std::min(used_bytes, live_bytes);
+  pacer.on_node_collected(live_bytes);
+}
+
+void Heap::State::collect_cluster(SoftReferences soft_references) {
+  node.let_homes_move(false);
   drain_channels();
 
-  Marker marker(node, space, exchange, client, soft_references);
-  const auto add_root = [&](Object* object) { marker.add_root(reinterpret_cast<std::uintptr_t>(object)); };
-  if (client != nullptr) client->visit_roots(add_root);
-  threads.visit_stacks([&](std::span<const std::uintptr_t> stack) { marker.add_roots(stack); });
-  {
-    const std::lock_guard lock(mutex);
-    for (Object* reference : cleared_references) add_root(reference);
-  }
+  const auto traced = soft_references == SoftReferences::keep ? ReferenceStrength::soft : ReferenceStrength::none;
+  Marker marker(node, space, team, client, traced, &exchange);
+  add_own_roots(marker);
   marker.trace();
   std::vector<std::uint64_t> newly_cleared = marker.process_references();
 
-  for (const auto& observer : observers)
+  notify(observers);
+  notify(cluster_observers);
+  node.forget_escapes([&](std::uintptr_t address) { return !space.overlaps_marked({address, address + 1}); });
+  finish_collection(space.sweep(Space::SharedPages::withdraw), std::move(newly_cleared));
+  node.let_homes_move(true);
+}
+
+void Heap::State::add_own_roots(Marker& marker) {
+  const auto add_root = [&](Object* object) { marker.add_root(reinterpret_cast<std::uintptr_t>(object)); };
+  if (client != nullptr) client->visit_roots(add_root);
+  threads.visit_stacks([&](std::span<const std::uintptr_t> stack) { marker.add_roots(stack); });
+  const std::lock_guard lock(mutex);
+  for (Object* reference : cleared_references) add_root(reference);
+}
+
+void Heap::State::notify(const std::vector<Observer>& which) {
+  for (const Observer& observer : which)
     observer([&](dsm::AddressRange range) { return space.overlaps_marked(range); });
-  finish_collection(space.sweep(), std::move(newly_cleared));
 }
 
 // Afterwards every home has all writes to its pages, and no message that may hold a reference is in flight. A handler
@@ -71,27 +113,24 @@ void Heap::State::drain_channels() {
 
 void Heap::State::finish_collection(std::uint64_t own_live_bytes, std::vector<std::uint64_t> newly_cleared) {
   std::unique_lock lock(mutex);
-  own_live_bytes += promised;
-  const std::uint64_t last_spent = std::exchange(spent, 0);
+  const std::uint64_t taken_bytes = own_live_bytes + promised;
+  spent = 0;
   credit = 0;
   lock.unlock();
 
   std::vector<Exchange::Words> words(node.node_count());
   words[raw(kFirstNode)] = std::move(newly_cleared);
-  const Exchange::Result result = exchange.round(std::move(words), own_live_bytes, dsm::Ordering::synchronizing);
+  const Exchange::Result result = exchange.round(std::move(words), taken_bytes, dsm::Ordering::synchronizing);
 
   lock.lock();
-  cluster_live_bytes = result.sum;
+  ++cluster_collections;
+  pacer.on_cluster_collected(own_live_bytes, result.sum);
   const std::size_t cleared_before = cleared_references.size();
   for (const Exchange::Words& references : result.words) {
     for (const std::uint64_t reference : references) cleared_references.push_back(reinterpret_cast<Object*>(reference));
   }
   const bool has_news = cleared_references.size() != cleared_before;
   lock.unlock();
-
-  // Fresh memory is slow to touch, so keep what this node is likely to allocate before the next collection.
-  const std::uint64_t allowance = allowance_after(options, result.sum);
-  space.trim(std::max(allowance / node.node_count(), std::min(allowance, last_spent)) * 3 / 2);
   if (has_news) client->references_cleared();
 }
 

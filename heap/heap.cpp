@@ -7,9 +7,15 @@
 namespace cojvm::heap {
 
 Heap::State::State(const base::Options& options, dsm::Node& node, threads::Registry& threads)
-    : options(options), node(node), threads(threads), space(node), exchange(node), budget(options), collector([this] {
-        run_collector();
-      }) {
+    : options(options),
+      node(node),
+      threads(threads),
+      space(node),
+      exchange(node),
+      team(node.cluster_cores() / node.node_count()),
+      budget(options),
+      pacer(options),
+      collector([this] { run_collector(); }) {
   node.set_handler(dsm::Channel::heap, [this](NodeId from, base::ByteView message) { on_message(from, message); });
 }
 
@@ -47,6 +53,10 @@ void Heap::State::on_message(NodeId from, base::ByteView message) {
     case MessageKind::request: {
       const std::lock_guard lock(budget_mutex);
       return carry_out(budget.on_request(from, in.get<Request>()));
+    }
+    case MessageKind::suggest: {
+      const std::lock_guard lock(budget_mutex);
+      return carry_out(budget.on_suggestion(in.get<std::uint64_t>()));
     }
     case MessageKind::answer:
       return on_answer(in.get<Answer>());
@@ -92,6 +102,10 @@ void Heap::observe_collections(std::function<void(const LivenessTest&)> observer
   state_->observers.push_back(std::move(observer));
 }
 
+void Heap::observe_cluster_collections(std::function<void(const LivenessTest&)> observer) {
+  state_->cluster_observers.push_back(std::move(observer));
+}
+
 void Heap::collect(Mutator& caller) { state_->ask(caller, 0); }
 
 std::vector<Object*> Heap::take_cleared_references() {
@@ -114,14 +128,13 @@ std::uint64_t Heap::max_bytes() const { return state_->options.max_heap_bytes; }
 // Other nodes' allocations count from the next collection on.
 std::uint64_t Heap::total_bytes() const {
   const std::lock_guard lock(state_->mutex);
-  const std::uint64_t live = state_->cluster_live_bytes;
-  return std::min(max_bytes(), live + std::max(state_->spent, allowance_after(state_->options, live)));
+  return std::min(max_bytes(), state_->pacer.cluster_live_bytes() + std::max(state_->spent, state_->pacer.allowance()));
 }
 
 std::uint64_t Heap::free_bytes() const {
   const std::uint64_t total = total_bytes();
   const std::lock_guard lock(state_->mutex);
-  return total - std::min(total, state_->cluster_live_bytes + state_->spent);
+  return total - std::min(total, state_->pacer.cluster_live_bytes() + state_->spent);
 }
 
 }  // namespace cojvm::heap

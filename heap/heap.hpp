@@ -15,7 +15,7 @@ namespace cojvm::heap {
 
 class Heap;
 
-/// Objects start on multiples of this.
+/// No two objects have bytes in one granule. Those that share pages start on one.
 inline constexpr std::size_t kGranuleBytes = 16;
 inline constexpr std::size_t kContentKinds = raw(Content::references) + 1;
 
@@ -87,9 +87,11 @@ class Heap {
   /// Call before the first allocation.
   void set_client(Client& client);
 
-  /// `observer` runs in every collection, once the live objects are known. Messages that it sends are handled before
-  /// their receivers' threads go on. Call before the first allocation.
+  /// `observer` runs in every collection, once the live objects are known. Call before the first allocation.
   void observe_collections(std::function<void(const LivenessTest&)> observer);
+  /// The same, but only in collections of the whole cluster: no others free what another node has known. Messages that
+  /// the observer sends are handled before their receivers' threads go on.
+  void observe_cluster_collections(std::function<void(const LivenessTest&)> observer);
 
   /// Runs a cluster-wide collection. Messages sent before it stopped the threads are handled before roots are scanned.
   void collect(Mutator& caller);

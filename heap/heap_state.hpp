@@ -6,9 +6,14 @@
 
 #include "heap/budget.hpp"
 #include "heap/exchange.hpp"
+#include "heap/pacer.hpp"
 #include "heap/space.hpp"
+#include "heap/team.hpp"
 
 namespace cojvm::heap {
+
+class Marker;
+using Observer = std::function<void(const LivenessTest&)>;
 
 /// The protocol thread takes these locks, so their holders never touch the heap or reach a safepoint.
 struct Heap::State {
@@ -20,6 +25,7 @@ struct Heap::State {
   dsm::AddressRange take_memory(Mutator& mutator, Content content, std::size_t least, std::size_t most);
   /// Returns how many bytes the thread may take, or zero.
   std::size_t spend_credit(Mutator& mutator, std::size_t least, std::size_t most);
+  void await_collection(Mutator& mutator, std::unique_lock<std::mutex>& lock);
   void refund(std::size_t bytes);
   void retire_buffer(Mutator& mutator, Content content);
   void retire_buffers(Mutator& mutator);
@@ -34,7 +40,10 @@ struct Heap::State {
 
   // collector.cpp
   void run_collector();
-  void collect(SoftReferences soft_references);
+  void collect_node();
+  void collect_cluster(SoftReferences soft_references);
+  void add_own_roots(Marker& marker);
+  void notify(const std::vector<Observer>& which);
   void drain_channels();
   void finish_collection(std::uint64_t own_live_bytes, std::vector<std::uint64_t> newly_cleared);
 
@@ -48,9 +57,11 @@ struct Heap::State {
   dsm::Node& node;
   threads::Registry& threads;
   Client* client = nullptr;
-  std::vector<std::function<void(const LivenessTest&)>> observers;
+  std::vector<Observer> observers;
+  std::vector<Observer> cluster_observers;
   Space space;
   Exchange exchange;
+  Team team;
 
   std::mutex budget_mutex;  // Taken before `mutex`.
   Budget budget;
@@ -60,7 +71,12 @@ struct Heap::State {
   std::uint64_t credit = 0;    // Lent by the first node, and not yet spent.
   std::uint64_t promised = 0;  // Granted to threads that have not woken yet.
   std::uint64_t spent = 0;     // Since the last collection.
-  std::uint64_t cluster_live_bytes = 0;
+  Pacer pacer;
+  std::uint64_t collections = 0;  // Of both kinds.
+  std::uint64_t cluster_collections = 0;
+  bool is_collection_wanted = false;
+  bool is_node_collection_ordered = false;
+  std::condition_variable collection_ended;
   std::uint64_t tickets = 0;
   std::unordered_map<Ticket, Question*> questions;
   std::vector<Object*> cleared_references;

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "heap/exchange.hpp"
-#include "heap/messages.hpp"
-#include "heap/space.hpp"
+#include "heap/team.hpp"
+#include "heap/tracer.hpp"
 
 namespace cojvm::heap {
 
@@ -10,42 +10,31 @@ namespace cojvm::heap {
 /// to their owners. Every node calls `trace` and `process_references` together.
 class Marker {
  public:
-  Marker(dsm::Node& node, Space& space, Exchange& exchange, Client* client, SoftReferences soft_references);
+  /// Referents of References weaker than `traced` are not traced. Without `exchange` the node marks by itself, and
+  /// ignores other slices.
+  Marker(dsm::Node& node, Space& space, Team& team, Client* client, ReferenceStrength traced, Exchange* exchange);
 
   /// Any word will do: it keeps alive the object that it points into, if there is one.
   void add_root(std::uintptr_t word);
-  void add_roots(std::span<const std::uintptr_t> stack);
-  /// Marks all that the roots reach, on every node.
+  void add_roots(std::span<const std::uintptr_t> words);
+  /// Marks all that the roots reach.
   void trace();
   /// Returns the References of this slice that it cleared, or whose finalizers are due.
   std::vector<std::uint64_t> process_references();
 
  private:
-  void follow(std::uintptr_t reference);
-  void send_to_owner(std::uintptr_t word);
-  void drain();
-  void scan(Object* object);
-  void scan_referent(Object* reference, const Shape& shape);
-  const Shape& shape_of(const Object* object);
+  std::vector<Object*> found(std::vector<Object*> Tracer::* list);
   std::uintptr_t& referent_of(Object* reference);
   /// Collective.
   std::vector<Object*> with_dead_referents(const std::vector<Object*>& references);
 
   dsm::Node& node_;
   Space& space_;
-  Exchange& exchange_;
-  Client* client_;
+  Team& team_;
+  Exchange* exchange_;
   dsm::AddressRange heap_;
-  dsm::AddressRange slice_;
-  /// Referents of References weaker than this are not traced.
-  ReferenceStrength traced_strength_;
-  std::vector<const Shape*> shapes_;
-  std::vector<Object*> to_scan_;
-  std::vector<Exchange::Words> outgoing_;
-  std::size_t outgoing_count_ = 0;
-  std::vector<std::uintptr_t> recently_sent_;
-  std::vector<Object*> weak_and_final_;
-  std::vector<Object*> phantoms_;
+  SpareWork spare_work_;
+  std::deque<Tracer> tracers_;
 };
 
 }  // namespace cojvm::heap

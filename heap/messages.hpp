@@ -11,6 +11,7 @@ namespace cojvm::heap {
 enum class MessageKind : std::uint8_t {
   request,  ///< A Request, to the first node.
   answer,   ///< An Answer, from the first node.
+  suggest,  ///< To the first node: the sender wants more collections of the cluster than this number.
   collect,  ///< A SoftReferences, from the first node.
   round,    ///< One node's part of an exchange within a collection.
 };

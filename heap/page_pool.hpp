@@ -8,6 +8,9 @@
 
 namespace cojvm::heap {
 
+constexpr std::uintptr_t page_floor(std::uintptr_t address) { return address & ~(dsm::kPageBytes - 1); }
+constexpr std::uintptr_t page_ceiling(std::uintptr_t address) { return page_floor(address + dsm::kPageBytes - 1); }
+
 /// The free pages of this node's slice. Handing out the lowest that fit keeps the heap compact.
 class PagePool {
  public:

@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <cstring>
+#include <utility>
 
 namespace cojvm::heap {
 namespace {
@@ -10,12 +11,10 @@ using dsm::AddressRange;
 using dsm::kPageBytes;
 
 constexpr std::size_t kChunkBytes = 2 * kLargeObjectBytes;
+constexpr std::size_t kCacheLineBytes = 64;
 constexpr std::size_t kMinHoleBytes = 256;
 // From this size on, fresh pages are better than clearing old ones: the program may never touch most of them.
 constexpr std::size_t kRemapBytes = std::size_t{32} << 20;
-
-constexpr std::uintptr_t page_floor(std::uintptr_t address) { return address & ~(kPageBytes - 1); }
-constexpr std::uintptr_t page_ceiling(std::uintptr_t address) { return page_floor(address + kPageBytes - 1); }
 
 void clear(AddressRange range) {
   if (range.size() != 0) std::memset(reinterpret_cast<void*>(range.begin), 0, range.size());
@@ -57,17 +56,31 @@ void Space::give_back(Content content, AddressRange range) {
   add_hole(content, {range, true});
 }
 
+bool Space::needs_own_pages(Content content, std::size_t bytes) const {
+  const bool may_be_row = node_.node_count() > 1 && (content == Content::bytes4 || content == Content::bytes8);
+  return bytes >= (may_be_row ? kRowBytes : kLargeObjectBytes);
+}
+
+// A big array's elements start on a page, so that a part of it takes no more pages than it must. Rows start on
+// different cache lines, or a walk down a column would keep hitting one set of the cache.
 AddressRange Space::take_large(Content content, std::size_t bytes) {
+  constexpr std::size_t kLines = kPageBytes / kCacheLineBytes;
   std::unique_lock lock(mutex_);
-  const auto run = take_pages(PageUse::large_object, content, page_ceiling(bytes), page_ceiling(bytes));
-  lock.unlock();
+  const std::size_t line = bytes >= kLargeObjectBytes ? kLines : ++rows_placed_ % kLines + 1;
+  const std::size_t front = line * kCacheLineBytes - kHeaderBytes;
+  const std::size_t padded = page_ceiling(front + bytes);
+  const auto run = take_pages(PageUse::large_object, content, padded, padded);
   if (!run) return {};
-  if (run->stale.size() >= kRemapBytes) {
-    node_.drop_pages(run->stale);
-  } else {
-    clear(run->stale);
-  }
-  return run->range;
+  page_at(run->range.begin).front_padding = front;
+  page_at(run->range.begin).back_padding = padded - front - bytes;
+  lock.unlock();
+  clear(run->stale);
+  return large_object_in(run->range);
+}
+
+AddressRange Space::large_object_in(AddressRange pages) const {
+  const PageInfo& first = page_at(pages.begin);
+  return {pages.begin + first.front_padding, pages.end - first.back_padding};
 }
 
 std::optional<Space::Hole> Space::take_hole(Content content, std::size_t least) {
@@ -82,11 +95,13 @@ std::optional<Space::Hole> Space::take_hole(Content content, std::size_t least) 
 }
 
 std::optional<PagePool::Run> Space::take_pages(PageUse use, Content content, std::size_t least, std::size_t most) {
-  const std::optional<PagePool::Run> run = pool_.take(least, most);
+  std::optional<PagePool::Run> run = pool_.take(least, most);
   if (!run) return std::nullopt;
+  // Only while the pages are unused: the protocol would not notice this change.
+  if (run->stale.size() >= kRemapBytes) node_.drop_pages(std::exchange(run->stale, {}));
   std::uint32_t before = 0;
   for (std::uintptr_t page = run->range.begin; page < run->range.end; page += kPageBytes) {
-    page_at(page) = {use, content, before++};
+    page_at(page) = {.use = use, .content = content, .pages_before = before++};
   }
   node_.allocate_pages(run->range, page_kind(content));
   return run;
@@ -101,7 +116,10 @@ void Space::add_hole(Content content, Hole hole) {
 std::uintptr_t Space::find_object(std::uintptr_t address) const {
   const PageInfo& page = page_at(address);
   if (page.use == PageUse::free) return 0;
-  if (page.use == PageUse::large_object) return page_floor(address) - page.pages_before * kPageBytes;
+  if (page.use == PageUse::large_object) {
+    const std::uintptr_t first_page = page_floor(address) - page.pages_before * kPageBytes;
+    return first_page + page_at(first_page).front_padding;
+  }
   address &= ~(kGranuleBytes - 1);
   while (address > slice_.begin && granule_at(address) == Granule::nothing) address -= kGranuleBytes;
   return granule_at(address) == Granule::gap ? 0 : address;
@@ -113,64 +131,6 @@ bool Space::overlaps_marked(AddressRange range) const {
   }
   const std::uintptr_t first = find_object(range.begin);
   return first != 0 && granule_at(first) == Granule::marked_object;
-}
-
-std::uint64_t Space::sweep() {
-  const std::lock_guard lock(mutex_);
-  for (Holes& holes : holes_) {
-    for (std::vector<Hole>& bucket : holes) bucket.clear();
-  }
-  SweepResult result;
-  for (AddressRange run{slice_.begin, slice_.begin}; run.end < pool_.high_water(); run.begin = run.end) {
-    const PageInfo first = page_at(run.begin);
-    const auto continues = [&](const PageInfo& page) {
-      if (page.use != first.use) return false;
-      return page.use == PageUse::large_object ? page.pages_before != 0 : page.content == first.content;
-    };
-    do {
-      run.end += kPageBytes;
-    } while (run.end < pool_.high_water() && continues(page_at(run.end)));
-
-    if (first.use == PageUse::small_objects) {
-      sweep_small_objects(run, result);
-    } else if (first.use == PageUse::large_object) {
-      const bool lives = granule_at(run.begin) == Granule::marked_object;
-      granule_at(run.begin) = lives ? Granule::object : Granule::nothing;
-      if (lives) result.live_bytes += run.size();
-      if (!lives) result.freed_pages.push_back(run);
-    }
-  }
-  for (const AddressRange range : result.freed_pages) {
-    for (std::uintptr_t page = range.begin; page < range.end; page += kPageBytes) page_at(page) = {};
-    pool_.give_back(range);
-  }
-  node_.free_pages(result.freed_pages);
-  return result.live_bytes;
-}
-
-void Space::sweep_small_objects(AddressRange run, SweepResult& result) {
-  const Content content = content_at(run.begin);
-  Granule* const first = &granule_at(run.begin);
-  Granule* const end = first + run.size() / kGranuleBytes;
-  const auto address_of = [&](const Granule* granule) { return run.begin + (granule - first) * kGranuleBytes; };
-  for (Granule* next = first; next != end;) {
-    auto* live = static_cast<Granule*>(std::memchr(next, raw(Granule::marked_object), end - next));
-    if (live == nullptr) live = end;
-    std::memset(next, raw(Granule::nothing), live - next);
-    reclaim(content, {address_of(next), address_of(live)}, result);
-    for (next = live; next != end && (*next == Granule::marked_object || *next == Granule::nothing); ++next) {
-      if (*next == Granule::marked_object) *next = Granule::object;
-    }
-    result.live_bytes += (next - live) * kGranuleBytes;
-  }
-}
-
-void Space::reclaim(Content content, AddressRange dead, SweepResult& result) {
-  const AddressRange pages{page_ceiling(dead.begin), page_floor(dead.end)};
-  if (pages.begin >= pages.end) return add_hole(content, {dead, false});
-  add_hole(content, {{dead.begin, pages.begin}, false});
-  add_hole(content, {{pages.end, dead.end}, false});
-  result.freed_pages.push_back(pages);
 }
 
 void Space::trim(std::size_t kept_bytes) {

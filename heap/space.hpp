@@ -12,17 +12,24 @@
 namespace cojvm::heap {
 
 inline constexpr std::size_t kLargeObjectBytes = std::size_t{128} * 1024;
+/// With several nodes, arrays of numbers from this size on count as large: they are the rows and blocks that different
+/// nodes write, and two writers in one page need diffs for ever.
+inline constexpr std::size_t kRowBytes = std::size_t{8} * 1024;
 
 /// This node's slice: where its objects are, and where there is room.
 class Space {
  public:
+  /// What a sweep does with empty pages of which other nodes may have copies.
+  enum class SharedPages : std::uint8_t { withdraw, keep };
+
   explicit Space(dsm::Node& node);
 
   /// Zeroed memory for small objects, of `least` to `most` bytes; empty if the slice has no room.
   dsm::AddressRange take(Content content, std::size_t least, std::size_t most);
   /// Takes back the unused end of what `take` gave.
   void give_back(Content content, dsm::AddressRange range);
-  /// Zeroed memory for one large object.
+  bool needs_own_pages(Content content, std::size_t bytes) const;
+  /// Zeroed memory for one large object, placed so that its elements start on a cache line.
   dsm::AddressRange take_large(Content content, std::size_t bytes);
 
   dsm::AddressRange slice() const { return slice_; }
@@ -38,7 +45,7 @@ class Space {
   std::uintptr_t find_object(std::uintptr_t address) const;
   bool overlaps_marked(dsm::AddressRange range) const;
   /// Frees the unmarked objects and unmarks the others. Returns the bytes that remain in use.
-  std::uint64_t sweep();
+  std::uint64_t sweep(SharedPages shared_pages);
   void trim(std::size_t kept_bytes);
 
  private:
@@ -46,6 +53,8 @@ class Space {
   struct PageInfo {
     PageUse use;
     Content content;
+    std::uint16_t front_padding;  ///< This and the next: in the first page of a large object.
+    std::uint16_t back_padding;
     std::uint32_t pages_before;  ///< Of the same large object.
   };
   struct Hole {
@@ -63,6 +72,8 @@ class Space {
   std::optional<Hole> take_hole(Content content, std::size_t least);
   std::optional<PagePool::Run> take_pages(PageUse use, Content content, std::size_t least, std::size_t most);
   void add_hole(Content content, Hole hole);
+  dsm::AddressRange large_object_in(dsm::AddressRange pages) const;
+  void release(const std::vector<dsm::AddressRange>& pages, SharedPages shared_pages);
   void sweep_small_objects(dsm::AddressRange run, SweepResult& result);
   void reclaim(Content content, dsm::AddressRange dead, SweepResult& result);
 
@@ -74,6 +85,7 @@ class Space {
 
   std::mutex mutex_;
   PagePool pool_;
+  unsigned rows_placed_ = 0;
   std::array<Holes, kContentKinds> holes_;
 };
 

@@ -1,130 +1,192 @@
-// The protocol's work on copies of other nodes' pages.
+// The protocol's work on copies of pages whose home is elsewhere.
 
+#include "hlrc/page_image.hpp"
 #include "hlrc/protocol.hpp"
 
 namespace cojvm::hlrc {
+namespace {
+
+std::vector<PageId> wanted_pages(const ReadPlan& plan) {
+  std::vector<PageId> pages;
+  pages.reserve(plan.stream.count + plan.companions.size());
+  for (PageId page = plan.stream.first; page < plan.stream.end(); ++page) pages.push_back(page);
+  pages.insert(pages.end(), plan.companions.begin(), plan.companions.end());
+  return pages;
+}
+
+}  // namespace
 
 void Protocol::start_fetch(PageId page) {
-  const PageRun run = sequential_run(page, &Page::read_ahead, Protection::none);
-  for (PageId wanted = run.first; wanted < run.end(); ++wanted) pages_[wanted].fetching = true;
-  fetches_.push_back({run, VectorTime(geometry_.nodes)});
-  const NodeId home = geometry_.home_of(page);
-  host_.transmit(home, begin_message(home, MessageKind::fetch, false).put(run).take());
+  const NodeId home = pages_.home(page);
+  const ReadPlan& plan = peers_[raw(home)].fetches.emplace_back(forecast_.plan_fetch(page)).plan;
+  const std::vector<PageId> wanted = wanted_pages(plan);
+  for (const PageId id : wanted) pages_[id].fetching = true;
+  for (const PageId id : plan.neighbours) pages_[id].fetching = true;
+  base::WireWriter out;
+  out.put_all<PageId>(wanted).put_all<PageId>(plan.neighbours);
+  transmit(home, MessageKind::fetch, false, std::move(out));
 }
 
-void Protocol::install_pages(NodeId from, base::WireReader& in) {
-  const PageRun run = read_run(in, from);
-  const auto kind = in.get<PageKind>();
-  const VectorTime version = read_time(in);
-  const auto fetch = std::ranges::find(fetches_, run.first, [](const Fetch& each) { return each.run.first; });
-  COJVM_CHECK(fetch != fetches_.end() && run.count <= fetch->run.count, "node {} sent pages unasked", raw(from));
-  for (PageId page = fetch->run.first; page < fetch->run.end(); ++page) pages_[page].fetching = false;
-  const bool overtaken = !version.covers(fetch->needs);
-  fetches_.erase(fetch);
-  host_.fetch_ended();
-  host_.count(Event::page_fetched, run.count);
-  if (overtaken) return host_.count(Event::fetch_overtaken, 1);
-
-  if (pages_.cached_pages() + run.count > limits_.cached_pages) drop_copies();
-  make_room(2);
-  bool will_be_written = dirty_copies_.size() < limits_.twins;
+void Protocol::reveal_fetched(PageId page) {
+  const PageRun run = forecast_.plan_reveal(page);
+  std::vector<PageId> pages;
   for (PageId id = run.first; id < run.end(); ++id) {
-    Page& page = pages_[id];
-    page.kind = kind;
-    will_be_written &= page.last_written;
-    if (in.get<std::uint8_t>() != 0) {
-      std::memcpy(host_.bytes_of(id), in.take(geometry_.page_bytes).data(), geometry_.page_bytes);
-      page.has_bytes = true;
-    } else if (page.has_bytes) {
-      std::memset(host_.bytes_of(id), 0, geometry_.page_bytes);
+    pages_[id].fetched_ahead = false;
+    forecast_.on_readable(id);
+    pages.push_back(id);
+  }
+  make_readable(pages, page);
+}
+
+// A home answers in the order of the requests.
+void Protocol::install_fetched(NodeId from, base::WireReader& in) {
+  std::deque<Fetch>& fetches = peers_[raw(from)].fetches;
+  COJVM_CHECK(!fetches.empty(), "node {} sent pages unasked", raw(from));
+  const Fetch fetch = std::move(fetches.front());
+  fetches.pop_front();
+  const ReadPlan& plan = fetch.plan;
+  const VectorTime version = read_time(in);
+  std::vector<PageId> overtaken;
+  for (const WriteNotice& notice : fetch.overtaking) {
+    if (version[notice.writer] < notice.interval) overtaken.push_back(notice.pages.first);
+  }
+  std::ranges::sort(overtaken);
+
+  const auto count = in.get<std::uint32_t>();
+  host_.count(Event::page_fetched, count);
+  evict_to_fit(count);
+  make_room(2 * limits_.batch_pages);
+  std::vector<PageId> readable;
+  for (std::uint32_t left = count; left > 0; --left) {
+    const auto id = checked(in.get<PageId>());
+    COJVM_CHECK(pages_[id].fetching, "node {} sent page {} unasked", raw(from), raw(id));
+    const bool is_valid = !fetch.is_spoiled && !std::ranges::binary_search(overtaken, id);
+    read_page(id, is_valid, in);
+    if (!is_valid) {
+      host_.count(Event::fetch_overtaken, 1);
+    } else if (std::ranges::binary_search(plan.neighbours, id)) {
+      readable.push_back(id);
+    } else if (plan.stream.contains(id) || forecast_.is_trusted(id)) {
+      forecast_.on_readable(id);
+      readable.push_back(id);
+    } else {
+      pages_[id].fetched_ahead = true;
     }
   }
-  // Data that moves from writer to writer would take a second fault at once.
-  for (PageId id = run.first; will_be_written && id < run.end(); ++id) make_twin(id);
-  pages_.protect(run, will_be_written ? Protection::write : Protection::read);
+  for (const PageId id : wanted_pages(plan)) pages_[id].fetching = false;
+  for (const PageId id : plan.neighbours) pages_[id].fetching = false;
+  make_readable(readable, plan.stream.first);
+  host_.wait_ended();
 }
 
-void Protocol::make_twin(PageId id) {
-  if (spare_twins_.empty()) {
-    twin_memory_.push_back(std::make_unique_for_overwrite<std::uint64_t[]>(geometry_.page_bytes / 8));
-    spare_twins_.push_back(reinterpret_cast<std::uint8_t*>(twin_memory_.back().get()));
-  }
-  Page& page = pages_[id];
-  page.twin = spare_twins_.back();
-  spare_twins_.pop_back();
-  std::memcpy(page.twin, host_.bytes_of(id), geometry_.page_bytes);
-  page.dirty = true;
-  page.has_bytes = true;
-  dirty_copies_.push_back(id);
-  host_.count(Event::twin_made, 1);
+// The page is good only if its home had all the diffs that this node knows of.
+void Protocol::install_pushed(NodeId from, base::WireReader& in) {
+  const VectorTime version = read_time(in);
+  COJVM_CHECK(in.get<std::uint32_t>() == 1, "node {} sent several pages unasked", raw(from));
+  const auto id = checked(in.get<PageId>());
+  evict_to_fit(1);
+  make_room(2);
+  const Page& page = pages_[id];
+  const bool is_wanted = pages_.protection(id) == Protection::none && !page.fetching && !page.fetched_ahead &&
+                         pages_.home(id) == from && version[from] >= time_[from] &&
+                         version.covers(peers_[raw(from)].diffs_due);
+  read_page(id, is_wanted, in);
+  if (!is_wanted) return;
+  host_.count(Event::page_pushed, 1);
+  std::vector<PageId> pages{id};
+  make_readable(pages, id);
 }
 
-void Protocol::drop_twin(PageId page) {
-  spare_twins_.push_back(std::exchange(pages_[page].twin, nullptr));
-  pages_[page].dirty = false;
+void Protocol::read_page(PageId id, bool keep, base::WireReader& in) {
+  const auto kind = in.get<PageKind>();
+  COJVM_CHECK(kind != PageKind::unused && kind <= PageKind::references, "page {} came with no kind", raw(id));
+  const PageImage image = PageImage::read(in, geometry_.page_bytes);
+  if (!keep) return;
+  pages_[id].kind = kind;
+  if (image.bytes.empty() && !pages_[id].has_bytes) return;
+  image.copy_to({host_.bytes_of(id), geometry_.page_bytes});
+  list_for_eviction(id);
 }
 
-void Protocol::send_diffs(Interval interval) {
-  struct Batch {
-    NodeId home;
-    base::WireWriter diffs;
-    std::vector<PageId> pages;
-    bool carries_references = false;
-  };
-  std::vector<Batch> batches;
-  // All are protected before any is compared: a diff must not show a write without those that came before it.
-  pages_.protect(dirty_copies_, Protection::read);
-  for (const PageId id : dirty_copies_) {
-    if (batches.empty() || batches.back().home != geometry_.home_of(id)) batches.push_back({geometry_.home_of(id)});
-    Batch& batch = batches.back();
-    Page& page = pages_[id];
-    const DiffSummary diff = write_diff(geometry_, id, page.kind, host_.bytes_of(id), page.twin, batch.diffs);
-    if (diff.changed) batch.pages.push_back(id);
-    batch.carries_references |= diff.carries_references;
-    page.last_written = diff.changed;
-    drop_twin(id);
+// Data that moves from writer to writer would take a second fault at once.
+void Protocol::make_readable(std::vector<PageId>& pages, PageId wanted) {
+  if (forecast_.was_written(wanted) && !pages_[wanted].frozen && twins_ < limits_.twins && pages.size() == 1 &&
+      pages[0] == wanted) {
+    mark_dirty(wanted, true);
+    return pages_.protect(pages, Protection::write);
   }
-  dirty_copies_.clear();
+  pages_.protect(pages, Protection::read);
+}
 
-  // The interval's notices must be complete before any of them leaves.
-  for (const Batch& batch : batches) {
-    for (const PageRun run : runs_of(batch.pages)) record({interval, run, self_});
+void Protocol::list_for_eviction(PageId page) {
+  pages_[page].has_bytes = true;
+  if (limits_.cached_pages == Limits().cached_pages || pages_[page].listed) return;
+  pages_[page].listed = true;
+  eviction_queue_.push_back(page);
+}
+
+// The oldest go first, an eighth of the cache at a time.
+void Protocol::evict_to_fit(std::size_t more_pages) {
+  if (eviction_queue_.size() + more_pages <= limits_.cached_pages) return;
+  const std::size_t kept = limits_.cached_pages - std::min(limits_.cached_pages, more_pages + limits_.cached_pages / 8);
+  std::vector<PageId> victims;
+  for (; eviction_queue_.size() > kept; eviction_queue_.pop_front()) {
+    const PageId id = eviction_queue_.front();
+    pages_[id].listed = false;
+    if (pages_[id].has_bytes && !pages_.is_home(id)) victims.push_back(id);
   }
-  for (const Batch& batch : batches) {
-    if (batch.pages.empty()) continue;
-    base::WireWriter out = begin_message(batch.home, MessageKind::diffs, batch.carries_references);
-    out.put(interval).append(batch.diffs.view().data(), batch.diffs.view().size());
-    host_.count(Event::diff_sent, batch.pages.size());
-    host_.transmit(batch.home, out.take());
+  if (std::ranges::any_of(victims, [&](PageId id) { return pages_[id].dirty; })) close_interval();
+  std::ranges::sort(victims);
+  for (const PageRun run : runs_of(victims)) {
+    make_room(2);
+    pages_.protect(run, Protection::none);
+    host_.drop_bytes(run);
   }
+  for (const PageId id : victims) {
+    pages_[id].has_bytes = false;
+    pages_[id].fetched_ahead = false;
+    pages_[id].habits.uses = 0;
+  }
+  host_.count(Event::page_evicted, victims.size());
 }
 
 void Protocol::drop_withdrawn(NodeId from, base::WireReader& in) {
-  while (!in.rest().empty()) {
-    const PageRun run = read_run(in, from);
+  const std::vector<PageRun> runs = in.get_all<PageRun>();
+  std::vector<PageId> known;
+  std::vector<PageRun> with_bytes;
+  for (const PageRun run : runs) {
+    COJVM_CHECK(geometry_.owner_of(checked(run.first)) == from &&
+                    run.count <= raw(pages_.slice_around(run.first).end()) - raw(run.first),
+                "{} pages from page {} are not node {}'s", run.count, raw(run.first), raw(from));
+    bool has_bytes = false;
+    for (PageId id = run.first; id < run.end(); ++id) {
+      has_bytes |= pages_[id].has_bytes || pages_.is_home(id);
+      if (pages_[id].kind != PageKind::unused || pages_[id].moved_to != 0) known.push_back(id);
+    }
+    if (has_bytes) with_bytes.push_back(run);
+  }
+  forget(known);
+  for (const PageRun run : runs) {
     make_room(2);
     pages_.protect(run, Protection::none);
-    bool had_bytes = false;
-    for (PageId id = run.first; id < run.end(); ++id) {
-      Page& page = pages_[id];
-      if (page.dirty) {
-        drop_twin(id);
-        std::erase(dirty_copies_, id);
-      }
-      had_bytes |= page.has_bytes;
-      page.has_bytes = false;
-      page.last_written = false;
-    }
-    if (had_bytes) host_.drop_bytes(run);
   }
+  for (const PageRun run : with_bytes) host_.drop_bytes(run);
 }
 
-void Protocol::drop_copies() {
-  host_.count(Event::cache_shed, 1);
-  close_interval();
-  for (std::uint16_t index = 0; index < geometry_.nodes; ++index) {
-    if (NodeId{index} != self_) pages_.protect(pages_.used_part(NodeId{index}), Protection::none);
+/// Makes the pages fresh again, but for their protection.
+void Protocol::forget(std::span<const PageId> pages) {
+  for (const PageId id : pages) {
+    Page& page = pages_[id];
+    // An answer from a former home would bring the dead page back.
+    if (page.fetching) {
+      for (Fetch& fetch : peers_[raw(pages_.home(id))].fetches) fetch.is_spoiled = true;
+    }
+    page = {.protection_change = page.protection_change, .fetching = page.fetching, .listed = page.listed};
   }
+  const auto is_clean = [&](PageId id) { return !pages_[id].dirty; };
+  std::erase_if(dirty_home_, is_clean);
+  std::erase_if(dirty_copies_, is_clean);
+  if (dirty_pages() == 0) twins_ = 0;
 }
 
 }  // namespace cojvm::hlrc

@@ -1,5 +1,7 @@
 #include "hlrc/diff.hpp"
 
+#include <emmintrin.h>
+
 #include <array>
 #include <bit>
 
@@ -26,6 +28,17 @@ void store_whole(Slot* slot, const std::uint8_t* source) {
   __atomic_store_n(slot, value, __ATOMIC_RELAXED);
 }
 
+template <typename Slot>
+std::uint64_t changed_slots(const Slot* now, const Slot* before) {
+  alignas(__m128i) std::array<std::int8_t, kGroupSlots> differs;
+  for (unsigned slot = 0; slot < kGroupSlots; ++slot) differs[slot] = now[slot] != before[slot] ? -1 : 0;
+  std::uint64_t mask = 0;
+  for (unsigned slot = 0; slot < kGroupSlots; slot += sizeof(__m128i)) {
+    mask |= static_cast<std::uint64_t>(_mm_movemask_epi8(*reinterpret_cast<const __m128i*>(&differs[slot]))) << slot;
+  }
+  return mask;
+}
+
 }  // namespace
 
 DiffSummary write_diff(const Geometry& geometry, PageId id, PageKind kind, const std::uint8_t* page,
@@ -36,22 +49,21 @@ DiffSummary write_diff(const Geometry& geometry, PageId id, PageKind kind, const
     for (std::size_t offset = 0; offset < geometry.page_bytes; offset += kGroupBytes) {
       if (std::memcmp(page + offset, twin + offset, kGroupBytes) == 0) continue;
       const auto* now = reinterpret_cast<const Slot*>(page + offset);
-      const auto* before = reinterpret_cast<const Slot*>(twin + offset);
-      std::array<Slot, kGroupSlots> values;
-      std::uint64_t mask = 0;
+      const std::uint64_t mask = changed_slots(now, reinterpret_cast<const Slot*>(twin + offset));
+      std::array<Slot, kGroupSlots> packed;
       unsigned count = 0;
-      for (unsigned slot = 0; slot < kGroupSlots; ++slot) {
-        const bool differs = now[slot] != before[slot];
-        values[count] = now[slot];
-        count += differs;
-        mask |= std::uint64_t{differs} << slot;
+      if (mask == kWholeGroup) {
+        count = kGroupSlots;
+      } else {
+        for (std::uint64_t rest = mask; rest != 0; rest &= rest - 1) packed[count++] = now[std::countr_zero(rest)];
       }
+      const Slot* values = mask == kWholeGroup ? now : packed.data();
       if (kind == PageKind::references) {
         for (unsigned i = 0; i < count; ++i) summary.carries_references |= geometry.may_be_reference(values[i]);
       }
       if (!summary.changed) out.put(id);
       summary.changed = true;
-      out.put(static_cast<std::uint16_t>(offset / kGroupBytes)).put(mask).append(values.data(), count * sizeof(Slot));
+      out.put(static_cast<std::uint16_t>(offset / kGroupBytes)).put(mask).append(values, count * sizeof(Slot));
     }
     if (summary.changed) out.put(kEndMark);
     return summary;

@@ -1,7 +1,8 @@
-// The protocol's work on the pages of this node's own slice.
+// The protocol's work on the pages whose home is here.
+//
+// Pages travel as a version, a count, and for each page its id, its kind and its image.
 
-#include <array>
-
+#include "hlrc/page_image.hpp"
 #include "hlrc/protocol.hpp"
 
 namespace cojvm::hlrc {
@@ -15,49 +16,79 @@ void Protocol::free(std::span<const PageRun> runs) {
   for (const PageRun run : runs) {
     for (PageId page = run.first; page < run.end(); ++page) {
       if (pages_[page].handed_out) copied.push_back(page);
-      pages_[page].handed_out = false;
       pages_[page].kind = PageKind::unused;
     }
   }
   if (copied.empty()) return;
-  make_room(2 * runs.size());
-  pages_.protect(copied, Protection::write);
+  sort_without_repeats(copied);
   const std::vector<PageRun> withdrawn = runs_of(copied);
-  for (std::uint16_t index = 0; index < geometry_.nodes; ++index) {
-    if (NodeId{index} == self_) continue;
-    base::WireWriter out = begin_message(NodeId{index}, MessageKind::withdraw, false);
-    for (const PageRun run : withdrawn) out.put(run);
-    host_.transmit(NodeId{index}, out.take());
+  forget(copied);
+  for (const PageRun run : withdrawn) {
+    make_room(2);
+    pages_.protect(run, Protection::write);
   }
+  for_other_nodes([&](NodeId to) {
+    base::WireWriter out;
+    out.put_all<PageRun>(withdrawn);
+    transmit(to, MessageKind::withdraw, false, std::move(out));
+  });
 }
 
-void Protocol::open_home_pages(PageRun run) {
-  for (PageId page = run.first; page < run.end(); ++page) {
-    if (pages_.protection(page) == Protection::write || pages_[page].dirty) continue;
-    pages_[page].dirty = true;
-    dirty_home_.push_back(page);
+std::vector<PageRun> Protocol::free_unshared(std::span<const PageRun> runs) {
+  std::vector<PageId> shared;
+  for (const PageRun run : runs) {
+    for (PageId page = run.first; page < run.end(); ++page) {
+      if (pages_[page].handed_out) {
+        shared.push_back(page);
+      } else {
+        pages_[page].kind = PageKind::unused;
+      }
+    }
   }
-  pages_.protect(run, Protection::write);
+  return runs_of(shared);
 }
 
-void Protocol::untrack_home_pages() { open_home_pages(pages_.used_part(self_)); }
+void Protocol::reveal_home_pages(PageId page) {
+  const auto never_left = [&](PageId id) { return pages_.is_own(id) && !pages_[id].handed_out; };
+  const PageId slice_end = pages_.slice_around(page).end();
+  PageRun run{page, 1};
+  while (run.count < limits_.batch_pages && run.end() < slice_end && pages_.is_home(run.end()) &&
+         pages_.protection(run.end()) == Protection::none && never_left(run.end()) == never_left(page)) {
+    ++run.count;
+  }
+  pages_.protect(run, never_left(page) ? Protection::write : Protection::read);
+}
 
 void Protocol::serve_fetch(NodeId from, base::WireReader& in) {
-  const PageRun asked = read_run(in, self_);
-  const PageKind kind = pages_[asked.first].kind;
-  COJVM_CHECK(kind != PageKind::unused, "node {} touched address {:#x}, where there is no object", raw(from),
-              geometry_.base_address + std::uint64_t{raw(asked.first)} * geometry_.page_bytes);
-  PageRun run{asked.first, 1};
-  while (run.count < asked.count && pages_[run.end()].kind == kind) ++run.count;
-  make_room(run.count + 1);
+  std::vector<PageId> pages = in.get_all<PageId>();
+  COJVM_CHECK(!pages.empty() && pages_.is_home(checked(pages[0])) && pages_[pages[0]].kind != PageKind::unused,
+              "node {} touched address {:#x}, where there is no object", raw(from),
+              geometry_.base_address + std::uint64_t{pages.empty() ? 0 : raw(pages[0])} * geometry_.page_bytes);
+  for (const PageId neighbour : in.get_all<PageId>()) {
+    if (pages_[checked(neighbour)].kind == PageKind::references) pages.push_back(neighbour);
+  }
+  std::erase_if(pages,
+                [&](PageId page) { return !pages_.is_home(checked(page)) || pages_[page].kind == PageKind::unused; });
+  base::WireWriter out;
+  const bool holds_references = hand_out(from, pages, out);
+  transmit(from, MessageKind::pages, holds_references, std::move(out));
+}
 
-  // A dirty page of primitives may stay writable, since its notice is still to come.
-  const bool holds_references = kind == PageKind::references;
+/// True if the pages may hold references, and so must travel with notices.
+bool Protocol::hand_out(NodeId to, std::span<const PageId> pages, base::WireWriter& out) {
+  make_room(2 * pages.size());
+  const bool holds_references =
+      std::ranges::any_of(pages, [&](PageId id) { return pages_[id].kind == PageKind::references; });
   std::vector<PageId> to_protect;
-  for (PageId page = run.first; page < run.end(); ++page) {
-    pages_[page].handed_out = true;
-    if (pages_.protection(page) == Protection::write && (holds_references || !pages_[page].dirty)) {
-      to_protect.push_back(page);
+  for (const PageId id : pages) {
+    Page& page = pages_[id];
+    page.handed_out |= pages_.is_own(id);
+    // Unless there is a cut, a dirty page may stay writable, since its notice is still to come. Its twin must not call
+    // that off: the copy could catch a value that is later changed back.
+    if (page.dirty && !holds_references) {
+      page.twin = 0;
+    } else if (pages_.protection(id) == Protection::write) {
+      to_protect.push_back(id);
     }
   }
   pages_.protect(to_protect, Protection::read);
@@ -66,41 +97,41 @@ void Protocol::serve_fetch(NodeId from, base::WireReader& in) {
 
   VectorTime version = applied_;
   version[self_] = time_[self_];
-  base::WireWriter out = begin_message(from, MessageKind::pages, holds_references);
-  out.reserve(std::size_t{run.count} * (geometry_.page_bytes + 1) + version.entries().size_bytes() + sizeof(run) + 1);
-  out.put(run).put(kind);
+  out.reserve(pages.size() * (geometry_.page_bytes + 16) + geometry_.page_bytes);
   write_time(out, version);
-  for (PageId page = run.first; page < run.end(); ++page) write_page(page, out);
-  host_.transmit(from, out.take());
+  out.put<std::uint32_t>(pages.size());
+  for (const PageId id : pages) {
+    out.put(id);
+    pages_[id].served_blank = !write_page(id, out);
+    pages_[id].current_at |= only(to);
+    if (pages_[id].kind == PageKind::references) host_.references_leaving(id);
+  }
+  return holds_references;
 }
 
-void Protocol::write_page(PageId page, base::WireWriter& out) {
+/// False if the page is all zeros.
+bool Protocol::write_page(PageId page, base::WireWriter& out) {
+  out.put(pages_[page].kind);
   const auto* words = reinterpret_cast<const std::uint64_t*>(host_.bytes_of(page));
-  const std::size_t word_count = geometry_.page_bytes / sizeof(*words);
-  std::size_t zeros = host_.is_untouched(page) ? word_count : 0;
-  while (zeros < word_count && __atomic_load_n(words + zeros, __ATOMIC_RELAXED) == 0) ++zeros;
-  out.put<std::uint8_t>(zeros != word_count);
-  if (zeros == word_count) return;
-  if (pages_.protection(page) != Protection::write) {
-    out.append(words, geometry_.page_bytes);
-    return;
-  }
-  // Threads may be writing, and memcpy might split a slot.
-  std::array<std::uint64_t, 64> chunk;
-  for (std::size_t first = 0; first < word_count; first += chunk.size()) {
-    for (std::size_t i = 0; i < chunk.size(); ++i) chunk[i] = __atomic_load_n(words + first + i, __ATOMIC_RELAXED);
-    out.put(chunk);
-  }
+  const std::size_t word_count = host_.is_untouched(page) ? 0 : geometry_.page_bytes / sizeof(*words);
+  const std::size_t bytes = write_image({words, word_count}, pages_.protection(page) == Protection::write, out);
+  if (pages_[page].kind != PageKind::references) host_.count(Event::array_bytes_sent, bytes);
+  return bytes != 0;
 }
 
 void Protocol::apply_diffs(NodeId from, base::WireReader& in) {
   const auto interval = in.get<Interval>();
   std::vector<ReferenceStore> references;
   while (!in.rest().empty()) {
-    const auto page = in.get<PageId>();
-    COJVM_CHECK(raw(page) < geometry_.page_count() && pages_.is_home(page), "node {} sent a diff to the wrong home",
-                raw(from));
-    apply_diff(geometry_, page, pages_[page].kind, host_.bytes_of(page), in, references);
+    const auto id = checked(in.get<PageId>());
+    COJVM_CHECK(pages_.is_home(id), "node {} sent a diff to the wrong home", raw(from));
+    Page& page = pages_[id];
+    const std::size_t size_before = in.rest().size();
+    apply_diff(geometry_, id, page.kind, host_.bytes_of(id), in, references);
+    page.twin = 0;  // A thread here might restore the twin's value, which would then pass for no change.
+    page.watched = false;
+    page.current_at &= only(from);
+    note_writer(id, from, size_before - in.rest().size());
   }
   store_references(references);
   applied_[from] = interval;

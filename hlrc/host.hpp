@@ -5,7 +5,19 @@
 
 namespace cojvm::hlrc {
 
-enum class Event : std::uint8_t { page_fetched, twin_made, diff_sent, notice_received, fetch_overtaken, cache_shed };
+enum class Event : std::uint8_t {
+  page_fetched,
+  twin_made,
+  diff_sent,
+  notice_received,
+  fetch_overtaken,
+  cache_shed,
+  page_evicted,
+  page_pushed,
+  home_moved,
+  array_diff_sent,
+  array_bytes_sent,
+};
 
 /// The world around one node's Protocol. No call may come back into the Protocol.
 class Host {
@@ -26,8 +38,10 @@ class Host {
   virtual void transmit(NodeId to, base::Bytes message) = 0;
   /// Hands over what another node gave to `Protocol::send`.
   virtual void deliver(NodeId from, base::ByteView payload) = 0;
-  /// `Protocol::is_fetching` has turned false for some pages.
-  virtual void fetch_ended() = 0;
+  /// Other nodes are about to learn of the references in this page, which no thread can write just now.
+  virtual void references_leaving(PageId page) = 0;
+  /// `Protocol::is_pending` or `Protocol::is_moving_homes` may have turned false.
+  virtual void wait_ended() = 0;
   virtual void count(Event event, std::uint64_t times) = 0;
 };
 

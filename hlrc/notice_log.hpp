@@ -5,11 +5,12 @@
 
 namespace cojvm::hlrc {
 
-/// `writer` changed `pages` in its interval `interval`.
+/// `writer` changed `pages` in its interval `interval`, when `home` was their home.
 struct WriteNotice {
   Interval interval;
   PageRun pages;
   NodeId writer;
+  NodeId home;
 };
 
 /// The write notices that a node knows. Only the latest per writer and page matters, so its size stays within a
@@ -27,7 +28,8 @@ class NoticeLog {
 
  private:
   struct Entry {
-    Interval interval;
+    Interval interval : 56;
+    Interval home : 8;
     PageRun pages;
   };
   struct History {

@@ -1,9 +1,16 @@
 #include "hlrc/page_table.hpp"
 
+#include <utility>
+
 namespace cojvm::hlrc {
 
 PageTable::PageTable(const Geometry& geometry, NodeId self, Host& host)
-    : geometry_(geometry), self_(self), host_(host), pages_(geometry.page_count()), used_pages_(geometry.nodes) {}
+    : geometry_(geometry),
+      self_(self),
+      own_slice_{geometry.first_page_of(self), geometry.pages_per_slice},
+      host_(host),
+      pages_(geometry.page_count()),
+      used_pages_(geometry.nodes) {}
 
 std::size_t PageTable::boundaries_around(PageRun run) const {
   const std::uint32_t last = std::min(raw(run.end()), geometry_.page_count() - 1);
@@ -21,10 +28,9 @@ void PageTable::protect(PageRun run, Protection wanted) {
     const Protection old = protection(page);
     if (old == wanted) continue;
     changed = true;
-    if (old == Protection::none) ++cached_pages_;
-    if (wanted == Protection::none) --cached_pages_;
+    pages_[raw(page)].watched = false;
     pages_[raw(page)].protection_change = raw(wanted) ^ raw(initial_protection(page));
-    std::uint32_t& used = used_pages_[raw(geometry_.home_of(page))];
+    std::uint32_t& used = used_pages_[raw(geometry_.owner_of(page))];
     used = std::max(used, raw(page) % geometry_.pages_per_slice + 1);
   }
   boundaries_ += boundaries_around(run);
@@ -32,9 +38,21 @@ void PageTable::protect(PageRun run, Protection wanted) {
 }
 
 void PageTable::protect(std::vector<PageId>& pages, Protection wanted) {
-  std::ranges::sort(pages);
-  pages.erase(std::unique(pages.begin(), pages.end()), pages.end());
-  for (const PageRun run : runs_of(pages)) protect(run, wanted);
+  if (pages.empty()) return;
+  sort_without_repeats(pages);
+  PageRun span{pages.front(), 0};
+  for (const PageId page : pages) {
+    if (!can_bridge(span.end(), page, wanted)) protect(std::exchange(span, {page, 0}), wanted);
+    span.count = raw(page) + 1 - raw(span.first);
+  }
+  protect(span, wanted);
+}
+
+bool PageTable::can_bridge(PageId first, PageId end, Protection wanted) const {
+  constexpr std::uint32_t kLongestBridge = 64;
+  if (raw(end) - raw(first) > kLongestBridge) return false;
+  while (first < end && protection(first) == wanted) ++first;
+  return first == end;
 }
 
 std::vector<PageRun> PageTable::hide(std::span<const PageId> pages) {

@@ -5,24 +5,46 @@
 
 namespace cojvm::hlrc {
 
-/// One node's view of one page. With its protection, this gives the page's state:
+/// What a node remembers of its own use of a page, in order to guess the next.
+struct Habits {
+  /// Pages that were last read, or last changed, at about the same time share a phase. Zero is none.
+  std::uint16_t read_phase;
+  std::uint16_t write_phase;
+  /// The length of the stream of faults that ended just before this page.
+  std::uint16_t read_stream;
+  std::uint16_t write_stream;
+  /// How many copies in a row were used.
+  std::uint8_t uses;
+};
+
+/// One node's view of one page. A zeroed entry is a fresh page. With the protection, it gives the page's state:
 ///
 ///     protection | at its home                            | elsewhere
-///     none       |                                        | invalid
+///     none       | hidden, to save mappings               | invalid, unless `fetched_ahead`
 ///     read       | clean, and others may have copies      | a valid copy
 ///     write      | dirty, or untracked if `dirty` is off  | dirty, with a twin
 struct Page {
-  std::uint8_t* twin;
+  /// At the home: the nodes whose copies are probably current. Only a hint.
+  NodeSet current_at;
+  /// From one. A home page has a twin if it was opened on a guess.
+  std::uint32_t twin;
+  Habits habits;
   PageKind kind;
-  std::uint8_t protection_change;  ///< From the initial protection, so that a zeroed entry is a fresh page.
-  /// How many pages to take if a sequential reader or writer faults here next.
-  std::uint8_t read_ahead;
-  std::uint8_t write_ahead;
-  bool dirty : 1;         ///< Written in the open interval.
-  bool handed_out : 1;    ///< At the home: some node has had a copy since the page was allocated.
-  bool fetching : 1;      ///< Part of a fetch in flight.
-  bool has_bytes : 1;     ///< The memory behind the copy may not be zeros.
-  bool last_written : 1;  ///< The copy was changed when it was last writable.
+  std::uint8_t protection_change;  ///< From the initial protection.
+  std::uint8_t moved_to;           ///< The home plus one, or zero while that is the owner.
+  std::uint8_t moves;
+  /// At the home: the last `streak` changes all came from this node.
+  std::uint8_t last_writer;
+  std::uint8_t streak;
+  bool dirty : 1;          ///< Open for writing in the open interval.
+  bool handed_out : 1;     ///< At the owner: some node has had a copy since the page was allocated.
+  bool served_blank : 1;   ///< At the home: it was all zeros when it was last handed out, and has had no diff since.
+  bool fetching : 1;       ///< Part of a fetch in flight.
+  bool fetched_ahead : 1;  ///< A valid copy, kept hidden so that its first use shows.
+  bool frozen : 1;         ///< Its home is about to move.
+  bool has_bytes : 1;      ///< Away from its home: the memory behind it may not be zeros.
+  bool listed : 1;         ///< In the queue for eviction.
+  bool watched : 1;        ///< Readable and unchanged since `Protocol::watch`.
 };
 
 /// The pages' states, and their protection, of which it counts the changes from one page to the next: each takes one
@@ -33,12 +55,19 @@ class PageTable {
 
   Page& operator[](PageId page) { return pages_[raw(page)]; }
   const Page& operator[](PageId page) const { return pages_[raw(page)]; }
-  bool is_home(PageId page) const { return geometry_.home_of(page) == self_; }
+  NodeId home(PageId page) const {
+    const std::uint8_t moved_to = pages_[raw(page)].moved_to;
+    return moved_to != 0 ? static_cast<NodeId>(moved_to - 1) : geometry_.owner_of(page);
+  }
+  bool is_home(PageId page) const { return home(page) == self_; }
+  bool is_own(PageId page) const { return own_slice_.contains(page); }
+  PageRun slice_around(PageId page) const {
+    return {geometry_.first_page_of(geometry_.owner_of(page)), geometry_.pages_per_slice};
+  }
   Protection protection(PageId page) const {
     return static_cast<Protection>(pages_[raw(page)].protection_change ^ raw(initial_protection(page)));
   }
 
-  /// `run` lies in one slice.
   void protect(PageRun run, Protection wanted);
   /// Sorts `pages`, and protects them in as few calls as possible.
   void protect(std::vector<PageId>& pages, Protection wanted);
@@ -53,21 +82,21 @@ class PageTable {
   /// The part of a node's slice in which protection has ever changed.
   PageRun used_part(NodeId node) const { return {geometry_.first_page_of(node), used_pages_[raw(node)]}; }
   std::size_t boundaries() const { return boundaries_; }
-  std::size_t cached_pages() const { return cached_pages_; }
 
  private:
-  Protection initial_protection(PageId page) const { return is_home(page) ? Protection::write : Protection::none; }
+  Protection initial_protection(PageId page) const { return is_own(page) ? Protection::write : Protection::none; }
   std::size_t boundaries_around(PageRun run) const;
+  bool can_bridge(PageId first, PageId end, Protection wanted) const;
   std::vector<PageRun> hide(std::span<const PageId> pages);
   void reveal(PageRun run);
 
   Geometry geometry_;
   NodeId self_;
+  PageRun own_slice_;
   Host& host_;
   base::SparseArray<Page> pages_;
   std::vector<std::uint32_t> used_pages_;
   std::size_t boundaries_ = 2;  // The two ends of the node's own slice.
-  std::size_t cached_pages_ = 0;
 };
 
 }  // namespace cojvm::hlrc

@@ -1,10 +1,23 @@
 #include "hlrc/protocol.hpp"
 
-// Every message starts with:
+// What all messages share comes last, so that a large body is built in place:
 //
-//     | kind | has notices | diffs due at the receiver | sender's time | notices, if any |
+//     | body | diffs due at the receiver | sender's time | notices, if any | Tail |
 
 namespace cojvm::hlrc {
+namespace {
+
+struct Tail {
+  std::uint64_t body_bytes : 48;
+  std::uint64_t kind : 8;
+  std::uint64_t has_notices : 8;
+};
+
+Tail tail_of(base::ByteView message) {
+  return base::WireReader(message.last(std::min(message.size(), sizeof(Tail)))).get<Tail>();
+}
+
+}  // namespace
 
 Protocol::Protocol(const Geometry& geometry, const Limits& limits, NodeId self, Host& host)
     : geometry_(geometry),
@@ -12,76 +25,68 @@ Protocol::Protocol(const Geometry& geometry, const Limits& limits, NodeId self, 
       self_(self),
       host_(host),
       pages_(geometry, self, host),
+      forecast_(pages_, limits),
       log_(geometry.nodes),
       time_(geometry.nodes),
       applied_(geometry.nodes),
-      peers_(geometry.nodes, Peer(geometry.nodes)) {}
+      peers_(geometry.nodes, Peer(geometry.nodes)),
+      twin_memory_((limits.twins + limits.batch_pages) * geometry.page_bytes) {}
 
 Fault Protocol::on_fault(PageId page) {
-  if (pages_.protection(page) == Protection::read) make_room(2);
-  switch (pages_.protection(page)) {
-    case Protection::none:
-      if (!pages_[page].fetching) start_fetch(page);
-      return Fault::fetching;
-    case Protection::read: {
-      if (dirty_copies_.size() >= limits_.twins) close_interval();
-      const PageRun run = sequential_run(page, &Page::write_ahead, Protection::read);
-      if (pages_.is_home(page)) {
-        open_home_pages(run);
-      } else {
-        for (PageId copy = run.first; copy < run.end(); ++copy) make_twin(copy);
-        pages_.protect(run, Protection::write);
-      }
-      break;
-    }
-    case Protection::write:
-      break;
+  if (pages_.protection(page) == Protection::write) return Fault::resolved;
+  make_room(2 * limits_.batch_pages);
+  if (pages_[page].fetched_ahead) {
+    reveal_fetched(page);
+  } else if (is_pending(page)) {
+    return Fault::pending;
+  } else if (pages_.protection(page) == Protection::read) {
+    open_for_writing(page);
+  } else if (pages_.is_home(page)) {
+    reveal_home_pages(page);
+  } else {
+    start_fetch(page);
+    return Fault::pending;
   }
   return Fault::resolved;
 }
 
-// A run leaves a hint on the page after it, so that any number of streams can each double their runs.
-PageRun Protocol::sequential_run(PageId first, std::uint8_t Page::* ahead, Protection protection) {
-  const std::uint8_t hint = std::exchange(pages_[first].*ahead, 0);
-  const bool continues = hint != 0 && pages_.protection(PageId{raw(first) - 1}) > protection;
-  const std::uint32_t wanted = continues ? hint : 1;
-  const PageId slice_end = geometry_.first_page_of(geometry_.home_of(first)) + geometry_.pages_per_slice;
-  PageRun run{first, 1};
-  while (run.count < wanted && run.end() < slice_end && pages_.protection(run.end()) == protection &&
-         !pages_[run.end()].fetching) {
-    ++run.count;
-  }
-  if (run.end() < slice_end) pages_[run.end()].*ahead = std::min<std::uint32_t>(2 * run.count, limits_.run_pages);
-  return run;
+void Protocol::send(NodeId to, base::Bytes payload, bool synchronizing) {
+  if (synchronizing) close_interval();
+  transmit(to, MessageKind::payload, synchronizing, base::WireWriter(std::move(payload)));
 }
 
-void Protocol::send(NodeId to, base::ByteView payload, bool synchronizing) {
-  if (synchronizing) close_interval();
-  host_.transmit(to,
-                 begin_message(to, MessageKind::payload, synchronizing).append(payload.data(), payload.size()).take());
+void Protocol::send_with_page(NodeId to, base::Bytes payload, PageId wanted) {
+  const Page& page = pages_[wanted];
+  const bool is_current = (page.current_at & only(to)) != 0 && !page.dirty;
+  if (!pages_.is_home(wanted) || page.frozen || page.kind == PageKind::unused || is_current) {
+    return send(to, std::move(payload), true);
+  }
+  make_room(2);
+  if (pages_.protection(wanted) == Protection::write) pages_.protect({wanted, 1}, Protection::read);
+  close_interval();
+  base::WireWriter out;
+  hand_out(to, {&wanted, 1}, out);
+  out.append(payload.data(), payload.size());
+  transmit(to, MessageKind::page_and_payload, true, std::move(out));
 }
 
 void Protocol::publish() {
   close_interval();
-  for (std::uint16_t index = 0; index < geometry_.nodes; ++index) {
-    const NodeId to{index};
-    if (to != self_ && peers_[index].seen[self_] < time_[self_]) {
-      host_.transmit(to, begin_message(to, MessageKind::notices, true).take());
-    }
-  }
+  for_other_nodes([&](NodeId to) {
+    if (peers_[raw(to)].seen[self_] < time_[self_]) transmit(to, MessageKind::notices, true);
+  });
 }
 
-base::WireWriter Protocol::begin_message(NodeId to, MessageKind kind, bool with_notices) {
+void Protocol::transmit(NodeId to, MessageKind kind, bool with_notices, base::WireWriter body) {
   Peer& peer = peers_[raw(to)];
-  base::WireWriter out;
-  out.put(kind).put<std::uint8_t>(with_notices);
-  write_time(out, peer.diffs_due);
-  write_time(out, time_);
+  const Tail tail{body.view().size(), raw(kind), with_notices};
+  write_time(body, peer.diffs_due);
+  write_time(body, time_);
   if (with_notices) {
-    log_.write_since(peer.seen, out);
+    log_.write_since(peer.seen, body);
     peer.seen.merge(time_);
   }
-  return out;
+  host_.transmit(to, body.put(tail).take());
 }
 
 void Protocol::receive(NodeId from, base::Bytes message) {
@@ -97,27 +102,29 @@ void Protocol::receive(NodeId from, base::Bytes message) {
       }
     }
   }
+  start_move();
 }
 
 bool Protocol::is_ready(NodeId from, base::ByteView message) const {
   base::WireReader in(message);
-  const auto kind = in.get<MessageKind>();
-  const bool has_notices = in.get<std::uint8_t>() != 0;
-  if (!has_notices && kind != MessageKind::fetch && kind != MessageKind::diffs) return true;
+  in.take(tail_of(message).body_bytes);
   VectorTime due = read_time(in);
   due[from] = 0;  // The sender's own diffs came earlier on this channel, or are in this message.
   return applied_.covers(due);
 }
 
 void Protocol::handle(NodeId from, base::ByteView message) {
-  base::WireReader in(message);
-  const auto kind = in.get<MessageKind>();
-  const bool has_notices = in.get<std::uint8_t>() != 0;
-  in.take(geometry_.nodes * sizeof(Interval));
-  const VectorTime time = read_time(in);
+  const Tail tail = tail_of(message);
+  base::WireReader shared(message);
+  base::WireReader in(shared.take(tail.body_bytes));
+  shared.take(geometry_.nodes * sizeof(Interval));
+  const VectorTime time = read_time(shared);
   peers_[raw(from)].seen.merge(time);
-  if (has_notices) acquire(NoticeLog::read(geometry_, in), time);
-  switch (kind) {
+  if (tail.has_notices != 0) acquire(NoticeLog::read(geometry_, shared), time);
+  switch (static_cast<MessageKind>(tail.kind)) {
+    case MessageKind::page_and_payload:
+      install_pushed(from, in);
+      [[fallthrough]];
     case MessageKind::payload:
       return host_.deliver(from, in.rest());
     case MessageKind::notices:
@@ -127,29 +134,22 @@ void Protocol::handle(NodeId from, base::ByteView message) {
     case MessageKind::fetch:
       return serve_fetch(from, in);
     case MessageKind::pages:
-      return install_pages(from, in);
+      return install_fetched(from, in);
     case MessageKind::withdraw:
       return drop_withdrawn(from, in);
+    case MessageKind::freeze:
+      return freeze(from, in);
+    case MessageKind::frozen:
+      return on_frozen(from);
+    case MessageKind::moved:
+      return on_moved(from, in);
   }
-  COJVM_CHECK(false, "node {} sent a message of unknown kind {}", raw(from), raw(kind));
-}
-
-// One cut: a thread that writes after it, to a page that matters, faults and waits for this call to end.
-void Protocol::close_interval() {
-  if (dirty_pages() == 0) return;
-  const Interval interval = ++time_[self_];
-  // The notice outdates every copy handed out so far, so a writable home page is untracked from here on.
-  std::ranges::sort(dirty_home_);
-  for (const PageId page : dirty_home_) pages_[page].dirty = false;
-  for (const PageRun run : runs_of(dirty_home_)) record({interval, run, self_});
-  dirty_home_.clear();
-  send_diffs(interval);
+  COJVM_CHECK(false, "node {} sent a message of unknown kind {}", raw(from), +tail.kind);
 }
 
 void Protocol::record(const WriteNotice& notice) {
   log_.add(notice);
-  const NodeId home = geometry_.home_of(notice.pages.first);
-  if (home != notice.writer) peers_[raw(home)].diffs_due.raise(notice.writer, notice.interval);
+  if (notice.home != notice.writer) peers_[raw(notice.home)].diffs_due.raise(notice.writer, notice.interval);
 }
 
 void Protocol::acquire(std::vector<WriteNotice> notices, const VectorTime& time) {
@@ -158,36 +158,48 @@ void Protocol::acquire(std::vector<WriteNotice> notices, const VectorTime& time)
   bool holds_changes = false;
   for (const WriteNotice& notice : notices) {
     host_.count(Event::notice_received, notice.pages.count);
-    if (pages_.is_home(notice.pages.first)) continue;
-    for (PageId page = notice.pages.first; page < notice.pages.end(); ++page) {
-      if (pages_.protection(page) != Protection::none) outdated.push_back(page);
-      holds_changes |= pages_[page].dirty;
-    }
-    for (Fetch& fetch : fetches_) {
-      const bool overlaps = fetch.run.first < notice.pages.end() && notice.pages.first < fetch.run.end();
-      if (overlaps) fetch.needs.raise(notice.writer, notice.interval);
+    for (PageId id = notice.pages.first; id < notice.pages.end(); ++id) {
+      Page& page = pages_[id];
+      const bool is_valid = pages_.protection(id) != Protection::none || page.fetched_ahead;
+      if (!(is_valid || page.fetching) || pages_.is_home(id)) continue;
+      if (page.fetching) {
+        for (Fetch& fetch : peers_[raw(pages_.home(id))].fetches) {
+          fetch.overtaking.push_back({notice.interval, {id, 1}, notice.writer});
+        }
+        continue;
+      }
+      forecast_.on_outdated(id);
+      if (!page.fetched_ahead) outdated.push_back(id);
+      page.fetched_ahead = false;
+      holds_changes |= page.dirty;
     }
   }
   // Both may send this node's notices on, so they come before it learns the new ones.
   if (holds_changes) close_interval();
-  if (!outdated.empty()) make_room(2 * outdated.size());
-  pages_.protect(outdated, Protection::none);
+  if (!outdated.empty()) {
+    sort_without_repeats(outdated);
+    make_room(2 * runs_of(outdated).size());
+    pages_.protect(outdated, Protection::none);
+    forecast_.next_read_phase();
+  }
   for (const WriteNotice& notice : notices) record(notice);
   time_.merge(time);
 }
 
+// Hidden copies count as invalid, and hidden home pages come back when they are touched.
 void Protocol::make_room(std::size_t new_boundaries) {
   if (pages_.boundaries() + new_boundaries <= limits_.boundaries) return;
-  drop_copies();
-  if (pages_.boundaries() > limits_.boundaries / 2) untrack_home_pages();
+  host_.count(Event::cache_shed, 1);
+  close_interval();
+  for_other_nodes([&](NodeId node) { pages_.protect(pages_.used_part(node), Protection::none); });
+  if (pages_.boundaries() > limits_.boundaries / 2 || pages_.boundaries() + new_boundaries > limits_.boundaries) {
+    pages_.protect(pages_.used_part(self_), Protection::none);
+  }
 }
 
-PageRun Protocol::read_run(base::WireReader& in, NodeId home) const {
-  const auto run = in.get<PageRun>();
-  COJVM_CHECK(geometry_.home_of(run.first) == home && raw(run.first) < geometry_.page_count() &&
-                  run.count <= geometry_.pages_per_slice - raw(run.first) % geometry_.pages_per_slice,
-              "{} pages from page {} are not node {}'s", run.count, raw(run.first), raw(home));
-  return run;
+PageId Protocol::checked(PageId page) const {
+  COJVM_CHECK(raw(page) < geometry_.page_count(), "a message names page {}, outside the heap", raw(page));
+  return page;
 }
 
 VectorTime Protocol::read_time(base::WireReader& in) const {

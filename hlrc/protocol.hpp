@@ -1,11 +1,11 @@
 #pragma once
 
 #include <deque>
-#include <limits>
-#include <memory>
+#include <optional>
 #include <utility>
 
 #include "hlrc/diff.hpp"
+#include "hlrc/forecast.hpp"
 #include "hlrc/host.hpp"
 #include "hlrc/notice_log.hpp"
 #include "hlrc/page_table.hpp"
@@ -20,19 +20,11 @@
 
 namespace cojvm::hlrc {
 
-struct Limits {
-  /// Changes of protection between neighbouring pages.
-  std::size_t boundaries = 30'000;
-  std::size_t cached_pages = std::numeric_limits<std::size_t>::max();
-  std::size_t twins = 2048;
-  std::uint8_t run_pages = 32;
-};
-
 enum class Fault : std::uint8_t {
   /// Try the access again.
   resolved,
-  /// Wait while `is_fetching`, then try again.
-  fetching,
+  /// Wait while `is_pending`, then try again.
+  pending,
 };
 
 /// Calls must not overlap; the application's loads and stores may go on during them.
@@ -42,81 +34,141 @@ class Protocol {
 
   /// A fault on a readable page counts as a write. If it was a late read, the twin goes unused.
   Fault on_fault(PageId page);
-  bool is_fetching(PageId page) const { return pages_[page].fetching; }
+  bool is_pending(PageId page) const { return pages_[page].fetching || (pages_[page].frozen && !pages_.is_home(page)); }
   Protection protection(PageId page) const { return pages_.protection(page); }
 
   /// With `synchronizing`, a release here and an acquire on `to` before the payload is delivered.
-  void send(NodeId to, base::ByteView payload, bool synchronizing);
+  void send(NodeId to, base::Bytes payload, bool synchronizing);
+  /// Synchronizes, and takes `wanted` along if its home is here and the receiver's copy seems outdated.
+  void send_with_page(NodeId to, base::Bytes payload, PageId wanted);
   void receive(NodeId from, base::Bytes message);
   /// Releases, and makes the nodes that have not heard of this node's writes acquire them.
   void publish();
+  void close_interval();
   std::size_t dirty_pages() const { return dirty_home_.size() + dirty_copies_.size(); }
 
   /// Puts pages of this node's slice to use.
   void allocate(PageRun run, PageKind kind);
-  /// Withdraws all copies of pages of this node's slice. No node may use the pages again until it has received a later
-  /// message from this one.
+  /// Withdraws all copies of pages of this node's slice, and brings their homes back. No home may be moving on any
+  /// node. No node may use the pages again until it has received a later message from this one.
   void free(std::span<const PageRun> runs);
+  /// Frees those of the pages that no other node has had, which needs no messages. Returns the others.
+  std::vector<PageRun> free_unshared(std::span<const PageRun> runs);
+
+  /// While this is off, the node starts no move of a home.
+  void allow_moves(bool allowed) { moves_allowed_ = allowed; }
+  bool is_moving_homes() const { return awaited_for_move_ != 0; }
+
+  /// Those of the pages that are readable count as watched until their bytes may have changed.
+  void watch(PageRun run);
+  bool is_watched(PageId page) const { return pages_[page].watched; }
 
  private:
-  enum class MessageKind : std::uint8_t { payload, notices, diffs, fetch, pages, withdraw };
+  enum class MessageKind : std::uint8_t {
+    payload,
+    page_and_payload,
+    notices,
+    diffs,
+    fetch,
+    pages,
+    withdraw,
+    freeze,
+    frozen,
+    moved,
+  };
 
   struct Fetch {
-    PageRun run;
-    VectorTime needs;  ///< From notices for these pages that came while the fetch was in flight.
+    ReadPlan plan;
+    /// Pages for which a notice came while the fetch was in flight.
+    std::vector<WriteNotice> overtaking;
+    bool is_spoiled = false;
   };
   struct Peer {
     explicit Peer(unsigned nodes) : seen(nodes), diffs_due(nodes) {}
     VectorTime seen;       ///< Notices that it has, or has been sent.
     VectorTime diffs_due;  ///< For each writer, the last interval known to have sent it diffs.
     std::deque<base::Bytes> inbox;
+    std::deque<Fetch> fetches;
+  };
+  struct Move {
+    PageId page;
+    std::uint32_t to;
   };
 
-  // protocol.cpp: messages, releases and acquires.
-  base::WireWriter begin_message(NodeId to, MessageKind kind, bool with_notices);
+  // protocol.cpp: messages and acquires.
+  void transmit(NodeId to, MessageKind kind, bool with_notices, base::WireWriter body = {});
+  void for_other_nodes(const auto& action) const {
+    for (std::uint16_t index = 0; index < geometry_.nodes; ++index) {
+      if (NodeId{index} != self_) action(NodeId{index});
+    }
+  }
   bool is_ready(NodeId from, base::ByteView message) const;
   void handle(NodeId from, base::ByteView message);
-  void close_interval();
   void record(const WriteNotice& notice);
   void acquire(std::vector<WriteNotice> notices, const VectorTime& time);
   void make_room(std::size_t new_boundaries);
-  PageRun sequential_run(PageId first, std::uint8_t Page::* ahead, Protection protection);
-  PageRun read_run(base::WireReader& in, NodeId home) const;
+  PageId checked(PageId page) const;
   VectorTime read_time(base::WireReader& in) const;
   static void write_time(base::WireWriter& out, const VectorTime& time);
 
-  // home.cpp: this node's own pages.
-  void open_home_pages(PageRun run);
+  // intervals.cpp: this node's writes.
+  void open_for_writing(PageId page);
+  void mark_dirty(PageId id, bool with_twin);
+  const std::uint8_t* twin_of(PageId page) const;
+  void close_home_pages(Interval interval);
+  void send_diffs(Interval interval);
+
+  // home.cpp: the pages whose home is here.
+  void reveal_home_pages(PageId page);
   void serve_fetch(NodeId from, base::WireReader& in);
-  void write_page(PageId page, base::WireWriter& out);
+  bool hand_out(NodeId to, std::span<const PageId> pages, base::WireWriter& out);
+  bool write_page(PageId page, base::WireWriter& out);
   void apply_diffs(NodeId from, base::WireReader& in);
   void store_references(const std::vector<ReferenceStore>& stores);
-  void untrack_home_pages();
 
-  // cache.cpp: copies of other nodes' pages.
+  // cache.cpp: copies of the other pages.
   void start_fetch(PageId page);
-  void install_pages(NodeId from, base::WireReader& in);
-  void make_twin(PageId id);
-  void drop_twin(PageId page);
-  void send_diffs(Interval interval);
+  void reveal_fetched(PageId page);
+  void install_fetched(NodeId from, base::WireReader& in);
+  void install_pushed(NodeId from, base::WireReader& in);
+  void read_page(PageId id, bool keep, base::WireReader& in);
+  void make_readable(std::vector<PageId>& pages, PageId wanted);
+  void list_for_eviction(PageId page);
+  void evict_to_fit(std::size_t more_pages);
   void drop_withdrawn(NodeId from, base::WireReader& in);
-  void drop_copies();
+  void forget(std::span<const PageId> pages);
+
+  // migration.cpp: moving homes.
+  void note_writer(PageId id, NodeId writer, std::size_t diff_bytes);
+  void start_move();
+  void freeze(NodeId from, base::WireReader& in);
+  void on_frozen(NodeId from);
+  void finish_move();
+  void on_moved(NodeId from, base::WireReader& in);
+  void settle_at_new_homes(NodeId from, std::span<const Move> moves, Interval interval);
 
   Geometry geometry_;
   Limits limits_;
   NodeId self_;
   Host& host_;
   PageTable pages_;
+  Forecast forecast_;
   NoticeLog log_;
   VectorTime time_;     // The notices that this node knows.
   VectorTime applied_;  // For each writer, the last interval whose diffs were applied here.
   std::vector<Peer> peers_;
   std::size_t waiting_messages_ = 0;
+
   std::vector<PageId> dirty_home_;
   std::vector<PageId> dirty_copies_;
-  std::vector<Fetch> fetches_;
-  std::vector<std::unique_ptr<std::uint64_t[]>> twin_memory_;
-  std::vector<std::uint8_t*> spare_twins_;
+  base::SparseArray<std::uint8_t> twin_memory_;
+  std::uint32_t twins_ = 0;
+  std::deque<PageId> eviction_queue_;
+
+  std::vector<PageId> move_candidates_;
+  std::vector<Move> moves_;
+  NodeSet awaited_for_move_ = 0;
+  bool moves_allowed_ = true;
 };
 
 }  // namespace cojvm::hlrc

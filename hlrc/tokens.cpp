@@ -23,8 +23,10 @@ void Tokens::post(NodeId to, MessageKind kind, TokenKey key, Right right, base::
   base::Bytes message = base::WireWriter().put(kind).put(key).put(right).append(rest.data(), rest.size()).take();
   if (to == self_) {
     local_messages_.push_back(std::move(message));
+  } else if (kind == MessageKind::grant) {
+    host_.transmit_grant(to, std::move(message), key);
   } else {
-    host_.transmit(to, std::move(message), kind == MessageKind::surrender || kind == MessageKind::grant);
+    host_.transmit(to, std::move(message), kind == MessageKind::surrender);
   }
 }
 

@@ -4,8 +4,8 @@
 #include <functional>
 #include <unordered_map>
 
-#include "base/ids.hpp"
 #include "base/wire.hpp"
+#include "hlrc/types.hpp"
 
 // A token gives one node the right to write, or many the right to read. Its manager holds it at first, serves requests
 // in order, and takes the token back before granting it again. Surrenders and grants synchronize, so a holder has seen
@@ -23,6 +23,8 @@ class TokenHost {
   virtual NodeId manager_of(TokenKey key) = 0;
   /// To another node, in order.
   virtual void transmit(NodeId to, base::Bytes message, bool synchronizing) = 0;
+  /// The same for a grant, which synchronizes. Its receiver is about to use what the token guards.
+  virtual void transmit_grant(NodeId to, base::Bytes message, TokenKey key) = 0;
   /// `cargo` is what the last writer surrendered with the token.
   virtual void granted(TokenKey key, Right right, base::ByteView cargo) = 0;
   /// The host must come down to `keep` and then call `surrender`, now or later.
@@ -51,7 +53,6 @@ class Tokens {
 
  private:
   enum class MessageKind : std::uint8_t { request, recall, surrender, grant, forget };
-  using NodeSet = std::uint64_t;
 
   struct Request {
     NodeId node;
@@ -65,7 +66,6 @@ class Tokens {
     base::Bytes cargo;
   };
 
-  static NodeSet only(NodeId node) { return NodeSet{1} << raw(node); }
   void post(NodeId to, MessageKind kind, TokenKey key, Right right, base::ByteView rest = {});
   void on_request(TokenKey key, Request request);
   void on_surrender(TokenKey key, NodeId from, base::ByteView cargo);

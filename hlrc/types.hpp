@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <span>
 #include <vector>
 
@@ -31,6 +32,15 @@ inline std::vector<PageRun> runs_of(std::span<const PageId> pages) {
   }
   return runs;
 }
+
+inline void sort_without_repeats(std::vector<PageId>& pages) {
+  std::ranges::sort(pages);
+  pages.erase(std::unique(pages.begin(), pages.end()), pages.end());
+}
+
+/// A bit for each node.
+using NodeSet = std::uint64_t;
+constexpr NodeSet only(NodeId node) { return NodeSet{1} << raw(node); }
 
 /// What a page holds, which fixes the width of the slots that diffs compare and store.
 enum class PageKind : std::uint8_t { unused, bytes1, bytes2, bytes4, bytes8, references };
@@ -72,11 +82,22 @@ struct Geometry {
 
   std::uint32_t page_count() const { return nodes * pages_per_slice; }
   PageId first_page_of(NodeId node) const { return PageId{raw(node) * pages_per_slice}; }
-  NodeId home_of(PageId page) const { return static_cast<NodeId>(raw(page) / pages_per_slice); }
+  /// The node that allocates from the page, and is its first home.
+  NodeId owner_of(PageId page) const { return static_cast<NodeId>(raw(page) / pages_per_slice); }
   /// False only for values that cannot be references.
   bool may_be_reference(std::uint64_t value) const {
     return value - base_address < std::uint64_t{page_count()} * page_bytes;
   }
+};
+
+struct Limits {
+  /// Changes of protection between neighbouring pages. Closing an interval may add two for each twin.
+  std::size_t boundaries = 30'000;
+  /// Pages with memory behind them that are not at home here. At least twice `batch_pages`.
+  std::size_t cached_pages = std::numeric_limits<std::size_t>::max();
+  std::size_t twins = 8192;
+  /// The most that one fault fetches or opens for writing.
+  std::uint32_t batch_pages = 128;
 };
 
 }  // namespace cojvm::hlrc

@@ -46,7 +46,7 @@ struct Monitors::State {
 
 Monitors::Monitors(dsm::Node& node, threads::Registry& threads, heap::Heap& heap)
     : state_(std::make_unique<State>(node, threads)), tables_(state_->tables) {
-  heap.observe_collections([this](const heap::LivenessTest& is_live) { state_->forget_dead_tokens(is_live); });
+  heap.observe_cluster_collections([this](const heap::LivenessTest& is_live) { state_->forget_dead_tokens(is_live); });
 }
 
 Monitors::~Monitors() = default;

@@ -55,6 +55,11 @@ void TokenService::transmit(NodeId to, base::Bytes message, bool synchronizing) 
              synchronizing ? dsm::Ordering::synchronizing : dsm::Ordering::plain);
 }
 
+void TokenService::transmit_grant(NodeId to, base::Bytes message, TokenKey key) {
+  message.push_back(kForTokens);
+  node_.send_with_page(to, dsm::Channel::monitors, std::move(message), address_of(key));
+}
+
 void TokenService::on_message(NodeId from, base::ByteView message) {
   COJVM_CHECK(!message.empty(), "node {} sent an empty monitor message", raw(from));
   const base::ByteView body = message.first(message.size() - 1);

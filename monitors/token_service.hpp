@@ -74,6 +74,7 @@ class TokenService final : hlrc::TokenHost {
 
   NodeId manager_of(hlrc::TokenKey key) override;
   void transmit(NodeId to, base::Bytes message, bool synchronizing) override;
+  void transmit_grant(NodeId to, base::Bytes message, hlrc::TokenKey key) override;
   void granted(hlrc::TokenKey key, hlrc::Right right, base::ByteView cargo) override;
   void recalled(hlrc::TokenKey key, hlrc::Right keep) override;
   void forgotten(hlrc::TokenKey key) override;

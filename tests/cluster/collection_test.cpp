@@ -69,6 +69,26 @@ TEST(Collection, ACycleAcrossNodesLivesAndDiesAsOne) {
   if (cluster().self() == 0) EXPECT_GT(cluster().cleared_notifications, 0);
 }
 
+TEST(Collection, ANodeCollectsAloneAndKeepsWhatAnotherHasSeen) {
+  if (cluster().count() == 1) GTEST_SKIP() << "needs several nodes";
+  collect();
+  cluster().on_node(cluster().last(),
+                    [](Mutator& thread) { cluster().shared(0) = new_cell(thread, 1, new_cell(thread, 2)); });
+  // Afterwards only an object of the first node refers to the last node's two.
+  cluster().on_node(0, [](Mutator& thread) { cluster().shared(0) = new_cell(thread, 0, cluster().shared(0)); });
+  const std::uint64_t before = counter("node_collections");
+  cluster().on_node(cluster().last(), [&](Mutator& thread) {
+    while (counter("node_collections") < before + 2) {
+      for (int i = 0; i < 1000; ++i) new_cell(thread, -1);
+    }
+  });
+  if (cluster().self() == 0) EXPECT_EQ(counter("node_collections"), before);
+  cluster().on_each_node([](Mutator& /*thread*/) {
+    EXPECT_EQ(cluster().shared(0)->left->value, 1);
+    EXPECT_EQ(cluster().shared(0)->left->left->value, 2);
+  });
+}
+
 TEST(Collection, WeakThenFinalThenPhantom) {
   cluster().on_node(cluster().last(),
                     [](Mutator& thread) { cluster().shared(0) = new_cell(thread, 5, new_cell(thread, 6)); });

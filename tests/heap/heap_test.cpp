@@ -4,6 +4,7 @@
 #include <random>
 
 #include "heap/budget.hpp"
+#include "heap/pacer.hpp"
 #include "heap/space.hpp"
 
 namespace cojvm::heap {
@@ -16,6 +17,7 @@ const base::Options kOptions{.max_heap_bytes = 100 * kMegabyte};
 
 TEST(Budget, CollectsThenClearsSoftReferencesThenRefuses) {
   Budget budget(kOptions);
+  budget.on_request(NodeId{1}, {Ticket{6}, 50 * kMegabyte});
   Budget::Decisions decisions = budget.on_request(NodeId{1}, {Ticket{7}, 60 * kMegabyte});
   EXPECT_TRUE(decisions.collect && decisions.answers.empty() && decisions.soft_references == SoftReferences::keep);
   decisions = budget.on_collected(50 * kMegabyte);
@@ -28,6 +30,7 @@ TEST(Budget, CollectsThenClearsSoftReferencesThenRefuses) {
 
 TEST(Budget, NeverPromisesTheSameRoomTwice) {
   Budget budget(kOptions);
+  budget.on_request(NodeId{0}, {Ticket{3}, 60 * kMegabyte});
   budget.on_request(NodeId{0}, {Ticket{1}, 60 * kMegabyte});
   budget.on_request(NodeId{1}, {Ticket{2}, 60 * kMegabyte});
   const Budget::Decisions decisions = budget.on_collected(0);
@@ -44,6 +47,28 @@ TEST(Budget, AnExplicitCollectionStartsAfterItsRequest) {
   EXPECT_TRUE(first.collect && first.answers.size() == 1 && first.answers[0].second.ticket == Ticket{1});
   const Budget::Decisions second = budget.on_collected(0);
   EXPECT_TRUE(!second.collect && second.answers.size() == 1 && second.answers[0].second.ticket == Ticket{2});
+}
+
+TEST(Budget, OneCollectionServesAllWhoSuggestIt) {
+  Budget budget(kOptions);
+  EXPECT_TRUE(budget.on_suggestion(0).collect);
+  EXPECT_FALSE(budget.on_suggestion(0).collect);
+  EXPECT_FALSE(budget.on_collected(0).collect);
+  EXPECT_TRUE(budget.on_suggestion(1).collect);
+  EXPECT_FALSE(budget.on_suggestion(2).collect);  // From a node that finished before the first one did.
+  EXPECT_TRUE(budget.on_collected(0).collect);
+}
+
+TEST(Pacer, ANodeCollectsAloneUntilGarbagePilesUp) {
+  Pacer pacer({.nodes = 2, .max_heap_bytes = 1000 * kMegabyte});
+  pacer.on_node_collected(kMegabyte);
+  EXPECT_TRUE(pacer.may_collect_alone());
+  pacer.on_node_collected(100 * kMegabyte);
+  EXPECT_FALSE(pacer.may_collect_alone());
+  pacer.on_cluster_collected(100 * kMegabyte, 100 * kMegabyte);
+  EXPECT_TRUE(pacer.may_collect_alone());
+  pacer.on_cluster_collected(100 * kMegabyte, 990 * kMegabyte);
+  EXPECT_FALSE(pacer.may_collect_alone());
 }
 
 /// Checks a Space against a map of the objects that should be in it.
@@ -70,13 +95,19 @@ class SpaceModel : public testing::Test {
       live_bytes += object.second.size();
       return false;
     });
-    ASSERT_EQ(space.sweep(), live_bytes);
+    ASSERT_EQ(space.sweep(Space::SharedPages::withdraw), live_bytes);
     space.trim(random() % (8 * kMegabyte));
   }
 
   void expect_found(std::uintptr_t address) {
     const auto after = objects.upper_bound(address);
     const bool inside = after != objects.begin() && std::prev(after)->second.contains(address);
+    const auto is_padding_of = [&](const auto& object) {
+      const AddressRange range = object.second;
+      return range.size() >= kLargeObjectBytes &&
+             AddressRange{page_floor(range.begin), page_ceiling(range.end)}.contains(address);
+    };
+    if (!inside && std::ranges::any_of(objects, is_padding_of)) return;
     ASSERT_EQ(space.find_object(address), inside ? std::prev(after)->first : 0);
   }
 

@@ -66,8 +66,8 @@ TEST(Diff, LeavesReferencesToTheCaller) {
 
 TEST(NoticeLog, StaysBoundedAndKeepsEachPagesLatest) {
   NoticeLog log(2);
-  log.add({1, {PageId{0}, 10}, NodeId{1}});
-  for (Interval interval = 2; interval <= 10'000; ++interval) log.add({interval, {PageId{4}, 2}, NodeId{1}});
+  log.add({1, {PageId{0}, 10}, NodeId{1}, NodeId{0}});
+  for (Interval interval = 2; interval <= 10'000; ++interval) log.add({interval, {PageId{4}, 2}, NodeId{1}, NodeId{0}});
   EXPECT_LT(log.size(), 100U);
 
   base::WireWriter out;
@@ -95,6 +95,10 @@ class TwoNodes : public testing::Test {
       auto& [to, message] = in_flight_.front();
       (to == kFirstNode ? home : other).receive(static_cast<NodeId>(1 - raw(to)), std::move(message));
     }
+  }
+  void publish(SimulatedNode& node) {
+    node.protocol().publish();
+    deliver();
   }
   SimulatedNode::Surroundings surroundings() {
     return {[this](NodeId to, base::Bytes message) { in_flight_.emplace_back(to, std::move(message)); },
@@ -127,8 +131,59 @@ TEST_F(TwoNodes, AHomePageIsTrackedOnlyWhileThereMayBeACopy) {
 
 TEST_F(TwoNodes, SequentialMissesFetchGrowingRuns) {
   for (std::uint32_t page = 0; page < 63; ++page) at(other, page, Protection::read);
-  EXPECT_EQ(faults, 6U);
-  EXPECT_EQ(other.times(Event::page_fetched), 63U);
+  EXPECT_LE(faults, 16U);
+  EXPECT_LE(other.times(Event::page_fetched), 64U);
+}
+
+TEST_F(TwoNodes, RepeatedMissesBecomeOneFetchAndUnusedPagesDropOut) {
+  const auto round = [&](std::uint32_t pages_read) {
+    for (std::uint32_t page = 0; page < 60; page += 3) ++at(home, page, Protection::write);
+    publish(home);
+    faults = 0;
+    const std::uint64_t before = other.times(Event::page_fetched);
+    for (std::uint32_t page = 0; page < 3 * pages_read; page += 3) {
+      EXPECT_EQ(at(other, page, Protection::read), at(home, page, Protection::read));
+    }
+    return other.times(Event::page_fetched) - before;
+  };
+  for (int warm_up = 0; warm_up < 2; ++warm_up) round(20);
+  EXPECT_EQ(round(20), 20U);
+  EXPECT_EQ(faults, 1U);
+  for (int warm_up = 0; warm_up < 40; ++warm_up) round(2);
+  EXPECT_EQ(round(2), 2U);
+}
+
+TEST_F(TwoNodes, TheHomeMovesToASteadyWriter) {
+  const auto round = [&] {
+    for (std::uint32_t page = 8; page < 16; ++page) ++at(other, page, Protection::write);
+    publish(other);
+  };
+  for (int warm_up = 0; warm_up < 3; ++warm_up) round();
+  EXPECT_EQ(home.times(Event::home_moved), 8U);
+  const std::uint64_t diffs = other.times(Event::diff_sent);
+  faults = 0;
+  round();
+  EXPECT_EQ(faults, 0U);
+  EXPECT_EQ(other.times(Event::diff_sent), diffs);
+  EXPECT_EQ(at(home, 9, Protection::read), 4);
+
+  const PageRun run{PageId{8}, 8};
+  home.protocol().free({&run, 1});
+  home.protocol().allocate(run, PageKind::bytes1);
+  deliver();
+  at(home, 9, Protection::write) = 77;
+  EXPECT_EQ(at(other, 9, Protection::read), 77);
+}
+
+TEST_F(TwoNodes, AWatchEndsWithAnyChange) {
+  for (std::uint32_t page = 0; page < 3; ++page) at(other, page, Protection::read);
+  for (SimulatedNode* node : {&home, &other}) node->protocol().watch({PageId{0}, 3});
+  at(home, 0, Protection::write) = 1;
+  at(other, 1, Protection::write) = 1;
+  for (SimulatedNode* node : {&home, &other}) publish(*node);
+  for (SimulatedNode* node : {&home, &other}) {
+    for (std::uint32_t page = 0; page < 3; ++page) EXPECT_EQ(node->protocol().is_watched(PageId{page}), page == 2);
+  }
 }
 
 TEST_F(TwoNodes, ABatchOfReferencesAppearsAtOnce) {

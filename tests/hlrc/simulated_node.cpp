@@ -69,7 +69,8 @@ void SimulatedNode::check_mappings() const {
   std::size_t boundaries = 0;
   for (std::size_t page = 1; page < protection_.size(); ++page)
     boundaries += protection_[page] != protection_[page - 1];
-  if (sabotage_ == Sabotage::none && boundaries > limits_.boundaries) throw Violation("too many mappings");
+  if (sabotage_ == Sabotage::none && boundaries > limits_.boundaries + 2 * (limits_.twins + limits_.batch_pages))
+    throw Violation("too many mappings");
 }
 
 std::uint8_t* SimulatedNode::bytes_of(PageId page) {
@@ -98,7 +99,12 @@ void SimulatedNode::deliver(NodeId from, base::ByteView payload) {
 }
 
 void SimulatedNode::transmit(NodeId to, base::Bytes message, bool synchronizing) {
-  protocol_.send(to, message, synchronizing && sabotage_ != Sabotage::plain_token);
+  protocol_.send(to, std::move(message), synchronizing && sabotage_ != Sabotage::plain_token);
+}
+
+void SimulatedNode::transmit_grant(NodeId to, base::Bytes message, TokenKey key) {
+  if (sabotage_ == Sabotage::plain_token) return transmit(to, std::move(message), true);
+  protocol_.send_with_page(to, std::move(message), surroundings_.page_of(key));
 }
 
 SimulatedNode::Token& SimulatedNode::token(TokenKey key) {

@@ -30,6 +30,8 @@ class SimulatedNode final : hlrc::Host, hlrc::TokenHost {
     /// Lets the node's threads run in the middle of a protocol step.
     std::function<void()> interleave;
     std::function<bool(unsigned percent)> chance;
+    /// A page that the token guards.
+    std::function<hlrc::PageId(hlrc::TokenKey)> page_of;
   };
 
   SimulatedNode(const hlrc::Geometry& geometry, const hlrc::Limits& limits, NodeId self, Sabotage sabotage,
@@ -64,11 +66,13 @@ class SimulatedNode final : hlrc::Host, hlrc::TokenHost {
   void drop_bytes(hlrc::PageRun pages) override;
   void transmit(NodeId to, base::Bytes message) override { surroundings_.transmit(to, std::move(message)); }
   void deliver(NodeId from, base::ByteView payload) override;
-  void fetch_ended() override {}
+  void references_leaving(hlrc::PageId /*page*/) override {}
+  void wait_ended() override {}
   void count(hlrc::Event event, std::uint64_t times) override { events_[event] += times; }
 
   NodeId manager_of(hlrc::TokenKey key) override { return static_cast<NodeId>(raw(key) % geometry_.nodes); }
   void transmit(NodeId to, base::Bytes message, bool synchronizing) override;
+  void transmit_grant(NodeId to, base::Bytes message, hlrc::TokenKey key) override;
   void granted(hlrc::TokenKey key, hlrc::Right right, base::ByteView cargo) override;
   void recalled(hlrc::TokenKey key, hlrc::Right keep) override;
   void forgotten(hlrc::TokenKey key) override { tokens_held_.erase(key); }

@@ -1,5 +1,6 @@
 #include "tests/hlrc/simulation.hpp"
 
+#include <memory>
 #include <random>
 #include <set>
 
@@ -51,10 +52,11 @@ class Simulation {
         checker_(geometry_.nodes * threads_per_node_),
         channels_(geometry_.nodes * geometry_.nodes),
         delivery_percent_(10 + below(70)),
-        racy_percent_(below(4) * 25) {
-    const hlrc::Limits limits = chance(30)
-                                    ? hlrc::Limits{.boundaries = 24, .cached_pages = 6, .twins = 2, .run_pages = 2}
-                                    : hlrc::Limits{.run_pages = 4};
+        racy_percent_(below(4) * 25),
+        stranger_write_percent_(chance(50) ? 50 : 3) {
+    const hlrc::Limits limits =
+        chance(30) ? hlrc::Limits{.boundaries = 12 + below(12), .cached_pages = 6, .twins = 2, .batch_pages = 2}
+                   : hlrc::Limits{.twins = 64, .batch_pages = 6};
     for (unsigned node = 0; node < geometry_.nodes; ++node) add_node(node, limits, sabotage);
     for (Channel& channel : channels_) channel.percent_speed = chance(20) ? 3 : 100;
     choose_locations();
@@ -106,13 +108,21 @@ class Simulation {
     const auto id = static_cast<NodeId>(node);
     nodes_.push_back(std::make_unique<SimulatedNode>(
         geometry_, limits, id, sabotage,
-        SimulatedNode::Surroundings{transmit, interleave, [this](unsigned percent) { return chance(percent); }}));
+        SimulatedNode::Surroundings{transmit, interleave, [this](unsigned percent) { return chance(percent); },
+                                    [this](TokenKey key) { return page_of(key); }}));
     for (unsigned page = 0; page < kUsedPagesPerSlice; ++page) {
       const bool disguised = sabotage == Sabotage::unguarded_references && kSliceKinds[page] == PageKind::references;
       nodes_.back()->protocol().allocate({geometry_.first_page_of(id) + page, 1},
                                          disguised ? PageKind::bytes8 : kSliceKinds[page]);
     }
     threads_.resize(threads_.size() + threads_per_node_, {node});
+  }
+
+  hlrc::PageId page_of(TokenKey key) {
+    const std::size_t index = raw(key);
+    const Location& location =
+        index < guarded_.size() ? guarded_[index][below(guarded_[index].size())] : volatiles_[index - guarded_.size()];
+    return static_cast<hlrc::PageId>(location.offset / kPageBytes);
   }
 
   // Few slots on few pages, so that threads often meet in a page, in a word, and in a slot.
@@ -137,7 +147,13 @@ class Simulation {
 
   void plan_accesses(SimulatedThread& thread, const std::vector<Location>& locations) {
     for (unsigned count = 1 + below(5); count > 0; --count) {
-      thread.steps.push_back({chance(50) ? Step::Kind::read : Step::Kind::write, locations[below(locations.size())]});
+      const Location& location = locations[below(locations.size())];
+      // Each page has a favourite writer, who changes now and then, so that homes keep moving.
+      const bool is_favourite =
+          (location.offset / kPageBytes + operations_left_ / 300) % std::min<unsigned>(geometry_.nodes, 6) ==
+          thread.node;
+      const bool writes = chance(is_favourite ? 70 : stranger_write_percent_);
+      thread.steps.push_back({writes ? Step::Kind::write : Step::Kind::read, location});
     }
   }
 
@@ -227,6 +243,7 @@ class Simulation {
   /// Spread over all of the slot's bytes, so that a blend of two values is no value.
   std::uint64_t new_value(const Location& location) {
     if (location.kind == PageKind::references && chance(60)) return kBaseAddress + ++references_;
+    if (chance(20)) return below(2);  // Writes that undo each other leave a page equal to its twin.
     return (random_() | std::uint64_t{1} << 63) >> (64 - 8 * location.width());
   }
 
@@ -253,6 +270,7 @@ class Simulation {
   std::vector<Channel> channels_;
   unsigned delivery_percent_;
   unsigned racy_percent_;
+  unsigned stranger_write_percent_;
   std::vector<unsigned> busy_channels_;
   std::vector<std::unique_ptr<SimulatedNode>> nodes_;
   std::vector<SimulatedThread> threads_;
@@ -275,7 +293,8 @@ Outcome simulate(std::uint64_t seed, Sabotage sabotage) {
   } catch (const Violation& violation) {
     outcome.violation = violation.what();
   }
-  for (const hlrc::Event event : {hlrc::Event::diff_sent, hlrc::Event::fetch_overtaken, hlrc::Event::cache_shed}) {
+  for (const hlrc::Event event : {hlrc::Event::diff_sent, hlrc::Event::fetch_overtaken, hlrc::Event::cache_shed,
+                                  hlrc::Event::page_evicted, hlrc::Event::page_pushed, hlrc::Event::home_moved}) {
     outcome.events[event] = simulation.times(event);
   }
   return outcome;

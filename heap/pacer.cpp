@@ -1,0 +1,60 @@
+#include "heap/pacer.hpp"
+
+#include <algorithm>
+
+namespace cojvm::heap {
+namespace {
+
+constexpr std::uint64_t kMegabyte = 1 << 20;
+constexpr std::uint64_t kLeastAllowance = 64 * kMegabyte;
+constexpr std::uint64_t kStressAllowance = kMegabyte / 4;
+// Marking costs in proportion to the live data. A small heap can afford a large multiple of that as its allowance.
+constexpr std::uint64_t kSmallHeapFactor = 8;
+constexpr std::uint64_t kMostForSmallHeap = 256 * kMegabyte;
+// Only a collection of the cluster clears References, and programs may be waiting for that.
+constexpr unsigned kMostNodeCollections = 32;
+constexpr unsigned kMostNodeCollectionsUnderStress = 3;
+
+std::uint64_t minus(std::uint64_t amount, std::uint64_t part) { return amount - std::min(amount, part); }
+
+}  // namespace
+
+Pacer::Pacer(const base::Options& options)
+    : nodes_(options.nodes),
+      max_bytes_(options.max_heap_bytes),
+      initial_bytes_(options.initial_heap_bytes),
+      collects_often_(options.stress.collect_often) {}
+
+std::uint64_t Pacer::allowance_for(std::uint64_t live_bytes) const {
+  if (collects_often_) return std::max(kStressAllowance, live_bytes / 8);
+  return std::max({kLeastAllowance, std::min(kSmallHeapFactor * live_bytes, kMostForSmallHeap), live_bytes,
+                   minus(initial_bytes_ / nodes_, live_bytes)});
+}
+
+// If every node stays within this, -Xmx forces no collection of the cluster.
+std::uint64_t Pacer::share_of_room() const { return minus(max_bytes_, cluster_live_bytes()) / nodes_ * 3 / 4; }
+
+std::uint64_t Pacer::allowance() const {
+  if (may_collect_alone()) return std::min(allowance_for(own_live_bytes_), share_of_room());
+  return allowance_for(std::max(own_live_bytes_, cluster_live_bytes() / nodes_));
+}
+
+// Garbage that another node has seen survives a node's own collections, and so piles up.
+bool Pacer::may_collect_alone() const {
+  return nodes_ > 1 && node_collections_ < (collects_often_ ? kMostNodeCollectionsUnderStress : kMostNodeCollections) &&
+         minus(own_live_bytes_, truly_live_bytes_) <= std::max(truly_live_bytes_, kLeastAllowance) / 4 &&
+         share_of_room() >= std::max(own_live_bytes_, kMegabyte);
+}
+
+void Pacer::on_node_collected(std::uint64_t own_live_bytes) {
+  own_live_bytes_ = own_live_bytes;
+  ++node_collections_;
+}
+
+void Pacer::on_cluster_collected(std::uint64_t own_live_bytes, std::uint64_t cluster_live_bytes) {
+  own_live_bytes_ = truly_live_bytes_ = own_live_bytes;
+  others_live_bytes_ = cluster_live_bytes - own_live_bytes;
+  node_collections_ = 0;
+}
+
+}  // namespace cojvm::heap

@@ -1,0 +1,133 @@
+#include "hlrc/forecast.hpp"
+
+#include <utility>
+
+namespace cojvm::hlrc {
+namespace {
+
+constexpr std::uint8_t kTrustedUses = 2;
+constexpr std::uint8_t kUsesUntilDoubt = 32;
+// A stream overshoots its end by at most this part of its length.
+constexpr std::uint32_t kStreamDivisor = 3;
+// The search for pages of the same phase gives up after so many others.
+constexpr std::uint32_t kLongestGap = 64;
+constexpr std::uint32_t kNearPages = 4;
+constexpr std::uint32_t kFarPages = 32;
+
+constexpr std::uint16_t phase_of(std::uint64_t count) { return count % 0xffff + 1; }
+
+}  // namespace
+
+// A run leaves its stream's length on the page after it, so that any number of streams can grow side by side.
+template <typename Fits>
+PageRun Forecast::stream_from(PageId first, std::uint16_t Habits::* length, Protection opened, Fits fits) {
+  std::uint32_t so_far = std::exchange(pages_[first].habits.*length, 0);
+  if (so_far != 0 && pages_.protection(PageId{raw(first) - 1}) < opened) so_far = 0;
+  const std::uint32_t wanted = std::min(so_far / kStreamDivisor, batch_pages_);
+  const PageId slice_end = pages_.slice_around(first).end();
+  PageRun run{first, 1};
+  while (run.count < wanted && run.end() < slice_end && fits(run.end())) ++run.count;
+  if (run.end() < slice_end) {
+    pages_[run.end()].habits.*length = std::min(so_far + run.count, kStreamDivisor * batch_pages_);
+  }
+  return run;
+}
+
+template <typename Belongs>
+void Forecast::gather_around(PageRun start, std::vector<PageId>& found, Belongs belongs) const {
+  const PageRun slice = pages_.slice_around(start.first);
+  const std::size_t most = found.size() + batch_pages_ - start.count;
+  const auto walk = [&](std::uint32_t index, int step) {
+    for (std::uint32_t gap = 0; gap < kLongestGap && found.size() < most && slice.contains(PageId{index});
+         index += step) {
+      gap = belongs(PageId{index}) ? 0 : gap + 1;
+      if (gap == 0) found.push_back(PageId{index});
+    }
+  };
+  walk(raw(start.end()), 1);
+  walk(raw(start.first) - 1, -1);
+}
+
+bool Forecast::is_fetchable(PageId page, NodeId home) const {
+  const Page& state = pages_[page];
+  return pages_.protection(page) == Protection::none && !state.fetching && !state.fetched_ahead && !state.frozen &&
+         pages_.home(page) == home;
+}
+
+ReadPlan Forecast::plan_fetch(PageId page) {
+  const NodeId home = pages_.home(page);
+  ReadPlan plan{
+      stream_from(page, &Habits::read_stream, Protection::read, [&](PageId next) { return is_fetchable(next, home); })};
+  const Habits habits = pages_[page].habits;
+  if (habits.uses == 0) {
+    plan.neighbours = unseen_neighbours(plan.stream);
+    return plan;
+  }
+  gather_around(plan.stream, plan.companions, [&](PageId other) {
+    const Habits& its = pages_[other].habits;
+    return its.uses != 0 && its.read_phase == habits.read_phase && is_fetchable(other, home);
+  });
+  return plan;
+}
+
+// The wider group is taken once a quarter of it is in use.
+std::vector<PageId> Forecast::unseen_neighbours(PageRun stream) const {
+  const PageRun slice = pages_.slice_around(stream.first);
+  const auto group_of = [&](std::uint32_t size) { return PageRun{PageId{raw(stream.first) / size * size}, size}; };
+  std::uint32_t readable = 0;
+  PageRun group = group_of(kFarPages);
+  for (PageId page = group.first; page < group.end(); ++page) {
+    readable += slice.contains(page) && pages_.protection(page) != Protection::none;
+  }
+  if (readable < kFarPages / 4) group = group_of(kNearPages);
+
+  std::vector<PageId> unseen;
+  for (PageId page = group.first; page < group.end() && stream.count + unseen.size() < batch_pages_; ++page) {
+    if (slice.contains(page) && !stream.contains(page) && !pages_[page].has_bytes &&
+        is_fetchable(page, pages_.home(stream.first))) {
+      unseen.push_back(page);
+    }
+  }
+  return unseen;
+}
+
+PageRun Forecast::plan_reveal(PageId page) {
+  return stream_from(page, &Habits::read_stream, Protection::read,
+                     [&](PageId next) { return pages_[next].fetched_ahead; });
+}
+
+std::vector<PageId> Forecast::plan_writes(PageId page) {
+  const auto is_openable = [&](PageId other) {
+    return pages_.protection(other) == Protection::read && !pages_[other].frozen && !pages_[other].watched;
+  };
+  const PageRun stream = stream_from(page, &Habits::write_stream, Protection::write, is_openable);
+  std::vector<PageId> pages;
+  for (PageId next = stream.first; next < stream.end(); ++next) pages.push_back(next);
+  if (const std::uint16_t phase = pages_[page].habits.write_phase; phase != 0) {
+    gather_around(stream, pages,
+                  [&](PageId other) { return pages_[other].habits.write_phase == phase && is_openable(other); });
+  }
+  return pages;
+}
+
+bool Forecast::is_trusted(PageId page) const { return pages_[page].habits.uses >= kTrustedUses; }
+
+void Forecast::on_readable(PageId page) {
+  Habits& habits = pages_[page].habits;
+  habits.uses = habits.uses % kUsesUntilDoubt + 1;
+  habits.read_phase = read_phase_;
+}
+
+void Forecast::on_outdated(PageId page) {
+  Page& state = pages_[page];
+  if (state.fetched_ahead) state.habits.uses = 0;
+  state.habits.read_stream = 0;
+}
+
+void Forecast::on_closed(PageId page, Interval interval, bool changed) {
+  pages_[page].habits.write_phase = changed ? phase_of(interval) : 0;
+}
+
+void Forecast::next_read_phase() { read_phase_ = phase_of(read_phase_); }
+
+}  // namespace cojvm::hlrc

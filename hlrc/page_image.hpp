@@ -1,0 +1,24 @@
+#pragma once
+
+#include <span>
+
+#include "base/wire.hpp"
+
+// A page's image leaves out the zeros at both ends:
+//
+//     | first word: 2 bytes | count: 2 bytes | the words |
+
+namespace cojvm::hlrc {
+
+/// With `is_changing`, threads may be writing the page. Returns the number of its bytes that were written.
+std::size_t write_image(std::span<const std::uint64_t> page, bool is_changing, base::WireWriter& out);
+
+struct PageImage {
+  std::size_t offset;
+  base::ByteView bytes;
+
+  static PageImage read(base::WireReader& in, std::size_t page_bytes);
+  void copy_to(std::span<std::uint8_t> page) const;
+};
+
+}  // namespace cojvm::hlrc
