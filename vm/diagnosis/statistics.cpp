@@ -9,6 +9,8 @@
 #include "vm/cluster/calls.hpp"
 #include "vm/diagnosis/statistics_table.hpp"
 #include "vm/diagnosis/traffic_report.hpp"
+#include "vm/jdk/builtins.hpp"
+#include "vm/jdk/strings.hpp"
 #include "vm/regions.hpp"
 
 namespace cojvm::vm {
@@ -61,9 +63,12 @@ Json gather(JavaThread& thread) {
     report["time"].push_back(part.at("time"));
     for (const Json& region : part.at("regions")) merge_region(report["regions"], region);
   }
-  report["traffic"] = report_traffic(thread);
   return report;
 }
+
+Object* snapshot(JavaThread& thread) { return jdk::new_string(thread, text_of(gather(thread))); }
+
+const jdk::Builtins kStatisticsBuiltins("cojvm/Statistics", {{"snapshot", jdk::local<&snapshot>}});
 
 }  // namespace
 
@@ -71,7 +76,8 @@ bool wants_statistics() { return the_vm.options->print_stats || !the_vm.options-
 
 void report_statistics(JavaThread& thread) {
   const std::string& path = the_vm.options->stats_file;
-  const Json report = gather(thread);
+  Json report = gather(thread);
+  report["traffic"] = report_traffic(thread);
   if (!path.empty()) {
     std::ofstream file(path);
     file << text_of(report, 2) << '\n' << std::flush;
