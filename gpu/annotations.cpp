@@ -130,17 +130,6 @@ const jit::LoopRange* loop_of(const jit::ControlFlow& flow, const Variable& inde
   return nullptr;
 }
 
-std::uint32_t end_of(const jit::ControlFlow& flow, const jit::LoopRange& loop) {
-  using vm::Op;
-  for (const vm::Instruction* next = &flow.at(loop.header);; ++next) {
-    if (vm::is_conditional_branch(next->op) && !loop.contains(next->index)) return next->index;
-    const bool is_plain = within(next->op, Op::iconst_m1, Op::aload) || within(next->op, Op::iadd, Op::lxor) ||
-                          within(next->op, Op::i2l, Op::lcmp) || next->op == Op::arraylength ||
-                          next->op == Op::getfield || next->op == Op::getstatic;
-    if (!is_plain) return loop.header;
-  }
-}
-
 std::vector<Nest> nests_of(vm::Method& method) {
   const AnnotationReader annotations(method);
   if (annotations.parallel.empty() && !annotations.lacks_names) return {};
@@ -161,7 +150,7 @@ std::vector<Nest> nests_of(vm::Method& method) {
     if (header == 0) continue;
     const vm::Instruction& entry = *(&flow.at(header) - 1);
     if (!jit::is_local_store(entry.op)) continue;
-    Nest& nest = nests.emplace_back(&method, entry.bci, loop, end_of(flow, loop));
+    Nest& nest = nests.emplace_back(&method, entry.bci, loop);
     if (is_unnamed) nest.problem = "the class has no variable names: compile it with javac -g";
     for (const Variable& variable : annotations.reduced) {
       if (variable.start <= header && header < variable.end) nest.reduced_locals.push_back(variable.slot);

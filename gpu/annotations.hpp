@@ -12,9 +12,6 @@ struct Nest {
   vm::Method* method;
   std::uint32_t entry_bci;  ///< The store that falls into the header.
   jit::LoopRange loop;
-  /// Where to go on after the last iteration: past the loop's test if that has no effect, since it may read the length
-  /// of an array that is on the device.
-  std::uint32_t end_bci;
   std::vector<std::uint32_t> inner_headers;  ///< Of the @Parallel loops inside it.
   std::vector<std::uint16_t> reduced_locals;
   std::string problem;  ///< Why it cannot be a kernel, if the annotations alone tell.

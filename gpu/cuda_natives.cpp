@@ -74,9 +74,9 @@ Job job_for(const std::vector<Parameter>& parameters) {
   std::map<std::uintptr_t, Window> arrays;
   for (const auto& [address, kind] : parameters) {
     if (kind > 0) continue;
-    const Object header = header_of(reinterpret_cast<const Object*>(address));
-    const std::uint8_t width = vm::bytes_of(vm::class_with_id(header.class_id).component->type);
-    Window& window = arrays.try_emplace(address, Window::whole(address, header.length, {.width = width})).first->second;
+    const auto* array = reinterpret_cast<const Object*>(address);
+    const std::uint8_t width = vm::bytes_of(vm::class_of(array).component->type);
+    Window& window = arrays.try_emplace(address, Window::whole(address, array->length, {.width = width})).first->second;
     window.kind.is_written |= kind == kArray;
   }
   Job job{.wants_device = true};

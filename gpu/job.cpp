@@ -1,6 +1,9 @@
 #include "gpu/job.hpp"
 
 #include <algorithm>
+#include <utility>
+
+#include "heap/space.hpp"
 
 namespace cojvm::gpu {
 
@@ -31,6 +34,15 @@ Job Job::decode(base::ByteView bytes) {
           in.get_all<Window>(),    in.get_all<Run>()};
 }
 
+bool Window::has_own_pages() const {
+  return std::cmp_greater_equal(length * kind.width, heap::kLargeObjectBytes) && pages().begin % dsm::kPageBytes == 0;
+}
+
+dsm::AddressRange Window::pages() const {
+  const std::uintptr_t first = array + heap::kHeaderBytes;
+  return {first, first + divide_up(length * kind.width, dsm::kPageBytes) * dsm::kPageBytes};
+}
+
 Run Window::run_for(std::uint64_t first, std::uint64_t count) const {
   const Wide at_first = Wide{stride} * first;
   const Wide at_last = Wide{stride} * (first + count - 1);
@@ -38,7 +50,7 @@ Run Window::run_for(std::uint64_t first, std::uint64_t count) const {
     return array + heap::kHeaderBytes + static_cast<std::uintptr_t>(std::clamp<Wide>(index, 0, length)) * kind.width;
   };
   Run run = kind;
-  run.begin = has_header ? array : address(low + std::min(at_first, at_last));
+  run.begin = address(low + std::min(at_first, at_last));
   run.end = address(high + std::max(at_first, at_last) + 1);
   return run;
 }

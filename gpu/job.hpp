@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/wire.hpp"
+#include "dsm/node.hpp"
 #include "gpu/kernel/formula.hpp"
 #include "gpu/kernel/reduction.hpp"
 
@@ -37,6 +38,7 @@ enum class Route : std::uint8_t {
   staged,    ///< Through a staging buffer.
   pinned,    ///< Straight from the heap.
   resident,  ///< It stays there.
+  watched,   ///< Staged, but only the pages that have changed go up.
 };
 
 /// Heap bytes that a kernel may use.
@@ -61,11 +63,13 @@ struct Window {
   std::int64_t stride;
   Run kind;  ///< Without addresses.
   bool holds_references = false;
-  bool has_header = false;  ///< Only for a whole array.
 
   static Window whole(std::uintptr_t array, std::int64_t length, Run kind) {
     return {array, length, 0, length - 1, 0, kind};
   }
+  /// Whether `pages` hold this array's elements and nothing else, not even its header.
+  bool has_own_pages() const;
+  dsm::AddressRange pages() const;
   Run run_for(std::uint64_t first, std::uint64_t count) const;
   /// Whether ranges of iterations can travel one by one: none overwrites or mostly repeats another's elements.
   bool slides(std::uint64_t iterations) const;

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <map>
 
-#include "gpu/device/node_device.hpp"
 #include "gpu/kernel/entry_points.hpp"
 #include "vm/runtime/roots.hpp"
 
@@ -34,7 +33,6 @@ void merge_window(Window& into, Window other, std::uint64_t iterations) {
   into.kind.is_overwritten = overwrites(into) || overwrites(other);
   into.kind.is_written |= other.kind.is_written;
   into.kind.is_read |= other.kind.is_read;
-  into.kind.is_overwritten &= !into.has_header;
   into.low = low;
   into.high = high;
 }
@@ -70,12 +68,13 @@ Launch::Launch(vm::JavaThread& thread, const Kernel& kernel, const vm::Value* lo
   // A field is read only after its holder has been found to be of the class that has it.
   for (std::size_t i = 0; i < arguments_.size() && is_as_expected_; ++i) {
     const Argument& argument = kernel.arguments[i];
-    arguments_[i] = value_of(argument);
+    arguments_[i] = argument.kind == Argument::Kind::formula ? evaluator_.constant(FormulaId(argument.detail))
+                                                             : argument.evaluate(locals, arguments_);
     if (argument.expected_value) is_as_expected_ = arguments_[i] == *argument.expected_value;
     if (argument.type != vm::BasicType::reference) continue;
     vm::retain(object(i));
     if (argument.expected_class) {
-      is_as_expected_ = (object(i) != nullptr ? &class_of(i) : nullptr) == *argument.expected_class;
+      is_as_expected_ = (object(i) != nullptr ? &vm::class_of(object(i)) : nullptr) == *argument.expected_class;
     }
   }
 }
@@ -84,16 +83,6 @@ Launch::~Launch() {
   for (std::size_t i = 0; i < arguments_.size(); ++i) {
     if (kernel_.arguments[i].type == vm::BasicType::reference) vm::release(object(i));
   }
-}
-
-std::uint64_t Launch::value_of(const Argument& argument) const {
-  if (argument.kind == Argument::Kind::formula) return evaluator_.constant(FormulaId(argument.detail));
-  const bool reads_header = argument.kind == Argument::Kind::length && object(argument.holder) != nullptr;
-  return reads_header ? header_of(object(argument.holder)).length : argument.evaluate(locals_, arguments_);
-}
-
-vm::Class& Launch::class_of(std::uint32_t argument) const {
-  return vm::class_with_id(header_of(object(argument)).class_id);
 }
 
 const Reachable& Launch::reachable() {
@@ -196,9 +185,9 @@ bool Launch::is_dense(const Affine& index) const {
 }
 
 Window Launch::window_of(const Access& access, bool never_fails) const {
-  Window window = Window::whole(arguments_[access.argument], header_of(object(access.argument)).length,
+  Window window = Window::whole(arguments_[access.argument], object(access.argument)->length,
                                 {.width = access.width, .is_written = access.is_store, .is_read = !access.is_store});
-  window.holds_references = !class_of(access.argument).component->is_primitive();
+  window.holds_references = !vm::class_of(object(access.argument)).component->is_primitive();
   if (!access.index || !evaluator_.interval(*access.index)) return window;
   const Affine index = *evaluator_.affine(*access.index);
   const Interval first = *evaluator_.interval(index, ~1);
@@ -217,7 +206,7 @@ void Launch::describe_memory(Job& job) {
     const std::uintptr_t holder = arguments_[access.argument];
     if (holder == 0) continue;
     // Behind a cast that fails, an access may not suit its object; then it is never made.
-    const vm::Class& klass = class_of(access.argument);
+    const vm::Class& klass = vm::class_of(object(access.argument));
     if (access.is_element ? !klass.is_array() || vm::bytes_of(klass.component->type) != access.width : klass.is_array())
       continue;
     if (!access.is_element) {
@@ -232,7 +221,7 @@ void Launch::describe_memory(Job& job) {
   for (const auto& [array, window] : windows) {
     // A smaller array might lie in a gap that a run spans.
     const bool is_large = std::cmp_greater(window.length * window.kind.width, dsm::kPageBytes);
-    if (is_large && (window.has_header || !reachable().contains(array))) {
+    if ((window.has_own_pages() && !window.holds_references) || (is_large && !reachable().contains(array))) {
       job.windows.push_back(window);
     } else {
       runs.push_back(window.run_for(0, extent(0)));

@@ -31,8 +31,6 @@ class Launch {
  private:
   vm::Object* object(std::uint32_t argument) const { return reinterpret_cast<vm::Object*>(arguments_[argument]); }
   std::uint64_t extent(unsigned dimension) const { return *evaluator_.extent(dimension); }
-  std::uint64_t value_of(const Argument& argument) const;
-  vm::Class& class_of(std::uint32_t argument) const;
   const Reachable& reachable();
   std::optional<std::string> find_dependence() const;
   bool shares_accumulator() const;

@@ -89,7 +89,7 @@ std::uint32_t Region::run(vm::JavaThread& thread, vm::Value* locals) {
     if (time > 0) cost_model_.record(outcome.backend, operations, time);
   }
   launch->finish(outcome, locals);
-  return outcome.failure_site == 0 ? nest_.end_bci : throw_failure(thread, *variant->kernel, outcome);
+  return outcome.failure_site == 0 ? nest_.loop.header : throw_failure(thread, *variant->kernel, outcome);
 }
 
 const Region::Variant* Region::prepare(vm::JavaThread& thread, const vm::Value* locals, std::optional<Launch>& launch) {
@@ -149,7 +149,7 @@ Job Region::choose_job(vm::JavaThread& thread, Launch& launch, std::string& reas
   if (are_devices_surveyed() && !survey_devices(thread).node) return on_cores(survey_devices(thread).problem);
   const auto gain = [&](std::optional<std::size_t> bytes) {
     const std::lock_guard lock(mutex_);
-    if (cost_model_.is_repeated() && !the_vm.is_distributed) bytes.reset();
+    if (cost_model_.is_repeated()) bytes.reset();
     return cost_model_.gain_of_device(launch.operations(), the_vm.node->cluster_cores(), bytes);
   };
   if (gain(std::nullopt) <= 0) return on_cores("the cores are faster");

@@ -11,13 +11,14 @@ constexpr std::uint64_t kCapacityForLargeChunks = std::uint64_t{4} << 30;
 
 }  // namespace
 
-DeviceMemory::DeviceMemory(Device& device, dsm::AddressRange heap, std::uint64_t capacity)
+DeviceMemory::DeviceMemory(Device& device, dsm::Node& node, std::uint64_t capacity)
     : device_(device),
-      heap_(heap),
-      base_(device.reserve(2 * heap.size())),
+      heap_(node.heap_range()),
+      base_(device.reserve(2 * heap_.size())),
       chunk_bytes_(capacity >= kCapacityForLargeChunks ? kLargeChunkBytes : kMappingGranule),
       capacity_chunks_(capacity / chunk_bytes_),
-      mapping_limit_(capacity_chunks_) {}
+      mapping_limit_(capacity_chunks_),
+      watched_pages_(node.node_count() > 1 ? std::make_unique<WatchedPages>(node) : nullptr) {}
 
 std::vector<std::size_t> DeviceMemory::chunks_of(std::span<const Run> runs) const {
   std::vector<std::size_t> chunks;
@@ -37,6 +38,8 @@ bool DeviceMemory::unmap_oldest() {
   const auto oldest = std::ranges::min_element(
       mapped_, {}, [](const auto& entry) { return std::pair(entry.second.pins, entry.second.last_use); });
   if (oldest == mapped_.end() || oldest->second.pins != 0) return false;
+  const std::uintptr_t first = raw(address_of(oldest->first)) - offset();
+  if (watched_pages_ && heap_.contains(first)) watched_pages_->forget({first, first + chunk_bytes_});
   device_.unmap(address_of(oldest->first), chunk_bytes_);
   mapped_.erase(oldest);
   return true;

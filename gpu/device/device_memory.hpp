@@ -7,7 +7,7 @@
 
 #include "dsm/node.hpp"
 #include "gpu/device/device.hpp"
-#include "heap/object.hpp"
+#include "gpu/device/watched_pages.hpp"
 
 namespace cojvm::gpu {
 
@@ -17,12 +17,14 @@ namespace cojvm::gpu {
 /// All of this may block, and none of it touches the heap.
 class DeviceMemory {
  public:
-  DeviceMemory(Device& device, dsm::AddressRange heap, std::uint64_t capacity);
+  DeviceMemory(Device& device, dsm::Node& node, std::uint64_t capacity);
 
-  /// Less a header, so that a large array's first element begins a cache line, as a warp's accesses then do.
-  std::uint64_t offset() const { return raw(base_) - heap_.begin - heap::kHeaderBytes; }
+  std::uint64_t offset() const { return raw(base_) - heap_.begin; }
   DevicePtr data(std::uintptr_t address) const { return DevicePtr{address + offset()}; }
   DevicePtr twin(std::uintptr_t address) const { return data(address) + heap_.size(); }
+
+  /// With several nodes, what the device still has of the heap; else null.
+  WatchedPages* watched_pages() const { return watched_pages_.get(); }
 
   std::size_t chunk_bytes() const { return chunk_bytes_; }
   /// For claims. It falls when the device turns out to have less memory than it had.
@@ -79,7 +81,7 @@ class DeviceMemory {
   };
 
   DevicePtr address_of(std::size_t chunk) const { return base_ + chunk * chunk_bytes_; }
-  std::size_t chunk_at(std::uintptr_t address) const { return (raw(data(address)) - raw(base_)) / chunk_bytes_; }
+  std::size_t chunk_at(std::uintptr_t address) const { return (address - heap_.begin) / chunk_bytes_; }
   void map(std::size_t chunk);
   bool unmap_oldest();
 
@@ -90,6 +92,7 @@ class DeviceMemory {
   const std::size_t capacity_chunks_;
   std::atomic<std::size_t> mapping_limit_;
   std::atomic<std::size_t> set_aside_{0};
+  const std::unique_ptr<WatchedPages> watched_pages_;
 
   std::mutex mutex_;
   std::condition_variable claims_changed_;
@@ -99,6 +102,7 @@ class DeviceMemory {
   std::size_t claimed_chunks_ = 0;
 };
 
+inline bool needs_upload(const Run& run) { return run.is_read || !run.is_overwritten; }
 /// A run that the kernel may write, but perhaps not all of, is compared with a copy of how it arrived.
 inline bool needs_twin(const Run& run) { return run.is_written && !run.is_overwritten; }
 

@@ -51,10 +51,10 @@ void write_back(const Run& run, const std::byte* staged) {
 
 std::vector<Run> pieces_of(const Run& run, std::size_t bytes) {
   std::vector<Run> pieces;
-  for (std::uintptr_t begin = run.begin; begin < run.end; begin += bytes) {
+  for (std::uintptr_t begin = run.begin; begin < run.end; begin = pieces.back().end) {
     Run& piece = pieces.emplace_back(run);
     piece.begin = begin;
-    piece.end = std::min(run.end, begin + bytes);
+    piece.end = std::min(run.end, (begin / bytes + 1) * bytes);
   }
   return pieces;
 }
@@ -120,21 +120,30 @@ void Lane::end_copying() {
   base::record(*std::exchange(copying_, std::nullopt));
 }
 
+void Lane::upload_staged(const Run& piece) {
+  std::byte* staged = stage(piece.size());
+  begin_copying(piece);
+  touch_heap([&] { std::memcpy(staged, reinterpret_cast<const void*>(piece.begin), piece.size()); });
+  uploads_.push_back({memory_.data(piece.begin), staged, piece.size()});
+  measured.bytes_to_device += piece.size();
+}
+
 void Lane::upload(const Run& run) {
-  if (run.size() == 0 || (run.is_overwritten && !run.is_read)) return;
+  if (run.size() == 0 || !needs_upload(run)) return;
   if (run.route == Route::pinned) {
     begin_copying(run);
     uploads_.push_back({memory_.data(run.begin), reinterpret_cast<std::byte*>(run.begin), run.size()});
+    measured.bytes_to_device += run.size();
   } else {
     for (const Run& piece : pieces_of(run, kPieceBytes)) {
-      std::byte* staged = stage(piece.size());
-      begin_copying(piece);
-      touch_heap([&] { std::memcpy(staged, reinterpret_cast<const void*>(piece.begin), piece.size()); });
-      uploads_.push_back({memory_.data(piece.begin), staged, piece.size()});
+      std::vector<Run> missing{piece};
+      if (run.route == Route::watched) touch_heap([&] { missing = memory_.watched_pages()->watch(piece); });
+      for (const Run& part : missing) upload_staged(part);
     }
   }
-  if (needs_twin(run)) twins_.push_back({memory_.twin(run.begin), memory_.data(run.begin), run.size()});
-  measured.bytes_to_device += run.size();
+  if (!needs_twin(run)) return;
+  is_idle_ = false;
+  twins_.push_back({memory_.twin(run.begin), memory_.data(run.begin), run.size()});
 }
 
 void Lane::download(const Run& run) {

@@ -66,6 +66,7 @@ class Lane {
   std::byte* stage(std::size_t bytes);
   std::byte* staged_results() { return stream_->staging() + kStagingBytes; }
   void touch_heap(const std::function<void()>& action);
+  void upload_staged(const Run& piece);
   void start_copies();
   void begin_copying(const Run& run);
   void end_copying();
@@ -85,7 +86,7 @@ class Lane {
   std::size_t waiting_bytes_ = 0;
 };
 
-/// Cuts a run into pieces of at most `bytes`, a multiple of every width.
+/// Cuts a run at the multiples of `bytes`, which is whole pages.
 std::vector<Run> pieces_of(const Run& run, std::size_t bytes);
 
 }  // namespace cojvm::gpu

@@ -34,7 +34,7 @@ std::string open_device() {
 NodeDevice::NodeDevice(std::unique_ptr<Device> opened)
     : device(std::move(opened)),
       copying_threads(std::clamp(node_cores(), 2U, kMaxCopyingThreads)),
-      memory(*device, vm::the_vm.node->heap_range(), capacity_of(*device)),
+      memory(*device, *vm::the_vm.node, capacity_of(*device)),
       streams(*device, copying_threads + 1) {
   if (vm::the_vm.is_distributed) return;
   pinned_arrays = std::make_unique<PinnedArrays>(*device);
@@ -50,14 +50,6 @@ std::string start_device(vm::JavaThread& thread) {
 }
 
 NodeDevice* node_device() { return started; }
-
-vm::Object header_of(const vm::Object* object) {
-  const NodeDevice* node = started;
-  const auto address = reinterpret_cast<std::uintptr_t>(object);
-  if (node == nullptr || node->residency == nullptr || address % dsm::kPageBytes != 0) return *object;
-  const std::optional<vm::Object> kept = node->residency->header_of(address);
-  return kept ? *kept : *object;
-}
 
 void forget_dead_arrays(const heap::LivenessTest& is_live) {
   const NodeDevice* node = started;

@@ -25,9 +25,6 @@ std::string start_device(vm::JavaThread& thread);
 /// Null until `start_device` has succeeded.
 NodeDevice* node_device();
 
-/// An object's header, without taking an array back from the device.
-vm::Object header_of(const vm::Object* object);
-
 /// For every collection.
 void forget_dead_arrays(const heap::LivenessTest& is_live);
 

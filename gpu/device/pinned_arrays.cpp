@@ -22,10 +22,10 @@ PinnedArrays::PinnedArrays(Device& device)
 
 bool PinnedArrays::note_trip(const Window& window, std::size_t bytes) {
   const std::size_t array_bytes = window.length * window.kind.width;
-  if (array_bytes < kLeastArrayBytes || window.holds_references) return false;
-  const std::size_t size = divide_up(heap::kHeaderBytes + array_bytes, dsm::kPageBytes) * dsm::kPageBytes;
+  if (array_bytes < kLeastArrayBytes || !window.has_own_pages() || window.holds_references) return false;
+  const std::size_t size = window.pages().size();
   std::unique_lock lock(mutex_);
-  Array& array = arrays_.try_emplace(window.array, Array{{window.array, window.array + size}}).first->second;
+  Array& array = arrays_.try_emplace(window.array, Array{window.pages()}).first->second;
   // The ends of an array often stay at home.
   const bool has_paid = array.travelled_bytes + array_bytes / 2 >= kTripsBeforePinning * array_bytes;
   array.travelled_bytes += bytes;

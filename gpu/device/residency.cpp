@@ -7,7 +7,6 @@
 #include <algorithm>
 
 #include "base/counters.hpp"
-#include "heap/space.hpp"
 #include "vm/vm.hpp"
 
 namespace cojvm::gpu {
@@ -15,11 +14,7 @@ namespace {
 
 base::Counter bytes_fetched_back("gpu_bytes_fetched_back");
 
-constexpr std::size_t kSystemPageBytes = 4096;
 constexpr std::size_t kBlockBytes = std::size_t{1} << 20;
-/// A fault on an array's first block costs about as much as so many trips of it.
-constexpr unsigned kHeaderFaultCost = 4;
-constexpr unsigned kMaxHeaderCost = 2 * kHeaderFaultCost;
 
 std::uintptr_t round_up(std::uintptr_t address, std::size_t unit) { return divide_up(address, unit) * unit; }
 
@@ -35,9 +30,9 @@ std::unique_ptr<Residency> Residency::create(DeviceMemory& memory, StreamPool& s
   // A block has to be filled before any thread can see it. This file writes past the protection.
   const int file = open("/proc/self/mem", O_WRONLY | O_CLOEXEC);
   if (file < 0) return nullptr;
-  void* page = mmap(nullptr, kSystemPageBytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  void* page = mmap(nullptr, dsm::kPageBytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   const bool can_write = pwrite(file, "", 1, reinterpret_cast<off_t>(page)) == 1;
-  munmap(page, kSystemPageBytes);
+  munmap(page, dsm::kPageBytes);
   if (can_write) return std::make_unique<Residency>(memory, streams, file);
   close(file);
   return nullptr;
@@ -51,15 +46,12 @@ Residency::Residency(DeviceMemory& memory, StreamPool& streams, int own_memory_f
 }
 
 std::size_t Residency::Array::block_at(std::uintptr_t address) const {
-  const std::uintptr_t body = pages.begin + kSystemPageBytes;
-  return address < body ? 0 : 1 + address / kBlockBytes - body / kBlockBytes;
+  return address / kBlockBytes - pages.begin / kBlockBytes;
 }
 
 Run Residency::Array::run_of(std::size_t block) const {
-  const std::uintptr_t body = pages.begin + kSystemPageBytes;
-  if (block == 0) return {pages.begin, body};
-  const std::uintptr_t start = (body / kBlockBytes + block - 1) * kBlockBytes;
-  return {std::max(start, body), std::min(start + kBlockBytes, pages.end)};
+  const std::uintptr_t start = (pages.begin / kBlockBytes + block) * kBlockBytes;
+  return {std::max(start, pages.begin), std::min(start + kBlockBytes, pages.end)};
 }
 
 Residency::Array* Residency::array_at(std::uintptr_t address) {
@@ -70,20 +62,18 @@ Residency::Array* Residency::array_at(std::uintptr_t address) {
 
 Residency::Use::Use(Residency& residency, const Window& window)
     : residency_(residency), array_(window.array), is_written_(window.kind.is_written) {
-  const std::size_t bytes = window.length * window.kind.width;
-  // A small array shares its pages. The collector reads arrays of references, and must not wait for the device.
-  if (bytes < heap::kLargeObjectBytes || window.holds_references) return;
+  // The collector reads arrays of references, and must not wait for the device.
+  if (!window.has_own_pages() || window.holds_references) return;
   Lock lock(residency.mutex_);
   const auto [place, is_new] = residency.arrays_.try_emplace(array_);
   Array& array = place->second;
   if (is_new) {
-    array.header = *reinterpret_cast<const vm::Object*>(array_);
-    array.pages = {array_, round_up(array_ + heap::kHeaderBytes + bytes, kSystemPageBytes)};
+    array.pages = window.pages();
     array.blocks.resize(array.block_at(array.pages.end - 1) + 1);
   }
   residency.block_settled_.wait(lock, [&] { return !array.is_leaving; });
   if (array.users++ == 0) residency.settle(lock, array);
-  if (array.pin != nullptr) resident_ = {array.run_of(array.streams_header ? 1 : 0).begin, array.pages.end};
+  if (array.pin != nullptr) resident_ = array.pages;
 }
 
 Residency::Use::~Use() {
@@ -92,34 +82,24 @@ Residency::Use::~Use() {
   if (found == residency_.arrays_.end()) return;
   Array& array = found->second;
   if (--array.users != 0 || array.pin != nullptr) return;
-  const std::size_t middle = array.middle();
+  const std::size_t middle = array.blocks.size() / 2;
   if (array.blocks[middle].state != State::absent || array.blocks[middle].is_moving) return;
   array.blocks[middle].state = State::watched;
   protect(array.run_of(middle).begin, array.run_of(middle).end, is_written_ ? PROT_NONE : PROT_READ);
 }
 
 Run Residency::Use::resident_part(const Run& run) const {
-  if (resident_.size() == 0 || run.size() == 0 || run.end <= resident_.begin) return {};
   return {.begin = std::max(run.begin / kBlockBytes * kBlockBytes, resident_.begin),
           .end = std::min(round_up(run.end, kBlockBytes), resident_.end),
           .is_written = run.is_written,
           .route = Route::resident};
 }
 
-Run Residency::Use::streamed_part(const Run& run) const {
-  Run part = run;
-  if (resident_.size() != 0) part.end = std::clamp(resident_.begin, run.begin, run.end);
-  return part;
-}
-
 /// Decides, from what the host did since the last use, where the array lives during the next.
 void Residency::settle(Lock& lock, Array& array) {
-  const std::size_t middle = array.middle();
+  const std::size_t middle = array.blocks.size() / 2;
   if (array.pin != nullptr) {
-    const bool is_taken = 2 * std::exchange(array.taken_back, 0) >= array.blocks.size();
-    if (is_taken) return evict(lock, array, array.blocks.size());
-    if (array.header_cost > kMaxHeaderCost && !std::exchange(array.streams_header, true)) evict(lock, array, 1);
-    array.header_cost -= std::min(array.header_cost, 1U);
+    if (std::exchange(array.taken_back, 0) > middle) evict(lock, array);
     return;
   }
   if (array.blocks[middle].state != State::watched) return;
@@ -137,20 +117,20 @@ void Residency::settle(Lock& lock, Array& array) {
   }
 }
 
-void Residency::evict(Lock& lock, Array& array, std::size_t blocks) {
+void Residency::evict(Lock& lock, Array& array) {
   array.is_leaving = true;
-  for (std::size_t number = 0; number < blocks; ++number) {
+  for (std::size_t number = 0; number < array.blocks.size(); ++number) {
     block_settled_.wait(lock, [&] { return !array.blocks[number].is_moving; });
     if (array.blocks[number].state == State::modified) fetch_back(lock, array, number);
   }
-  protect(array.pages.begin, array.run_of(blocks - 1).end, PROT_READ | PROT_WRITE);
-  std::fill_n(array.blocks.begin(), blocks, Block{});
-  if (blocks == array.blocks.size()) free_device_memory(array);
+  drop(array);
   array.is_leaving = false;
   block_settled_.notify_all();
 }
 
-void Residency::free_device_memory(Array& array) {
+void Residency::drop(Array& array) {
+  protect(array.pages.begin, array.pages.end, PROT_READ | PROT_WRITE);
+  std::ranges::fill(array.blocks, Block{});
   array.pin.reset();
   memory_.put_back(std::exchange(array.chunks, 0));
 }
@@ -162,8 +142,7 @@ void Residency::forget_dead(const heap::LivenessTest& is_live) {
       ++entry;
       continue;
     }
-    protect(entry->second.pages.begin, entry->second.pages.end, PROT_READ | PROT_WRITE);
-    free_device_memory(entry->second);
+    drop(entry->second);
     entry = arrays_.erase(entry);
   }
 }
@@ -176,12 +155,6 @@ std::vector<Run> Residency::absent_blocks(const Run& part) {
     if (array.blocks[number].state == State::absent) absent.push_back(array.run_of(number));
   }
   return absent;
-}
-
-std::optional<vm::Object> Residency::header_of(std::uintptr_t object) {
-  const Lock lock(mutex_);
-  const auto found = arrays_.find(object);
-  return found != arrays_.end() ? std::optional(found->second.header) : std::nullopt;
 }
 
 Residency::Hold::Hold(Residency& residency, Lane& lane, const Run& part) : Hold(residency, part.begin) {
@@ -264,8 +237,7 @@ bool Residency::resolve_fault(std::uintptr_t address) {
     if (block.state != State::modified) return true;
   }
   if (block.state == State::absent) return false;
-  if (number == 0) array->header_cost += kHeaderFaultCost;
-  if (number != 0) ++array->taken_back;
+  ++array->taken_back;
   if (block.state == State::modified) {
     fetch_back(lock, *array, number);
   } else {

@@ -11,8 +11,7 @@
 // An array comes to stay at its second region, if the host has not touched a watched block since the first. It leaves
 // when the host has taken back most of it between two regions, or when it dies.
 //
-// The first block is only the page with the header, which the host reads for the array's length. Where it keeps
-// doing so, that page travels with each region instead, which costs less than a fault.
+// The heap gives the header the end of another page, so the host can always read an array's length.
 //
 // This is only for a single node, since otherwise the page protocol owns the protection. A faulting thread cannot
 // reach a safepoint, so nothing that it may wait for does either.
@@ -37,10 +36,8 @@ class Residency {
     Use& operator=(const Use&) = delete;
 
     bool is_resident() const { return resident_.size() != 0; }
-    /// The part of a run that is resident, widened to whole blocks; empty if the array is not.
+    /// A run of a resident array, widened to whole blocks.
     Run resident_part(const Run& run) const;
-    /// The rest.
-    Run streamed_part(const Run& run) const;
 
    private:
     Residency& residency_;
@@ -68,9 +65,6 @@ class Residency {
     dsm::AddressRange written_;
   };
 
-  /// Nothing unless this is an array whose header may be on the device.
-  std::optional<vm::Object> header_of(std::uintptr_t object);
-
   /// During a collection.
   void forget_dead(const heap::LivenessTest& is_live);
 
@@ -82,18 +76,14 @@ class Residency {
     unsigned writers = 0;
   };
   struct Array {
-    vm::Object header;
-    dsm::AddressRange pages;
+    dsm::AddressRange pages;  ///< Of the elements.
     std::vector<Block> blocks;
     std::unique_ptr<DeviceMemory::Pin> pin;  ///< While it is resident.
     std::size_t chunks = 0;
     unsigned users = 0;
     bool is_leaving = false;
     std::size_t taken_back = 0;  ///< Blocks, since the last use.
-    unsigned header_cost = 0;    ///< Rises with each fault on the first block, and falls with each use.
-    bool streams_header = false;
 
-    std::size_t middle() const { return blocks.size() / 2; }
     std::size_t block_at(std::uintptr_t address) const;
     Run run_of(std::size_t block) const;
   };
@@ -102,9 +92,8 @@ class Residency {
   Array* array_at(std::uintptr_t address);
   void settle(Lock& lock, Array& array);
   void upload(Lock& lock, Lane& lane, Array& array, std::size_t number);
-  /// Makes the first so many blocks absent.
-  void evict(Lock& lock, Array& array, std::size_t blocks);
-  void free_device_memory(Array& array);
+  void evict(Lock& lock, Array& array);
+  void drop(Array& array);
   void fetch_back(Lock& lock, Array& array, std::size_t number);
   bool resolve_fault(std::uintptr_t address);
 

@@ -25,7 +25,7 @@ std::vector<std::vector<Run>> tasks_of(const std::vector<Run>& runs) {
   std::vector<std::vector<Run>> tasks;
   std::size_t bytes = kTaskBytes;
   for (const Run& run : runs) {
-    for (const Run& piece : pieces_of(run, is_staged(run) ? 2 * kTaskBytes : run.size())) {
+    for (const Run& piece : is_staged(run) ? pieces_of(run, 2 * kTaskBytes) : std::vector{run}) {
       if (bytes >= kTaskBytes) {
         tasks.emplace_back();
         bytes = 0;
@@ -35,6 +35,14 @@ std::vector<std::vector<Run>> tasks_of(const std::vector<Run>& runs) {
     }
   }
   return tasks;
+}
+
+/// Only whole pages can be watched, and reading more of an array does no harm.
+Run with_whole_pages(const Window& window, Run run) {
+  if (run.is_written || !window.has_own_pages()) return run;
+  run.begin = run.begin / dsm::kPageBytes * dsm::kPageBytes;
+  run.end = divide_up(run.end, dsm::kPageBytes) * dsm::kPageBytes;
+  return run;
 }
 
 std::size_t total_size(const std::vector<Run>& runs) {
@@ -73,13 +81,33 @@ bool Transfer::plan() {
   return true;
 }
 
+bool Transfer::try_to_watch(Run& run) {
+  WatchedPages* watched = node_.memory.watched_pages();
+  // What is watched cannot go in batches, so it must leave room for twins and for all else.
+  const std::size_t room = node_.memory.chunk_limit() * node_.memory.chunk_bytes() / 4;
+  if (watched == nullptr || !needs_upload(run) || !WatchedPages::is_long_enough(run) ||
+      watched_bytes_ + run.size() > room)
+    return false;
+  if (!watched->looks_unchanged(run)) {
+    on_trial_.push_back(run);
+    return false;
+  }
+  watched_bytes_ += run.size();
+  run.route = Route::watched;
+  return true;
+}
+
 void Transfer::sort_windows() {
+  for (Run& run : common_) try_to_watch(run);
   for (Window window : job_.windows) {
     const Run whole = window.run_for(job_.first, count_);
-    const Residency::Use* use = node_.residency ? &uses_.emplace_back(*node_.residency, window) : nullptr;
-    if (use != nullptr && use->is_resident()) {
-      if (use->resident_part(whole).size() != 0) resident_.push_back(use->resident_part(whole));
-      common_.push_back(use->streamed_part(whole));
+    if (whole.size() == 0) continue;
+    if (node_.residency && uses_.emplace_back(*node_.residency, window).is_resident()) {
+      resident_.push_back(uses_.back().resident_part(whole));
+      continue;
+    }
+    if (Run widened = with_whole_pages(window, whole); try_to_watch(widened)) {
+      common_.push_back(widened);
       continue;
     }
     if (node_.pinned_arrays && node_.pinned_arrays->note_trip(window, whole.size())) window.kind.route = Route::pinned;
@@ -115,6 +143,9 @@ std::vector<std::vector<std::uint64_t>> Transfer::run(const Batch& batch, std::s
   } catch (const DeviceError& error) {
     if (has_written_) base::fatal("{}, after {} had written some of its results", error.message, name);
     if (started_batches_ != 0) node_.is_lost = true;
+    for (const Run& run : common_) {
+      if (run.route == Route::watched) node_.memory.watched_pages()->forget({run.begin, run.end});
+    }
     throw;
   }
   return std::move(results_);
@@ -134,13 +165,15 @@ void Transfer::run_steps(const Batch& batch) {
     const DeviceMemory::Pin trial(node_.memory, sliding_chunks);
   });
 
+  for (const Run& run : on_trial_) node_.memory.watched_pages()->watch_samples(run);
+
   // A small job goes there and back on one stream.
   const bool is_small = batches_ == 1 && total_size(common_) < kTaskBytes;
-  const std::vector<Run> own = is_small ? std::exchange(common_, {}) : std::vector<Run>{};
-  upload_common();
+  const std::vector<Run> own = is_small ? common_ : std::vector<Run>{};
+  upload_common(is_small ? std::vector<Run>{} : common_);
   results_.resize(batches_);
   in_lanes(batches_, threads_, [&](Lane& lane, std::size_t number) { run_batch(lane, batch, number, own); });
-  download_common();
+  if (!is_small) download_common();
 }
 
 void Transfer::in_lanes(std::size_t count, unsigned threads, const std::function<void(Lane&, std::size_t)>& task) {
@@ -164,10 +197,10 @@ void Transfer::in_lanes(std::size_t count, unsigned threads, const std::function
   if (first_error) throw DeviceError{first_error->message};
 }
 
-void Transfer::upload_common() {
+void Transfer::upload_common(const std::vector<Run>& runs) {
   std::vector<Run> absent;
   for (const Run& part : resident_) std::ranges::copy(node_.residency->absent_blocks(part), std::back_inserter(absent));
-  const std::vector<std::vector<Run>> tasks = tasks_of(common_);
+  const std::vector<std::vector<Run>> tasks = tasks_of(runs);
   in_lanes(tasks.size() + absent.size(), node_.copying_threads, [&](Lane& lane, std::size_t index) {
     if (index >= tasks.size()) {
       const Residency::Hold hold(*node_.residency, lane, absent[index - tasks.size()]);
@@ -199,8 +232,9 @@ void Transfer::run_batch(Lane& lane, const Batch& batch, std::size_t number, std
 }
 
 void Transfer::download_common() {
-  std::erase_if(common_, [](const Run& run) { return !run.is_written; });
-  const std::vector<std::vector<Run>> tasks = tasks_of(common_);
+  std::vector<Run> written;
+  std::ranges::copy_if(common_, std::back_inserter(written), &Run::is_written);
+  const std::vector<std::vector<Run>> tasks = tasks_of(written);
   if (!tasks.empty()) has_written_ = true;
   in_lanes(tasks.size(), node_.copying_threads, [&](Lane& lane, std::size_t index) {
     for (const Run& run : tasks[index]) lane.download(run);

@@ -29,12 +29,14 @@ class Transfer {
 
  private:
   void sort_windows();
+  /// Gives the run that route if it is worth it, and there is room.
+  bool try_to_watch(Run& run);
   std::vector<Run> windows_for(std::uint64_t first, std::uint64_t count) const;
   std::size_t chunks_needed() const;
 
   void run_steps(const Batch& batch);
   void in_lanes(std::size_t count, unsigned threads, const std::function<void(Lane&, std::size_t)>& task);
-  void upload_common();
+  void upload_common(const std::vector<Run>& runs);
   void run_batch(Lane& lane, const Batch& batch, std::size_t number, std::vector<Run> runs);
   void download_common();
 
@@ -47,6 +49,8 @@ class Transfer {
   std::vector<Run> resident_;
   std::deque<Residency::Use> uses_;
   std::vector<std::size_t> common_chunks_;
+  std::vector<Run> on_trial_;
+  std::size_t watched_bytes_ = 0;
   std::uint64_t batches_ = 1;
   unsigned threads_ = 1;
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "heap/space.hpp"
 #include "vm/runtime/objects.hpp"
 
 namespace cojvm::gpu {
@@ -64,10 +63,10 @@ void Reachable::visit(vm::Object* object) {
   const std::uint8_t width = klass.is_array() ? vm::bytes_of(klass.component->type) : heap::kSlotBytes;
   const std::size_t bytes =
       klass.is_array() ? heap::kHeaderBytes + std::size_t{width} * object->length : klass.shape.instance_bytes;
-  if (bytes >= heap::kLargeObjectBytes && klass.is_array() && klass.component->is_primitive()) {
-    large_arrays.push_back(Window::whole(address, object->length, {.width = width, .is_written = plan.is_written}));
-    // The kernel reads the header too.
-    large_arrays.back().has_header = true;
+  const Window whole = Window::whole(address, object->length, {.width = width, .is_written = plan.is_written});
+  if (klass.is_array() && klass.component->is_primitive() && whole.has_own_pages()) {
+    large_arrays.push_back(whole);
+    page.hull = {address, address + heap::kHeaderBytes, width};
     return;
   }
   page.hull = {std::min(page.hull.begin, address), std::max(page.hull.end, address + bytes), width,
@@ -83,9 +82,7 @@ bool Reachable::contains(std::uintptr_t object) const {
 std::vector<Run> Reachable::runs() const {
   std::vector<Run> hulls;
   hulls.reserve(pages_.size());
-  for (const auto& [number, page] : pages_) {
-    if (page.hull.end != 0) hulls.push_back(page.hull);
-  }
+  for (const auto& [number, page] : pages_) hulls.push_back(page.hull);
   return hulls;
 }
 

@@ -14,7 +14,7 @@ class Reachable {
   Reachable(vm::JavaThread& thread, const Kernel& kernel, std::span<const std::uint64_t> arguments);
 
   bool contains(std::uintptr_t object) const;
-  /// They cover the other objects than `large_arrays`, and some of what lies between those on one page.
+  /// They cover all but the elements of `large_arrays`, and some of what lies between those on one page.
   std::vector<Run> runs() const;
 
   std::set<vm::Class*> classes;

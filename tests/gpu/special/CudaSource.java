@@ -18,9 +18,9 @@ public class CudaSource {
                 __syncthreads();
                 to[(x + threadIdx.y) * side + y + threadIdx.x] = tile[threadIdx.x][threadIdx.y];
             }
-            extern "C" __global__ void scalars(double4* out, bool z, signed char b, unsigned short c, long long j,
+            extern "C" __global__ void scalars(double* out, bool z, signed char b, unsigned short c, long long j,
                                                double d) {
-                *out = {double(z + b), double(c), double(j), d};
+                out[0] = z + b, out[1] = c, out[2] = j, out[3] = d;
             }
             __global__ void crash(int* values, long long address) { values[0] = 1; *(int*) address = 1; }
             """;
