@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "vm/classes/resolution.hpp"
+#include "vm/cluster/received.hpp"
 #include "vm/interpreter/interpreter.hpp"
 #include "vm/jdk/class_traits.hpp"
 #include "vm/jdk/known.hpp"
@@ -126,10 +127,10 @@ std::unique_ptr<Class> lay_out_class(ClassId id, std::string name, std::unique_p
   klass->loader = origin.loader;
   klass->is_hidden = origin.is_hidden;
   klass->is_jdk = origin.is_jdk;
-  if (origin.super != ClassId{}) klass->super = &class_with_id(origin.super);
+  if (origin.super != ClassId{}) klass->super = &received_class(origin.super);
   if (origin.is_hidden)
-    klass->nest_host = origin.nest_host == ClassId{} ? klass.get() : &class_with_id(origin.nest_host);
-  for (const ClassId interface : interfaces) klass->interfaces.push_back(&class_with_id(interface));
+    klass->nest_host = origin.nest_host == ClassId{} ? klass.get() : &received_class(origin.nest_host);
+  for (const ClassId interface : interfaces) klass->interfaces.push_back(&received_class(interface));
   klass->resolved = std::make_unique<std::atomic<void*>[]>(file->pool.size());
   klass->resolved[file->this_index] = klass.get();
   klass->file = std::move(file);

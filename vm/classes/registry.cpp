@@ -102,7 +102,7 @@ base::Bytes describe_class(JavaThread& /*thread*/, ClassId id) {
 
 std::unique_ptr<Class> rebuild(ClassId id, const ClassRecord& record, base::WireReader& in) {
   if (record.type != BasicType::reference) return lay_out_primitive_class(id, record.type);
-  if (record.component != ClassId{}) return lay_out_array_class(id, class_with_id(record.component));
+  if (record.component != ClassId{}) return lay_out_array_class(id, received_class(record.component));
   std::string name(in.get_text());
   const auto interfaces = in.get_all<ClassId>();
   return lay_out_class(id, std::move(name), std::make_unique<ClassFile>(in.get_all<std::uint8_t>()), record.origin,

@@ -8,6 +8,7 @@
 #include <tuple>
 
 #include "vm/cluster/mailbox.hpp"
+#include "vm/cluster/received.hpp"
 #include "vm/runtime/exceptions.hpp"
 #include "vm/vm.hpp"
 
@@ -42,7 +43,7 @@ struct Codec<Class*> {
   static void put(base::WireWriter& out, const Class* klass) { out.put(klass == nullptr ? ClassId{} : klass->id); }
   static Class* get(base::WireReader& in) {
     const auto id = in.get<ClassId>();
-    return id == ClassId{} ? nullptr : &class_with_id(id);
+    return id == ClassId{} ? nullptr : &received_class(id);
   }
 };
 
@@ -50,7 +51,7 @@ template <>
 struct Codec<Method*> {
   static void put(base::WireWriter& out, const Method* method) { out.put(method->owner->id).put(method->index); }
   static Method* get(base::WireReader& in) {
-    Class& owner = class_with_id(in.get<ClassId>());
+    Class& owner = received_class(in.get<ClassId>());
     return &owner.methods.at(in.get<std::uint16_t>());
   }
 };
@@ -140,6 +141,8 @@ struct RemoteEntry {
  private:
   template <typename Result>
   static Result serve(JavaThread& thread, Method* method, const std::vector<Value>& arguments) {
+    COJVM_CHECK(arguments.size() == method->argument_slots, "a call of {} has {} slots", method->name,
+                arguments.size());
     const Value result = Run(thread, *method, arguments.data());
     throw_if_pending(thread);
     return result.as<Result>();

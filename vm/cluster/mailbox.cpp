@@ -38,7 +38,8 @@ void serve(JavaThread& thread, const Letter& request) {
   Letter reply{
       {.kind = LetterKind::reply, .from = thread.id, .to = request.from, .synchronizes = request.synchronizes}};
   base::WireReader in(request.bytes);
-  guarded([&] { services().at(raw(request.service))(thread, in, reply); });
+  COJVM_CHECK(raw(request.service) < services().size(), "a call of the unknown service {}", raw(request.service));
+  guarded([&] { services()[raw(request.service)](thread, in, reply); });
   reply.exception = take_exception(thread);
   post(node_of(request.from), reply, reply.bytes);
 }
@@ -142,9 +143,10 @@ void signal_thread(ThreadId id, LetterKind signal) {
   post(node_of(id), {.kind = signal, .to = id}, {});
 }
 
-void deliver_letter(NodeId /*from*/, base::ByteView payload) {
+void deliver_letter(NodeId from, base::ByteView payload) {
   base::WireReader in(payload);
   const auto envelope = in.get<Envelope>();
+  COJVM_CHECK(envelope.kind <= LetterKind::interrupt, "node {} sent a letter of unknown kind", raw(from));
   if (envelope.kind == LetterKind::unpark || envelope.kind == LetterKind::interrupt) {
     return signal_local_thread(envelope.to, envelope.kind);
   }

@@ -37,6 +37,7 @@ std::mutex resolver_mutex;  // Held while episodes are in neither table.
 constinit thread_local bool is_reading_header = false;
 
 Subject subject_at(std::uintptr_t address) {
+  COJVM_CHECK(the_vm.node->own_slice().contains(address), "a node asked about {:#x}, which is not here", address);
   Object* object = the_vm.heap->object_at(address);
   if (object == nullptr) return {};
   if (!the_vm.is_first_node || object->class_id != jdk::kClass->id) return {object->class_id};
@@ -71,6 +72,7 @@ void resolve(JavaThread& thread) {
       addresses.push_back(std::get<0>(next->first));
     }
     const std::vector<Subject> subjects = ask_owner(thread, owner, addresses);
+    COJVM_CHECK(subjects.size() == addresses.size(), "node {} gave {} answers", raw(owner), subjects.size());
     const std::lock_guard relock(mutex);
     for (const Subject& subject : subjects) {
       const auto& [address, activity, location] = entry->first;

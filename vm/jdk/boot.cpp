@@ -66,12 +66,6 @@ Object* vm_properties(JavaThread& thread) {
       {"sun.java.launcher", "SUN_STANDARD"},
   };
   properties.insert(properties.end(), options.properties.begin(), options.properties.end());
-  if (options.launch_mode == base::LaunchMode::source_file) {
-    constexpr std::string_view kAddModules = "jdk.module.addmods.";
-    const auto added =
-        std::ranges::count_if(properties, [&](const auto& entry) { return entry.first.starts_with(kAddModules); });
-    properties.emplace_back(fmt::format("{}{}", kAddModules, added), "ALL-DEFAULT");
-  }
   std::vector<std::string_view> texts;
   for (const auto& [key, value] : properties) texts.insert(texts.end(), {key, value});
   return kString.array_from(thread, texts, [&](std::string_view text) { return new_string(thread, text); });

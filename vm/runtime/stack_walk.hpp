@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "vm/cluster/received.hpp"
 #include "vm/interpreter/interpreter.hpp"
 
 namespace cojvm::vm {
@@ -15,7 +16,7 @@ struct PackedLocation {
   static PackedLocation of(const Method& method, std::uint32_t bci = 0) {
     return {method.owner->id, method.index, static_cast<std::uint16_t>(bci)};
   }
-  Method& method() const { return class_with_id(owner).methods[method_index]; }
+  Method& method() const { return received_class(owner).methods.at(method_index); }
 };
 static_assert(sizeof(PackedLocation) == sizeof(std::int64_t));
 
