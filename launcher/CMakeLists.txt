@@ -7,7 +7,7 @@ target_link_libraries(cojvm_handover PUBLIC cojvm_base PRIVATE nlohmann_json::nl
 
 add_library(cojvm_launcher STATIC
   argument_file.cpp command_line.cpp hosts.cpp inlet.cpp janitor.cpp job.cpp job_record.cpp
-  mpirun.cpp mpirun_log.cpp paths.cpp)
+  mpirun.cpp mpirun_log.cpp option_values.cpp own_options.cpp paths.cpp)
 target_link_libraries(cojvm_launcher PUBLIC cojvm_handover PRIVATE CLI11::CLI11)
 target_compile_definitions(cojvm_launcher PRIVATE
   COJVM_JAVA_HOME="${COJVM_JAVA_HOME}" COJVM_VERSION="${PROJECT_VERSION}")

@@ -38,7 +38,12 @@ int listen_for_nodes(const std::string& name) {
 int watch_signals(sigset_t& original_mask) {
   sigset_t watched;
   sigemptyset(&watched);
-  for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGCHLD}) sigaddset(&watched, signal);
+  for (const int signal : {SIGQUIT, SIGCHLD}) sigaddset(&watched, signal);
+  // Under nohup or in the background these stay ignored, as in java.
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
+    struct sigaction action{};
+    if (sigaction(signal, nullptr, &action) == 0 && action.sa_handler != SIG_IGN) sigaddset(&watched, signal);
+  }
   std::signal(SIGCHLD, SIG_DFL);
   sigprocmask(SIG_BLOCK, &watched, &original_mask);
   return signalfd(-1, &watched, SFD_CLOEXEC);

@@ -86,6 +86,7 @@ Mpirun::Mpirun(const Command& command, const Words& node_command, const fs::path
     return;
   }
   setsid();  // The terminal's signals are for the first node only.
+  std::signal(SIGTERM, SIG_DFL);
   prctl(PR_SET_PDEATHSIG, SIGTERM);
   sigprocmask(SIG_SETMASK, &mask, nullptr);
   if (const int empty = open("/dev/null", O_RDONLY | O_CLOEXEC); empty >= 0) dup2(empty, STDIN_FILENO);

@@ -54,6 +54,17 @@ case_signals_run_the_hooks() {
   done
 }
 
+case_nohup_outlives_the_terminal() {
+  launch_through=(env --ignore-signal=HUP)
+  start_job -n 2 -cp "$classes" AwaitSignal
+  await_output ready
+  kill -HUP "$job"
+  kill -QUIT "$job"
+  eventually "a dump" grep -q 'End of the thread dump' err
+  kill -TERM "$job"
+  await_status 143
+}
+
 case_one_host_listens_on_loopback_only() {
   UCX_TLS=tcp,self start_job -n 2 -cp "$classes" AwaitSignal
   await_output ready
