@@ -1,19 +1,17 @@
 #include "gpu/device/inventory.hpp"
 
-#include <dlfcn.h>
 #include <fmt/format.h>
 
-#include "gpu/device/device.hpp"
+#include "gpu/device/shared_library.hpp"
 
 namespace cojvm::gpu {
 
 // These few functions of the driver have only plain types, so a build without the toolkit can still ask.
-std::string describe_gpus() {
-  void* driver = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
-  if (driver == nullptr) return "none: the CUDA driver is not installed";
+std::string describe_gpus() try {
+  const SharedLibrary driver("the CUDA driver", {"libcuda.so.1"});
   const auto succeeds = [&](const char* name, auto... arguments) {
-    const auto function = reinterpret_cast<int (*)(decltype(arguments)...)>(dlsym(driver, name));
-    return function != nullptr && function(arguments...) == 0;
+    const auto function = reinterpret_cast<int (*)(decltype(arguments)...)>(driver.require(name));
+    return function(arguments...) == 0;
   };
   int count = 0;
   if (!succeeds("cuInit", 0U) || !succeeds("cuDeviceGetCount", &count)) count = 0;
@@ -29,6 +27,8 @@ std::string describe_gpus() {
   }
   if (gpus.empty()) return "none: the CUDA driver finds no usable GPU";
   return fmt::format("{}{}", fmt::join(gpus, ", "), libdevice().empty() ? "; unused, as this build lacks CUDA" : "");
+} catch (const NoDevice& absent) {
+  return "none: " + absent.reason;
 }
 
 }  // namespace cojvm::gpu
