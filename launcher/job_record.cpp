@@ -59,6 +59,8 @@ std::string JobRecord::explain_failure(const std::string& mpirun_log, int mpirun
   }
   if (mpirun_signal != 0) return fmt::format("mpirun ended unexpectedly ({})", strsignal(mpirun_signal));
   if (departed_) return name_of(*departed_) + " ended unexpectedly";
+  // It can hang before it names the node, if the death interrupted a node's first contact with it.
+  if (announces_abort(mpirun_log)) return "a node ended unexpectedly at its start, and mpirun did not say which";
   return with_details(hosts_.empty() ? "the job could not start:" : "mpirun ended the job:", mpirun_log);
 }
 

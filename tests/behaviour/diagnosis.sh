@@ -31,7 +31,7 @@ case_statistics_blame_classes_locks_and_lines() {
 case_trace_is_a_timeline() {
   prints $'no exception\n300' -n 2 --trace='the trace.json' -cp "$classes" HotSpots
   jq .traceEvents 'the trace.json' >events.json
-  for activity in thread page lock barrier collection; do
+  for activity in thread page lock barrier collection handler; do
     holds events.json "map(select(.ph == \"X\" and .name == \"$activity\") | .pid) | unique == [0, 1]"
   done
   # The second thread's waits lie within its life.
@@ -40,6 +40,13 @@ case_trace_is_a_timeline() {
     | map(select(.ph == "X" and .pid == 1 and .pid == $name.pid and .tid == $name.tid))
     | first(.[] | select(.name == "thread")) as $life | map(select(.name == "barrier" or .name == "lock"))
     | length > 100 and (map(select(.ts >= $life.ts and .ts + .dur <= $life.ts + $life.dur)) | length > 100)'
+}
+
+case_trace_shows_the_gpu() {
+  prints "$("$java_home/bin/java" -cp "$build/examples" Blur)" --parallel=cuda --stress simulated-gpu \
+    --trace=trace.json -cp "$build/examples" Blur
+  holds trace.json '.traceEvents | map(select(.name == "gpu_kernel" and .dur > 0)) | length >= 52'
+  holds trace.json '.traceEvents | any(.name == "gpu_copy" and .dur > 0)'
 }
 
 dump_shows_the_deadlock() {

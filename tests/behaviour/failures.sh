@@ -34,9 +34,15 @@ kill_by_seed() {
   echo -n "seed $1: SIG$signal to node $victim in $moment, after $delay ms: "
   began=${EPOCHREALTIME/./}
   kill "-$signal" "$(<process)"
-  await_status $((128 + $(kill -l "$signal")))
+  eventually "the job to end" job_has_ended
   echo "over in $(((${EPOCHREALTIME/./} - began) / 1000)) ms"
-  says_only "cojvm: node $victim ended unexpectedly ($([[ $signal == KILL ]] && echo Killed || echo Aborted))"
+  if [[ $moment == start && ! -s out ]] && grep -q 'did not say' err; then
+    await_status 1
+    says_only 'cojvm: a node ended unexpectedly at its start, and mpirun did not say which'
+  else
+    await_status $((128 + $(kill -l "$signal")))
+    says_only "cojvm: node $victim ended unexpectedly ($([[ $signal == KILL ]] && echo Killed || echo Aborted))"
+  fi
   head -n "$(wc -c <printed)" out | cmp -s - <(seq "$(wc -c <printed)") || fail "output was lost"
   nothing_is_left
 }

@@ -35,6 +35,11 @@ TEST(JobRecord, KeepsWhatOthersThanOpenMpiSaid) {
   EXPECT_EQ(JobRecord(true).explain_failure(log, 0), "node 3 ended unexpectedly (status 127)\nlibucp.so.0 is missing");
 }
 
+TEST(JobRecord, AdmitsThatMpirunNamedNoNode) {
+  EXPECT_EQ(JobRecord(false).explain_failure("Per user-direction, the job has been aborted.\n", 0),
+            "a node ended unexpectedly at its start, and mpirun did not say which");
+}
+
 TEST(JobRecord, ShowsAllOfWhatItDoesNotUnderstand) {
   EXPECT_EQ(JobRecord(false).explain_failure("something new\n", 0), "the job could not start:\nsomething new");
 }
