@@ -35,7 +35,7 @@ struct NodeKernel {
   const KernelCode code;
   CompiledVariants for_cores;
   CompiledVariants for_device;
-  std::atomic<bool> has_failed_on_device{false};
+  std::atomic<unsigned> device_errors{0};  ///< In a row.
 };
 
 }  // namespace cojvm::gpu

@@ -7,6 +7,7 @@
 
 #include <cuda.h>
 
+#include "gpu/device/copy_kernel.hpp"
 #include "gpu/device/nvrtc.hpp"
 #include "gpu/device/shared_library.hpp"
 #include "gpu/kernel/entry_points.hpp"
@@ -55,9 +56,6 @@ class Driver {
   COJVM_LIBRARY_FUNCTION(load_module, cuModuleLoadDataEx);
   COJVM_LIBRARY_FUNCTION(get_function, cuModuleGetFunction);
   COJVM_LIBRARY_FUNCTION(launch, cuLaunchKernel);
-#if CUDA_VERSION >= 13000
-  COJVM_OPTIONAL_LIBRARY_FUNCTION(copy_many, cuMemcpyBatchAsync);
-#endif
 
   std::string describe(CUresult result) const {
     const char* text = nullptr;
@@ -90,7 +88,10 @@ class CudaDevice final : public Device {
                   attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
     useful_blocks_ = attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT) *
                      attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR) / kThreadsPerBlock;
+    copy_kernel_ = load(kCopyKernel, kCopyKernelName);
   }
+
+  CUfunction copy_kernel() const { return copy_kernel_; }
 
   /// The driver, with this device's context current on the calling thread.
   const Driver& bound() const {
@@ -175,6 +176,7 @@ class CudaDevice final : public Device {
   std::uint64_t capacity_ = 0;
   unsigned capability_ = 0;
   unsigned useful_blocks_ = 0;
+  CUfunction copy_kernel_ = nullptr;
 };
 
 class CudaStream final : public Stream {
@@ -182,7 +184,9 @@ class CudaStream final : public Stream {
   explicit CudaStream(const CudaDevice& device) : device_(device) {
     const Driver& driver = device.bound();
     driver.check(driver.create_stream(&stream_, CU_STREAM_NON_BLOCKING), "create a stream");
-    driver.check(driver.allocate_pinned(&staging_, kStagingBytes + kScratchBytes, 0), "pin staging memory");
+    driver.check(
+        driver.allocate_pinned(&staging_, kStagingBytes + kScratchBytes + kMaxListedCopies * sizeof(DeviceCopy), 0),
+        "pin staging memory");
     driver.check(driver.allocate(&scratch_, kScratchBytes), "allocate memory");
     for (CUevent* event : {&started_, &ended_})
       driver.check(driver.create_event(event, CU_EVENT_DEFAULT), "create an event");
@@ -192,16 +196,16 @@ class CudaStream final : public Stream {
   DevicePtr scratch() override { return DevicePtr{scratch_}; }
 
   void upload(std::span<const HostCopy> copies) override {
-    for (const auto& [device, host, bytes] : copies) add_copy(raw(device), reinterpret_cast<CUdeviceptr>(host), bytes);
-    start_copies("receive data");
+    for (const auto& [device, host, bytes] : copies) add({device, unified(host), bytes}, is_staged(host));
+    start_listed();
   }
   void download(std::span<const HostCopy> copies) override {
-    for (const auto& [device, host, bytes] : copies) add_copy(reinterpret_cast<CUdeviceptr>(host), raw(device), bytes);
-    start_copies("send data");
+    for (const auto& [device, host, bytes] : copies) add({unified(host), device, bytes}, is_staged(host));
+    start_listed();
   }
   void copy(std::span<const DeviceCopy> copies) override {
-    for (const auto& [to, from, bytes] : copies) add_copy(raw(to), raw(from), bytes);
-    start_copies("copy data");
+    for (const DeviceCopy& copy : copies) add(copy, true);
+    start_listed();
   }
 
   void launch(void* kernel, const Grid& grid, std::span<std::uint64_t> parameters) override {
@@ -217,7 +221,10 @@ class CudaStream final : public Stream {
   }
 
   void wait_for_start() override { check(device_.bound().await_event(started_), "receive data"); }
-  void wait() override { check(device_.bound().synchronize(stream_), "finish its work"); }
+  void wait() override {
+    listed_ = started_copies_ = 0;
+    check(device_.bound().synchronize(stream_), "finish its work");
+  }
 
   std::uint64_t kernel_ns() override {
     float milliseconds = 0;
@@ -228,39 +235,45 @@ class CudaStream final : public Stream {
  private:
   void check(CUresult result, std::string_view action) const { device_.bound().check(result, action); }
 
-  void add_copy(CUdeviceptr to, CUdeviceptr from, std::size_t bytes) {
-    copies_.targets.push_back(to);
-    copies_.sources.push_back(from);
-    copies_.sizes.push_back(bytes);
-  }
-
-  void start_copies(std::string_view action) {
-    auto [targets, sources, sizes] = std::exchange(copies_, {});
-    const Driver& driver = device_.bound();
-#if CUDA_VERSION >= 13000
-    if (sizes.size() >= kLeastCopiesToMerge && driver.copy_many != nullptr) {
-      CUmemcpyAttributes attributes{.srcAccessOrder = CU_MEMCPY_SRC_ACCESS_ORDER_STREAM};
-      std::size_t first = 0;
-      return check(
-          driver.copy_many(targets.data(), sources.data(), sizes.data(), sizes.size(), &attributes, &first, 1, stream_),
-          action);
-    }
-#endif
-    for (std::size_t i = 0; i < sizes.size(); ++i)
-      check(driver.copy(targets[i], sources[i], sizes[i], stream_), action);
-  }
-
-  static constexpr std::size_t kLeastCopiesToMerge = 4;
-
   /// The host's addresses and the device's form one space.
-  struct Copies {
-    std::vector<CUdeviceptr> targets;
-    std::vector<CUdeviceptr> sources;
-    std::vector<std::size_t> sizes;
-  };
+  static DevicePtr unified(const std::byte* host) { return DevicePtr{reinterpret_cast<std::uint64_t>(host)}; }
+  bool is_staged(const std::byte* host) { return host >= staging() && host < staging() + kStagingBytes; }
+  DeviceCopy* list() { return reinterpret_cast<DeviceCopy*>(staging() + kStagingBytes + kScratchBytes); }
+
+  void start(const DeviceCopy& copy) {
+    check(device_.bound().copy(raw(copy.to), raw(copy.from), copy.bytes, stream_), "copy data");
+  }
+
+  void add(const DeviceCopy& copy, bool kernels_can_reach_it) {
+    if (!kernels_can_reach_it || copy.bytes > kLargestListedCopy) return start(copy);
+    if (listed_ == kMaxListedCopies) {
+      start_listed();
+      wait();
+    }
+    list()[listed_++] = copy;
+  }
+
+  void start_listed() {
+    const std::span copies(list() + std::exchange(started_copies_, listed_), list() + listed_);
+    if (copies.size() < kLeastCopiesForKernel) {
+      for (const DeviceCopy& copy : copies) start(copy);
+      return;
+    }
+    DeviceCopy* first = copies.data();
+    void* parameter = static_cast<void*>(&first);
+    check(device_.bound().launch(device_.copy_kernel(), copies.size(), 1, 1, kThreadsPerBlock, 1, 1, 0, stream_,
+                                 &parameter, nullptr),
+          "copy data");
+  }
+
+  static constexpr std::size_t kLargestListedCopy = std::size_t{64} << 10;
+  static constexpr std::size_t kLeastCopiesForKernel = 3;
+  static constexpr std::size_t kMaxListedCopies = 4096;
 
   const CudaDevice& device_;
-  Copies copies_;
+  /// The list lies behind the staging buffer. The kernel reads it there, so it starts over only after a wait.
+  std::size_t listed_ = 0;
+  std::size_t started_copies_ = 0;
   CUstream stream_ = nullptr;
   void* staging_ = nullptr;
   CUdeviceptr scratch_ = 0;

@@ -3,11 +3,17 @@
 #include <algorithm>
 #include <bit>
 
+#include "base/counters.hpp"
 #include "gpu/device/transfer.hpp"
 #include "gpu/kernel/entry_points.hpp"
 
 namespace cojvm::gpu {
 namespace {
+
+base::Counter errors("gpu_errors");
+
+/// Each try may cost a compilation.
+constexpr unsigned kMaxErrorsInARow = 3;
 
 Grid grid_for(const Device& device, const KernelCode& code, const std::array<std::uint64_t, 3>& extents) {
   constexpr std::array<unsigned, 3> kMaxBlocks{1 << 22, 65'535, 65'535};
@@ -62,6 +68,7 @@ Fallback try_to_run(vm::JavaThread& thread, NodeDevice& node, NodeKernel& kernel
   }
   outcome.measured += transfer.measured;
   outcome.backend = node.device->backend();
+  kernel.device_errors = 0;
   return Fallback::none;
 }
 
@@ -69,15 +76,15 @@ Fallback try_to_run(vm::JavaThread& thread, NodeDevice& node, NodeKernel& kernel
 
 Outcome run_on_device(vm::JavaThread& thread, NodeKernel& kernel, const Job& job) {
   Outcome outcome(kernel.code.reductions);
+  outcome.fallback = start_device(thread).empty() ? Fallback::device_error : Fallback::no_device;
+  NodeDevice* node = node_device();
+  if (node == nullptr || node->is_lost || kernel.device_errors >= kMaxErrorsInARow) return outcome;
   try {
-    outcome.fallback = !start_device(thread).empty() ? Fallback::no_device
-                       : node_device()->is_lost      ? Fallback::device_error
-                                                     : try_to_run(thread, *node_device(), kernel, job, outcome);
+    outcome.fallback = try_to_run(thread, *node, kernel, job, outcome);
   } catch (const DeviceError& error) {
-    outcome.fallback = Fallback::device_error;
-    if (!kernel.has_failed_on_device.exchange(true)) {
+    errors.add();
+    if (kernel.device_errors++ == 0)
       fmt::print(stderr, "cojvm: {}; {} runs on the cores instead\n", error.message, kernel.code.name);
-    }
   }
   return outcome;
 }

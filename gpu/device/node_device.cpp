@@ -41,6 +41,14 @@ NodeDevice::NodeDevice(std::unique_ptr<Device> opened)
   if (memory.chunk_limit() >= kLeastChunksForResidency) residency = Residency::create(memory, streams);
 }
 
+void NodeDevice::test_health() {
+  try {
+    streams.take()->wait();
+  } catch (const DeviceError&) {
+    is_lost = true;
+  }
+}
+
 std::string start_device(vm::JavaThread& thread) {
   if (started != nullptr) return {};
   return thread.blocked([] {

@@ -9,6 +9,9 @@ namespace cojvm::gpu {
 struct NodeDevice {
   explicit NodeDevice(std::unique_ptr<Device> opened);
 
+  /// After an error: sets `is_lost` if the device no longer does anything.
+  void test_health();
+
   const std::unique_ptr<Device> device;
   const unsigned copying_threads;
   DeviceMemory memory;
@@ -16,7 +19,7 @@ struct NodeDevice {
   // Each of these may be null.
   std::unique_ptr<Residency> residency;
   std::unique_ptr<PinnedArrays> pinned_arrays;
-  /// Set by an error after a kernel has started. The device's memory is then not to be trusted.
+  /// Also set by any error after a kernel has started, since the device's memory is then not to be trusted.
   std::atomic<bool> is_lost{false};
 };
 

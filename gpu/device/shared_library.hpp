@@ -17,9 +17,8 @@ class SharedLibrary {
     if (handle_ == nullptr) throw NoDevice{fmt::format("{} ({}) is not installed", description, candidates[0])};
   }
 
-  void* find(const char* name) const { return dlsym(handle_, name); }
   void* require(const char* name) const {
-    if (void* function = find(name)) return function;
+    if (void* function = dlsym(handle_, name)) return function;
     throw NoDevice{fmt::format("{} is too old: it lacks {}", description_, name)};
   }
 
@@ -30,12 +29,10 @@ class SharedLibrary {
 
 }  // namespace cojvm::gpu
 
-// These declare a member that points to a function of `library_`. CUDA's headers map many names to versioned ones,
+// This declares a member that points to a function of `library_`. CUDA's headers map many names to versioned ones,
 // which must be expanded before they are quoted.
 // NOLINTBEGIN(bugprone-macro-parentheses)
 #define COJVM_QUOTE(name) #name
 #define COJVM_LIBRARY_FUNCTION(member, name) \
   decltype(&name) member = reinterpret_cast<decltype(&name)>(library_.require(COJVM_QUOTE(name)))
-#define COJVM_OPTIONAL_LIBRARY_FUNCTION(member, name) \
-  decltype(&name) member = reinterpret_cast<decltype(&name)>(library_.find(COJVM_QUOTE(name)))
 // NOLINTEND(bugprone-macro-parentheses)

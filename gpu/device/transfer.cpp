@@ -143,6 +143,7 @@ std::vector<std::vector<std::uint64_t>> Transfer::run(const Batch& batch, std::s
   } catch (const DeviceError& error) {
     if (has_written_) base::fatal("{}, after {} had written some of its results", error.message, name);
     if (started_batches_ != 0) node_.is_lost = true;
+    node_.test_health();
     for (const Run& run : common_) {
       if (run.route == Route::watched) node_.memory.watched_pages()->forget({run.begin, run.end});
     }

@@ -1,6 +1,7 @@
 // For a device that breaks down or fills up after the first loop: the second then runs on the cores.
 // expect: region("small").backend == $backend
 // expect: region("large") | .backend == "host" and (.reason | test("the GPU failed or ran out of memory"))
+// expect: .nodes[0].gpu_errors == 1
 import cojvm.Parallel;
 import java.util.Arrays;
 
