@@ -45,7 +45,7 @@ double time_round_trips(Transport& transport, NodeId peer, std::size_t bytes) {
 
 }  // namespace
 
-std::vector<LinkQuality> probe_links(const WireUp& wire_up, unsigned nodes, bool several_hosts) {
+std::vector<LinkQuality> probe_links(const WireUp& wire_up, std::uint16_t nodes, bool several_hosts) {
   Transport transport(wire_up, several_hosts);
   std::vector<LinkQuality> links;
   if (wire_up.self() == kFirstNode) {

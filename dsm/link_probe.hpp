@@ -15,6 +15,6 @@ struct LinkQuality {
 
 /// Collective. Measures the link from the first node to each other in turn, with the messages that a run would use.
 /// On the first node the result is by node; elsewhere it is empty.
-std::vector<LinkQuality> probe_links(const WireUp& wire_up, unsigned nodes, bool several_hosts);
+std::vector<LinkQuality> probe_links(const WireUp& wire_up, std::uint16_t nodes, bool several_hosts);
 
 }  // namespace cojvm::dsm

@@ -25,10 +25,11 @@ void Watchdog::schedule_beat() {
 
 void Watchdog::beat() {
   const unsigned patience = kBeatsPerTimeout + (node_.self() == kFirstNode ? 0 : kFirstNodesLead);
-  for (std::uint16_t peer = 0; peer < node_.node_count(); ++peer) {
-    if (NodeId{peer} == node_.self()) continue;
-    if (++silent_beats_[peer] > patience) return on_silence_(NodeId{peer});
-    node_.send(NodeId{peer}, Channel::watchdog, {}, Ordering::plain);
+  for (unsigned index = 0; index < node_.node_count(); ++index) {
+    const auto peer = static_cast<NodeId>(index);
+    if (peer == node_.self()) continue;
+    if (++silent_beats_[index] > patience) return on_silence_(peer);
+    node_.send(peer, Channel::watchdog, {}, Ordering::plain);
   }
   schedule_beat();
 }

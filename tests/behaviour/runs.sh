@@ -1,5 +1,5 @@
 # Ways to start and end a run.
-# shellcheck shell=bash disable=SC2154 # run-case sets the variables.
+# shellcheck shell=bash disable=SC2154,SC2034 # run-case sets and uses the variables.
 
 case_clear_errors() {
   mkdir newer
