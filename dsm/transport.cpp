@@ -24,8 +24,10 @@ void set_unless_user_did(ucp_config_t* config, const std::string& name, const ch
 ucp_context_h open_context(bool several_hosts) {
   ucp_config_t* config = nullptr;
   require(ucp_config_read(nullptr, nullptr, &config), "read its settings");
+  // Not "posix", whose files in /dev/shm outlive a node that is killed as it starts.
+  set_unless_user_did(config, "TLS", several_hosts ? "^posix" : "sysv,cma,knem,xpmem,self");
   if (!several_hosts) {
-    set_unless_user_did(config, "TLS", "sm,self");
+    if (std::getenv("UCX_TLS") == nullptr) set_unless_user_did(config, "WARN_INVALID_CONFIG", "n");
     set_unless_user_did(config, "NET_DEVICES", "lo");
   }
   const ucp_params_t parameters{.field_mask = UCP_PARAM_FIELD_FEATURES,

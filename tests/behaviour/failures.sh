@@ -1,19 +1,18 @@
 # Nodes and launchers that die or freeze, on one host.
 # shellcheck shell=bash disable=SC2154 # run-case sets the variables.
 
-# Notes the shared-memory files that the job has mapped, and its processes, which may have made System V segments.
+# Other jobs' files could not be told from this one's, so it must have none in /dev/shm even while it runs.
 note_shared_memory() {
   job_processes >processes
-  sed 's|.*|/proc/&/maps|' processes | xargs grep -hso '/dev/shm/[^ ]*' >mapped || true
+  sed 's|.*|/proc/&/maps|' processes | xargs grep -hs /dev/shm/ >mapped || true
+  [[ ! -s mapped ]] || fail "files are in /dev/shm: $(<mapped)"
 }
 
+no_segment_is_left() { ! awk '{ print $5 }' /proc/sysvipc/shm | grep -qxFf processes; }
+
 nothing_is_left() {
-  local file
   eventually "the job's processes to end" no_process_is_left
-  while read -r file; do
-    [[ ! -e $file ]] || fail "$file is left"
-  done <mapped
-  ! awk '{ print $5 }' /proc/sysvipc/shm | grep -qxFf processes || fail "a System V segment is left"
+  eventually "its System V segments to go" no_segment_is_left
   [[ -z $(ls -A tmp) ]] || fail "files are left: $(find tmp)"
 }
 

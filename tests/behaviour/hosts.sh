@@ -72,6 +72,9 @@ case_three_hosts_run_a_program() {
   await_status 0
   [[ $(grep '^node' out | cut -d' ' -f4 | xargs) == 'alpha beta gamma alpha' ]] || fail "wrong hosts"
   grep -q 'transport .*tcp/eth0' out || fail "expected TCP"
+  launch_through+=(env -u UCX_TLS)
+  prints '0 lost' --hosts alpha,beta -n 3 "${program[@]}" LocksAndGarbage 1
+  [[ ! -s err ]] || fail "expected nothing on stderr"
   nothing_is_left_on_the_hosts
 }
 
