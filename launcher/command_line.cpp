@@ -188,6 +188,8 @@ class Parser {
                                : expand_class_path(class_path_.value_or(variable != nullptr ? variable : "."));
     options().java_home = find_java_home(choices_.java_home, prefix);
     options().api_jar = prefix / "lib/cojvm.jar";
+    // The source launcher's compiler looks only there.
+    if (options().launch_mode == base::LaunchMode::source_file) options().class_path += ":" + options().api_jar;
   }
 
   Command command_;

@@ -24,6 +24,9 @@ case_ways_to_launch() {
   prints "$shown grüß dich true" -n 2 -ea '-Dgreeting=grüß dich' -cp '*' Echo "${arguments[@]}"
   prints "[] null false" -ea -da:Echo -cp "$classes" Echo
   prints "[x] null false" -n 2 "$sources/Echo.java" x
+  echo 'class Sum { public static void main(String[] a) { @cojvm.Reduce int sum = 0;
+    for (@cojvm.Parallel int i = 0; i < 10; i++) sum += i; System.out.println(sum); } }' >Sum.java
+  prints 45 Sum.java
 }
 
 case_impossible_requests() {
