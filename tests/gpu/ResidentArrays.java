@@ -2,11 +2,11 @@
 // and write parts of them, and after they die and their memory is reused.
 // options: -Xmx200m
 // offloaded: 5
-// expect: $backend == "host" or (.nodes | length) > 1 or (region("repeat") | .bytes_to_device < 3 * 8000000)
-// expect: $backend == "host" or (.nodes | length) > 1 or region("repeat").last_bytes == 0
-// expect: $backend == "host" or (.nodes | length) > 1 or region("rows").last_bytes < 100
-// expect: $backend == "host" or (.nodes | length) > 1 or region("measured").last_bytes == 0
-// expect: $backend == "host" or (.nodes | length) > 1 or .nodes[0].gpu_bytes_pinned >= 2 * 8000000
+// expect: (.nodes | length) > 1 or (region("repeat") | .bytes_to_device < 3 * 8000000)
+// expect: (.nodes | length) > 1 or region("repeat").last_bytes == 0
+// expect: (.nodes | length) > 1 or region("rows").last_bytes < 100
+// expect: (.nodes | length) > 1 or region("measured").last_bytes == 0
+// expect: (.nodes | length) > 1 or .nodes[0].gpu_bytes_pinned >= 2 * 8000000
 import cojvm.Parallel;
 import java.util.Arrays;
 

@@ -2,8 +2,8 @@
 // host, by another node's thread or kernel, and by a new object in the same place.
 // options: -Xmx100m
 // offloaded: 4
-// expect: $backend == "host" or region("sum").last_bytes == 0
-// expect: $backend == "host" or (.nodes | length) == 1 or region("weigh").last_bytes < 2400000 * (.nodes | length) / 3
+// expect: region("sum").last_bytes == 0
+// expect: (.nodes | length) == 1 or region("weigh").last_bytes < 2400000 * (.nodes | length) / 3
 import cojvm.Parallel;
 import cojvm.Reduce;
 import java.util.Arrays;

@@ -65,7 +65,8 @@ public class CudaSource {
         long[] from = new long[64 * 64];
         long[] to = new long[from.length];
         Arrays.setAll(from, i -> i);
-        Cuda.compile(SOURCE, "transpose<long long>").launch(new Cuda.Dim(4, 4, 1), new Cuda.Dim(16, 16, 1), from, to, 64);
+        Cuda.compile(SOURCE, "transpose<long long>")
+                .launch(new Cuda.Dim(4, 4, 1), new Cuda.Dim(16, 16, 1), from, to, 64);
         check(IntStream.range(0, to.length).allMatch(i -> to[i] == i % 64 * 64 + i / 64), "transpose");
         double[] out = new double[4];
         Cuda.compile(SOURCE, "scalars").launch(1, 1, out, true, (byte) -5, '\uFFFE', -1L << 40, 0.25);
