@@ -32,12 +32,13 @@ final class Compare {
     public static void main(String[] args) throws IOException {
         Compare compare = new Compare(Path.of(args[0]), Path.of(args[1]));
         List<String> names = List.of(args).subList(2, args.length);
-        for (String name : names.isEmpty() ? List.of("matrix", "arrays", "objects", "javac") : names) {
+        for (String name : names.isEmpty() ? List.of("matrix", "arrays", "objects", "javac", "hello") : names) {
             switch (name) {
                 case "matrix" -> compare.matrix();
                 case "arrays" -> compare.oneThread(ArrayKernels.ALL.keySet());
                 case "objects" -> compare.oneThread(ObjectPrograms.ALL.keySet());
                 case "javac" -> compare.javac();
+                case "hello" -> compare.hello();
                 case "parallel" -> new CompareParallel(compare).run();
                 default -> compare.oneThread(List.of(name));
             }
@@ -107,16 +108,44 @@ final class Compare {
     }
 
     private void oneThread(Collection<String> names) {
-        print("%-14s %9s %9s %6s %8s %9s", "", "java ms", "CoJVM ms", "ratio", "java MB", "CoJVM MB");
+        print("%-14s %9s %9s %6s %14s %8s %9s", "", "java ms", "CoJVM ms", "ratio", "2 nodes over 1", "java MB",
+                "CoJVM MB");
         double logSum = 0;
+        double twoNodeLogSum = 0;
         for (String name : names) {
-            List<Sample> samples = inTurns(name, TURNS, List.of(stock, cojvm()));
+            List<Sample> samples = inTurns(name, TURNS, List.of(stock, cojvm(), cojvm("-n", "2")));
             double ratio = samples.get(1).millis() / samples.get(0).millis();
+            double twoNodeRatio = samples.get(2).millis() / samples.get(1).millis();
             logSum += Math.log(ratio);
-            print("%-14s %9.1f %9.1f %6.2f %8.0f %9.0f", name, samples.get(0).millis(), samples.get(1).millis(), ratio,
-                    samples.get(0).megabytes(), samples.get(1).megabytes());
+            twoNodeLogSum += Math.log(twoNodeRatio);
+            print("%-14s %9.1f %9.1f %6.2f %14.2f %8.0f %9.0f", name, samples.get(0).millis(), samples.get(1).millis(),
+                    ratio, twoNodeRatio, samples.get(0).megabytes(), samples.get(1).megabytes());
         }
-        print("%-34s %6.2f%n", "geometric mean", Math.exp(logSum / names.size()));
+        print("%-34s %6.2f %14.2f%n", "geometric mean", Math.exp(logSum / names.size()),
+                Math.exp(twoNodeLogSum / names.size()));
+    }
+
+    /** The median time of each command's whole process. */
+    private double[] secondsInTurns(List<List<String>> commands) {
+        double[][] seconds = new double[commands.size()][TURNS];
+        for (int turn = 0; turn < TURNS; turn++) {
+            for (int i = 0; i < commands.size(); i++) {
+                long start = System.nanoTime();
+                output(commands.get(i));
+                seconds[i][turn] = (System.nanoTime() - start) / 1e9;
+            }
+        }
+        return Stream.of(seconds).mapToDouble(some -> Arrays.stream(some).sorted().toArray()[TURNS / 2]).toArray();
+    }
+
+    private void hello() {
+        String[] program = {"-cp", work.toString(), "Hello"};
+        double[] seconds = secondsInTurns(List.of(with(with(stock, "-Xshare:off"), program), cojvm(program),
+                with(cojvm("-n", "4"), program), List.of("mpirun", "-n", "4", "--allow-run-as-root", "--oversubscribe",
+                        "--mca", "oob_tcp_if_include", "lo", "true")));
+        print("hello: java -Xshare:off %.2f s, CoJVM %.2f s, ratio %.2f", seconds[0], seconds[1],
+                seconds[1] / seconds[0]);
+        print("hello on 4 nodes: %.2f s, an empty mpirun job %.2f s%n", seconds[2], seconds[3]);
     }
 
     /** Compiles java.util and its subpackages from the JDK's sources, and times the whole process. */
@@ -136,17 +165,10 @@ final class Compare {
             }
         }
         Files.write(work.resolve("files"), files);
-        double[][] seconds = new double[2][TURNS];
-        for (int turn = 0; turn < TURNS; turn++) {
-            for (int side = 0; side < 2; side++) {
-                long start = System.nanoTime();
-                output(with(side == 0 ? stock : cojvm(), "com.sun.tools.javac.Main", "-nowarn", "-Xlint:none",
-                        "-XDsuppressNotes", "-XDignore.symbol.file", "--patch-module",
-                        "java.base=" + work.resolve("java.base"), "-d", work.resolve("classes" + side).toString(),
-                        "@" + work.resolve("files")));
-                seconds[side][turn] = (System.nanoTime() - start) / 1e9;
-            }
-        }
+        double[] seconds = secondsInTurns(Stream.of(0, 1).map(side -> with(side == 0 ? stock : cojvm(),
+                "com.sun.tools.javac.Main", "-nowarn", "-Xlint:none", "-XDsuppressNotes", "-XDignore.symbol.file",
+                "--patch-module", "java.base=" + work.resolve("java.base"), "-d",
+                work.resolve("classes" + side).toString(), "@" + work.resolve("files"))).toList());
         try (Stream<Path> classes = Files.walk(work.resolve("classes0"))) {
             for (Path one : classes.filter(Files::isRegularFile).toList()) {
                 Path other = work.resolve("classes1").resolve(work.resolve("classes0").relativize(one));
@@ -155,8 +177,7 @@ final class Compare {
                 }
             }
         }
-        Stream.of(seconds).forEach(Arrays::sort);
-        print("javac, %d files: java %.1f s, CoJVM %.1f s, ratio %.2f%n", files.size(), seconds[0][TURNS / 2],
-                seconds[1][TURNS / 2], seconds[1][TURNS / 2] / seconds[0][TURNS / 2]);
+        print("javac, %d files: java %.1f s, CoJVM %.1f s, ratio %.2f%n", files.size(), seconds[0], seconds[1],
+                seconds[1] / seconds[0]);
     }
 }

@@ -1,5 +1,6 @@
 #include "dsm/cluster.hpp"
 
+#include <malloc.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
@@ -23,6 +24,8 @@ base::Counter bytes_sent("bytes_sent");
 base::Counter messages("messages_sent");
 base::Counter page_faults("page_faults");
 
+constexpr int kLargestPooledMessageBytes = 8 << 20;
+
 hlrc::Limits limits_for(const base::Options& options) {
   if (options.stress.tiny_page_cache) return {.boundaries = 128, .cached_pages = 128, .twins = 8, .batch_pages = 8};
   std::size_t kernel_limit = 65530;
@@ -38,19 +41,24 @@ hlrc::Limits limits_for(const base::Options& options) {
 
 }  // namespace
 
-Cluster::Cluster(const base::Options& options, const WireUp& wire_up, AddressSpace& space, std::int64_t clock_offset)
+Cluster::Cluster(const base::Options& options, const WireUp& wire_up, AddressSpace& space, const Topology& topology)
     : self_(wire_up.self()),
       nodes_(options.nodes),
       delays_messages_(options.stress.delay_messages),
+      cores_(topology.cores_on_host / topology.nodes_on_host),
       space_(space),
-      clock_offset_(clock_offset),
+      clock_offset_(topology.clock_offset),
       wake_descriptor_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)),
       transport_(wire_up, options.several_hosts),
       protocol_(space.geometry(), limits_for(options), self_, *this),
       escapes_(space.slice_of(self_)),
       delayed_until_(nodes_),
       random_(std::random_device()()),
-      fault_handler_(space.whole(), [this](std::uintptr_t address) { return resolve_fault(address); }) {}
+      fault_handler_(space.whole(), [this](std::uintptr_t address) { return resolve_fault(address); }) {
+  // Messages reuse their memory, instead of getting fresh pages from the kernel each time.
+  mallopt(M_MMAP_THRESHOLD, kLargestPooledMessageBytes);
+  mallopt(M_TRIM_THRESHOLD, 4 * kLargestPooledMessageBytes);
+}
 
 Cluster::~Cluster() {
   stopping_ = true;
@@ -60,6 +68,7 @@ Cluster::~Cluster() {
 }
 
 void Cluster::start() {
+  is_started_ = true;
   thread_ = std::thread([this] { run(); });
 }
 
@@ -71,6 +80,11 @@ bool Cluster::resolve_fault(std::uintptr_t address) {
   if (protocol_.protection(page) == hlrc::Protection::write) return false;
   bool starved = false;
   while (protocol_.on_fault(page) == hlrc::Fault::pending) {
+    lock.unlock();
+    help_until(
+        [&] { return with_protocol([&](const hlrc::Protocol& protocol) { return !protocol.is_pending(page); }); },
+        Place::fault_handler);
+    lock.lock();
     wait_ended_.wait(lock, [&] { return !protocol_.is_pending(page); });
     if (protocol_.protection(page) != hlrc::Protection::none) break;
     if (!std::exchange(starved, true)) ++starved_threads_;

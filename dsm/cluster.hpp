@@ -20,12 +20,15 @@ namespace cojvm::dsm {
 /// Drives the page protocol when there are several nodes.
 ///
 /// One lock guards the protocol and the transport. A thread that faults or sends takes it and does its own work, which
-/// saves a thread switch. Only the protocol thread receives; it runs handlers and timers without the lock.
+/// saves a thread switch. The protocol thread receives, and runs handlers and timers without the lock. Waking a thread
+/// costs more than most messages do, so a thread that waits for one stands in for it as a helper, for a moment.
 class Cluster final : hlrc::Host {
  public:
   using Clock = std::chrono::steady_clock;
+  /// A thread started from the fault handler would inherit its blocked signals, so few handlers may run there.
+  enum class Place : std::uint8_t { ordinary_code, fault_handler };
 
-  Cluster(const base::Options& options, const WireUp& wire_up, AddressSpace& space, std::int64_t clock_offset);
+  Cluster(const base::Options& options, const WireUp& wire_up, AddressSpace& space, const Topology& topology);
   ~Cluster() override;
 
   void set_handler(Channel channel, Handler handler) { handlers_[raw(channel)] = std::move(handler); }
@@ -34,6 +37,7 @@ class Cluster final : hlrc::Host {
   std::uint64_t messages_sent(Channel channel) const { return messages_sent_[raw(channel)]; }
   void call_at(Clock::time_point time, std::function<void()> action);
   std::int64_t nano_time() const;
+  void help_until(const std::function<bool()>& is_done, Place place);
 
   template <typename Action>
   auto with_protocol(Action action) {
@@ -91,7 +95,13 @@ class Cluster final : hlrc::Host {
 
   // protocol_thread.cpp.
   void run();
+  bool timed_work();
+  bool work(Place place);
+  bool poll();
   bool receive();
+  bool run_handlers(Place place);
+  bool is_helped() const;
+  void end_help(Clock::time_point start, bool is_done);
   void admit(Transport::Message message);
   bool run_timers();
   void publish_in_background();
@@ -102,11 +112,13 @@ class Cluster final : hlrc::Host {
   NodeId self_;
   std::uint16_t nodes_;
   bool delays_messages_;
+  unsigned cores_;  // Whole ones, for this node alone.
   AddressSpace& space_;
   std::array<Handler, kChannels> handlers_;
   std::array<std::atomic<std::uint64_t>, kChannels> messages_sent_{};
   std::atomic<std::int64_t> clock_offset_;
   std::atomic<unsigned> starved_threads_ = 0;
+  std::atomic<bool> is_started_ = false;
   std::atomic<bool> stopping_ = false;
   int wake_descriptor_;
 
@@ -116,14 +128,18 @@ class Cluster final : hlrc::Host {
   Escapes escapes_;
   std::condition_variable_any wait_ended_;
   bool wait_has_ended_ = false;
-  bool sleeping_ = false;
+  enum class Rest : std::uint8_t { awake, until_event, standing_by } rest_ = Rest::awake;
+  std::atomic<bool> has_helper_ = false;
+  std::atomic<Clock::time_point> helper_expected_until_{};
+  Clock::time_point last_help_end_;
+  unsigned quick_helps_ = 0;
   std::multimap<Clock::time_point, std::function<void()>> timers_;
   std::condition_variable_any exit_progressed_;
   unsigned expecting_exit_ = 1;
 
-  // Only for the protocol thread.
+  std::mutex receiver_mutex_;  // Taken first. For the rest:
   std::vector<Transport::Message> arrived_;
-  std::vector<Delivery> deliveries_;
+  std::deque<Delivery> deliveries_;
   std::vector<Clock::time_point> delayed_until_;
   std::minstd_rand random_;
   Clock::time_point last_published_;

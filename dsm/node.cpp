@@ -24,7 +24,8 @@ struct Node::State {
         launcher_socket(options.launcher_socket),
         topology(wire_up != nullptr ? wire_up->topology() : single_node_topology()),
         space(options, self) {
-    if (wire_up != nullptr) cluster.emplace(options, *wire_up, space, topology.clock_offset);
+    keep_to_own_cores(topology);
+    if (wire_up != nullptr) cluster.emplace(options, *wire_up, space, topology);
   }
 
   NodeId self;
@@ -129,6 +130,10 @@ std::uint64_t Node::messages_sent(Channel channel) const {
 
 void Node::call_at(std::chrono::steady_clock::time_point time, std::function<void()> action) {
   state_->several().call_at(time, std::move(action));
+}
+
+void Node::help_until(const std::function<bool()>& is_done) {
+  if (state_->cluster) state_->cluster->help_until(is_done, Cluster::Place::ordinary_code);
 }
 
 std::int64_t Node::nano_time() const {

@@ -36,7 +36,7 @@ enum class Ordering : std::uint8_t {
   synchronizing,
 };
 
-/// Runs on the protocol thread, so it must neither block nor touch the heap.
+/// Runs on the protocol thread or a helper, one at a time. It must neither block nor touch the heap.
 using Handler = std::function<void(NodeId from, base::ByteView payload)>;
 
 /// This process's place in the cluster: the shared address space, and messages to the other nodes.
@@ -94,8 +94,12 @@ class Node {
   /// Synchronizes. The receiver is about to use `address`, so its page may travel along.
   void send_with_page(NodeId to, Channel channel, base::Bytes payload, std::uintptr_t address);
   std::uint64_t messages_sent(Channel channel) const;
-  /// With several nodes: runs `action` on the protocol thread, under the rules for a Handler.
+  /// With several nodes: runs `action` then, under the rules for a Handler.
   void call_at(std::chrono::steady_clock::time_point time, std::function<void()> action);
+
+  /// For a thread that is about to sleep until a message has had its effect: does the protocol thread's work for a
+  /// moment, which saves waking both. May return before `is_done`. The caller holds no lock that a handler takes.
+  void help_until(const std::function<bool()>& is_done);
 
   /// A monotonic clock that never runs backwards along a happens-before edge.
   std::int64_t nano_time() const;

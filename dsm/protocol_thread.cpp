@@ -1,10 +1,13 @@
-// The loop of the protocol thread.
+// Receiving: the loop of the protocol thread, and its helpers.
 
 #include <poll.h>
 #include <sys/eventfd.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "base/activity.hpp"
+#include "base/counters.hpp"
 #include "dsm/cluster.hpp"
 
 namespace cojvm::dsm {
@@ -12,34 +15,110 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// Most messages are answered within this time, so sleeping sooner would only add a wake-up.
+// Most messages are answered within this time, so with a core to spare, sleeping sooner would only add a wake-up.
 constexpr auto kPollTime = 20us;
-constexpr auto kTransferPollPeriod = 50us;
+// A helper gives up after polling this long in vain.
+constexpr auto kHelpTime = 400us;
+constexpr auto kLongestHelp = 2ms;
+constexpr auto kBurstGap = 100us;
+constexpr unsigned kHelpsInBurst = 3;
+constexpr auto kStandByTime = 250us;
+constexpr auto kTransferPollPeriod = 100us;
 constexpr auto kStarvationGrace = 2ms;
 constexpr auto kPublishPeriodPerNode = 10ms;
 // A release makes each dirty page fault again. Waiting this long per page keeps that cost to a few per cent.
 constexpr auto kPublishDelayPerPage = 500us;
 constexpr auto kMaxPublishDelay = 2s;
 
+base::Counter polling_nanoseconds("polling_nanoseconds");
+
+// A thread with a short time slice may displace a computing one as soon as it wakes. Kernels before 6.12 ignore this.
+void ask_for_short_slices() {
+  struct {
+    std::uint32_t size, policy;
+    std::uint64_t flags;
+    std::int32_t nice;
+    std::uint32_t priority;
+    std::uint64_t runtime, deadline, period;
+  } attributes{};  // The kernel's sched_attr, which the C library lacks.
+  if (syscall(SYS_sched_getattr, 0, &attributes, sizeof(attributes), 0) != 0) return;
+  attributes.runtime = std::chrono::nanoseconds(100us).count();
+  syscall(SYS_sched_setattr, 0, &attributes, 0);
+}
+
 }  // namespace
 
 void Cluster::run() {
   prctl(PR_SET_NAME, "cojvm-protocol");
   prctl(PR_SET_TIMERSLACK, 1000UL);
+  ask_for_short_slices();
   publish_in_background();
-  auto last_activity = Clock::now();
   while (!stopping_) {
-    const bool received = receive();
-    if (run_timers() || received) {
-      last_activity = Clock::now();
-    } else if (Clock::now() - last_activity > kPollTime) {
-      sleep();
-    }
+    const bool worked = !has_helper_ && timed_work();
+    if (is_helped() || (!worked && !poll())) sleep();
   }
 }
 
-bool Cluster::receive() {
+bool Cluster::timed_work() {
   const auto start = Clock::now();
+  const bool worked = work(Place::ordinary_code);
+  if (worked) base::record({base::Activity::handler, start, Clock::now(), 0});
+  return worked;
+}
+
+bool Cluster::work(Place place) {
+  const std::lock_guard lock(receiver_mutex_);
+  const bool received = receive();
+  const bool handled = run_handlers(place);
+  return (place == Place::ordinary_code && run_timers()) || received || handled;
+}
+
+bool Cluster::poll() {
+  if (cores_ < 2) return false;
+  const auto start = Clock::now();
+  auto idle_until = start;
+  bool found_work = false;
+  while (!found_work && idle_until - start < kPollTime && !has_helper_) {
+    idle_until = Clock::now();
+    found_work = timed_work();
+  }
+  polling_nanoseconds.add(std::chrono::nanoseconds(idle_until - start).count());
+  return found_work;
+}
+
+void Cluster::help_until(const std::function<bool()>& is_done, Place place) {
+  if (cores_ == 0 || !is_started_ || is_done() || has_helper_.exchange(true)) return;
+  const auto start = Clock::now();
+  Clock::duration idle{};
+  bool done = false;
+  for (auto now = start; !done && idle < kHelpTime && now - start < kLongestHelp;) {
+    const bool worked = work(place);
+    done = is_done();
+    const auto before = std::exchange(now, Clock::now());
+    if (!worked) idle += now - before;
+  }
+  polling_nanoseconds.add(std::chrono::nanoseconds(idle).count());
+  end_help(start, done);
+}
+
+// A thread that keeps waiting in quick succession will soon be back, so the protocol thread goes on standing by.
+void Cluster::end_help(Clock::time_point start, bool is_done) {
+  const std::lock_guard receiver_lock(receiver_mutex_);
+  const std::lock_guard lock(mutex_);
+  const auto now = Clock::now();
+  quick_helps_ = start - std::exchange(last_help_end_, now) < kBurstGap && is_done ? quick_helps_ + 1 : 0;
+  const bool is_in_burst = quick_helps_ >= kHelpsInBurst && deliveries_.empty() &&
+                           (timers_.empty() || timers_.begin()->first > now + kStandByTime);
+  helper_expected_until_ = is_in_burst ? now + kBurstGap : Clock::time_point{};
+  has_helper_ = false;
+  if (is_in_burst || (rest_ != Rest::standing_by && deliveries_.empty())) return;
+  rest_ = Rest::awake;
+  eventfd_write(wake_descriptor_, 1);
+}
+
+bool Cluster::is_helped() const { return has_helper_ || Clock::now() < helper_expected_until_.load(); }
+
+bool Cluster::receive() {
   std::unique_lock lock(mutex_);
   const bool active = transport_.progress(arrived_);
   for (Transport::Message& message : arrived_) {
@@ -62,14 +141,19 @@ bool Cluster::receive() {
     wait_ended_.notify_all();
     let_starved_threads_run();
   }
-  for (const auto& [from, payload] : deliveries_) {
+  return active;
+}
+
+bool Cluster::run_handlers(Place place) {
+  const std::size_t waiting = deliveries_.size();
+  for (; !deliveries_.empty(); deliveries_.pop_front()) {
+    const auto& [from, payload] = deliveries_.front();
+    if (place == Place::fault_handler && Channel{payload.back()} != Channel::monitors) break;
     const Handler& handler = handlers_[payload.back()];
     COJVM_CHECK(handler, "channel {} has no handler", payload.back());
     handler(from, base::ByteView(payload).first(payload.size() - 1));
   }
-  deliveries_.clear();
-  if (active) base::record({base::Activity::handler, start, Clock::now(), 0});
-  return active;
+  return deliveries_.size() != waiting;
 }
 
 void Cluster::admit(Transport::Message message) {
@@ -109,31 +193,42 @@ void Cluster::publish_in_background() {
   timers_.emplace(now + kPublishPeriodPerNode * std::max<int>(nodes_, 4), [this] { publish_in_background(); });
 }
 
+// While it stands by, the transport is not armed: a sender then makes no system call, and wakes nobody.
 void Cluster::sleep() {
+  std::unique_lock receiver_lock(receiver_mutex_, std::try_to_lock);
   std::unique_lock lock(mutex_);
-  Clock::duration limit = timers_.begin()->first - Clock::now();  // The background timer is always there.
-  if (transport_.has_transfers()) limit = std::min<Clock::duration>(limit, kTransferPollPeriod);
-  if (limit <= 0s) return;
-  if (!transport_.arm()) {
+  const bool stands_by = is_helped();
+  Clock::duration limit = kStandByTime;
+  if (!stands_by) {
+    if (!receiver_lock || !deliveries_.empty()) return;
+    limit = timers_.begin()->first - Clock::now();  // The background timer is always there.
+    if (transport_.has_transfers()) limit = std::min<Clock::duration>(limit, kTransferPollPeriod);
+    if (limit <= 0s) return;
+  }
+  if (receiver_lock) receiver_lock.unlock();
+  if (!stands_by && !transport_.arm()) {
+    const bool has_transfers = transport_.has_transfers();
     lock.unlock();
-    std::this_thread::yield();  // UCX may be waiting for a peer that needs this core.
+    if (has_transfers) std::this_thread::yield();  // UCX may be waiting for a peer that needs this core.
     return;
   }
-  sleeping_ = true;
+  rest_ = stands_by ? Rest::standing_by : Rest::until_event;
   lock.unlock();
 
-  pollfd descriptors[] = {{transport_.event_descriptor(), POLLIN}, {wake_descriptor_, POLLIN}};
+  pollfd descriptors[] = {{wake_descriptor_, POLLIN}, {transport_.event_descriptor(), POLLIN}};
   const timespec timeout{limit / 1s, limit % 1s / 1ns};
-  ppoll(descriptors, std::size(descriptors), &timeout, nullptr);
+  ppoll(descriptors, stands_by ? 1 : 2, &timeout, nullptr);
   eventfd_t ignored = 0;
-  if (descriptors[1].revents != 0) eventfd_read(wake_descriptor_, &ignored);
+  if (descriptors[0].revents != 0) eventfd_read(wake_descriptor_, &ignored);
 
   lock.lock();
-  sleeping_ = false;
+  rest_ = Rest::awake;
 }
 
 void Cluster::wake_protocol_thread() {
-  if (std::exchange(sleeping_, false)) eventfd_write(wake_descriptor_, 1);
+  if (rest_ == Rest::awake || (rest_ == Rest::standing_by && has_helper_)) return;
+  rest_ = Rest::awake;
+  eventfd_write(wake_descriptor_, 1);
 }
 
 }  // namespace cojvm::dsm

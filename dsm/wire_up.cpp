@@ -19,6 +19,8 @@ cpu_set_t allowed_cores() {
   return cores;
 }
 
+const cpu_set_t kCoresAtStart = allowed_cores();
+
 // Nodes with the same boot id share cores and a clock, whatever their host names.
 std::string kernel_identity() {
   std::string identity;
@@ -33,9 +35,22 @@ std::int64_t monotonic_nanoseconds() {
 }  // namespace
 
 Topology single_node_topology() {
-  const cpu_set_t cores = allowed_cores();
-  return {.cluster_cores = static_cast<unsigned>(std::max(CPU_COUNT(&cores), 1))};
+  return {.cluster_cores = static_cast<unsigned>(std::max(CPU_COUNT(&kCoresAtStart), 1))};
 }
+
+void keep_to_own_cores(const Topology& topology) {
+  cpu_set_t cores = allowed_cores();
+  const auto count = static_cast<unsigned>(CPU_COUNT(&cores));
+  // Fewer than the host has means that a scheduler has shared them out already.
+  if (count != topology.cores_on_host || count < topology.nodes_on_host) return;
+  for (unsigned core = 0, seen = 0; core < CPU_SETSIZE; ++core) {
+    if (CPU_ISSET(core, &cores) && seen++ * topology.nodes_on_host / count != topology.rank_on_host)
+      CPU_CLR(core, &cores);
+  }
+  sched_setaffinity(0, sizeof(cores), &cores);
+}
+
+void use_any_core() { sched_setaffinity(0, sizeof(kCoresAtStart), &kCoresAtStart); }
 
 WireUp::WireUp(unsigned nodes) : nodes_(nodes) {
   int initialized = 0;
@@ -88,6 +103,7 @@ Topology WireUp::topology() const {
     CPU_OR(&host.cores, &host.cores, &cores);
     ++host.nodes;
   }
+  topology.cores_on_host = CPU_COUNT(&hosts[own_kernel].cores);
   topology.nodes_on_host = hosts[own_kernel].nodes;
   for (const auto& [kernel, host] : hosts)
     topology.cluster_cores += std::max<unsigned>(CPU_COUNT(&host.cores), host.nodes);

@@ -1,11 +1,10 @@
 #include "gpu/workers.hpp"
 
-#include <sched.h>
-
 #include <condition_variable>
 #include <deque>
 #include <mutex>
 
+#include "dsm/wire_up.hpp"
 #include "vm/vm.hpp"
 
 namespace cojvm::gpu {
@@ -83,8 +82,7 @@ void run_tasks(vm::JavaThread& caller, std::size_t count, unsigned threads, cons
 
 unsigned node_cores() {
   static const unsigned kCores = [] {
-    cpu_set_t allowed;
-    const unsigned on_host = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
+    const unsigned on_host = dsm::single_node_topology().cluster_cores;
     return std::max(1U, on_host / vm::the_vm.node->nodes_on_host());
   }();
   return kCores;

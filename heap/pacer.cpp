@@ -35,14 +35,14 @@ std::uint64_t Pacer::allowance_for(std::uint64_t live_bytes) const {
 std::uint64_t Pacer::share_of_room() const { return minus(max_bytes_, cluster_live_bytes()) / nodes_ * 3 / 4; }
 
 std::uint64_t Pacer::allowance() const {
-  if (may_collect_alone()) return std::min(allowance_for(own_live_bytes_), share_of_room());
-  return allowance_for(std::max(own_live_bytes_, cluster_live_bytes() / nodes_));
+  if (may_collect_alone()) return std::min(allowance_for(truly_live_bytes_), share_of_room());
+  return allowance_for(std::max(truly_live_bytes_, (truly_live_bytes_ + others_live_bytes_) / nodes_));
 }
 
 // Garbage that another node has seen survives a node's own collections, and so piles up.
 bool Pacer::may_collect_alone() const {
   return nodes_ > 1 && node_collections_ < (collects_often_ ? kMostNodeCollectionsUnderStress : kMostNodeCollections) &&
-         minus(own_live_bytes_, truly_live_bytes_) <= std::max(truly_live_bytes_, kLeastAllowance) / 4 &&
+         minus(own_live_bytes_, truly_live_bytes_) <= std::max(truly_live_bytes_, kLeastAllowance) / 8 &&
          share_of_room() >= std::max(own_live_bytes_, kMegabyte);
 }
 

@@ -64,9 +64,11 @@ bool Space::needs_own_pages(Content content, std::size_t bytes) const {
 // A big array's elements start on a page, so that a part of it takes no more pages than it must. Rows start on
 // different cache lines, or a walk down a column would keep hitting one set of the cache.
 AddressRange Space::take_large(Content content, std::size_t bytes) {
+  // Far enough that a load from one row is not mistaken for a recent store to its neighbour.
+  constexpr std::size_t kLinesBetweenRows = 25;
   constexpr std::size_t kLines = kPageBytes / kCacheLineBytes;
   std::unique_lock lock(mutex_);
-  const std::size_t line = bytes >= kLargeObjectBytes ? kLines : ++rows_placed_ % kLines + 1;
+  const std::size_t line = bytes >= kLargeObjectBytes ? kLines : ++rows_placed_ * kLinesBetweenRows % kLines + 1;
   const std::size_t front = line * kCacheLineBytes - kHeaderBytes;
   const std::size_t padded = page_ceiling(front + bytes);
   const auto run = take_pages(PageUse::large_object, content, padded, padded);

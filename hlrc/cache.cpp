@@ -11,6 +11,7 @@ std::vector<PageId> wanted_pages(const ReadPlan& plan) {
   pages.reserve(plan.stream.count + plan.companions.size());
   for (PageId page = plan.stream.first; page < plan.stream.end(); ++page) pages.push_back(page);
   pages.insert(pages.end(), plan.companions.begin(), plan.companions.end());
+  pages.insert(pages.end(), plan.fillers.begin(), plan.fillers.end());
   return pages;
 }
 
@@ -55,7 +56,7 @@ void Protocol::install_fetched(NodeId from, base::WireReader& in) {
   const auto count = in.get<std::uint32_t>();
   host_.count(Event::page_fetched, count);
   evict_to_fit(count);
-  make_room(2 * limits_.batch_pages);
+  make_room(2 * count);
   std::vector<PageId> readable;
   for (std::uint32_t left = count; left > 0; --left) {
     const auto id = checked(in.get<PageId>());
@@ -65,6 +66,9 @@ void Protocol::install_fetched(NodeId from, base::WireReader& in) {
     if (!is_valid) {
       host_.count(Event::fetch_overtaken, 1);
     } else if (std::ranges::binary_search(plan.neighbours, id)) {
+      readable.push_back(id);
+    } else if (plan.is_trusted && id != plan.stream.first) {
+      forecast_.on_fetched_with(id, plan.stream.first);
       readable.push_back(id);
     } else if (plan.stream.contains(id) || forecast_.is_trusted(id)) {
       forecast_.on_readable(id);
@@ -110,9 +114,10 @@ void Protocol::read_page(PageId id, bool keep, base::WireReader& in) {
 
 // Data that moves from writer to writer would take a second fault at once.
 void Protocol::make_readable(std::vector<PageId>& pages, PageId wanted) {
-  if (forecast_.was_written(wanted) && !pages_[wanted].frozen && twins_ < limits_.twins && pages.size() == 1 &&
+  if (forecast_.was_written(wanted) && !pages_[wanted].frozen && may_open_more() && pages.size() == 1 &&
       pages[0] == wanted) {
     mark_dirty(wanted, true);
+    ++opened_runs_;
     return pages_.protect(pages, Protection::write);
   }
   pages_.protect(pages, Protection::read);
@@ -186,7 +191,7 @@ void Protocol::forget(std::span<const PageId> pages) {
   const auto is_clean = [&](PageId id) { return !pages_[id].dirty; };
   std::erase_if(dirty_home_, is_clean);
   std::erase_if(dirty_copies_, is_clean);
-  if (dirty_pages() == 0) twins_ = 0;
+  if (dirty_pages() == 0) twins_ = opened_runs_ = 0;
 }
 
 }  // namespace cojvm::hlrc

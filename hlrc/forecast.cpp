@@ -6,13 +6,13 @@ namespace cojvm::hlrc {
 namespace {
 
 constexpr std::uint8_t kTrustedUses = 2;
-constexpr std::uint8_t kUsesUntilDoubt = 32;
+constexpr std::uint8_t kUsesUntilDoubt = 64;
 // A stream overshoots its end by at most this part of its length.
 constexpr std::uint32_t kStreamDivisor = 3;
 // The search for pages of the same phase gives up after so many others.
-constexpr std::uint32_t kLongestGap = 64;
-constexpr std::uint32_t kNearPages = 4;
-constexpr std::uint32_t kFarPages = 32;
+constexpr std::uint32_t kLongestGap = 256;
+constexpr std::uint32_t kNearPages = 16;
+constexpr std::uint32_t kFarPages = 64;
 
 constexpr std::uint16_t phase_of(std::uint64_t count) { return count % 0xffff + 1; }
 
@@ -67,7 +67,27 @@ ReadPlan Forecast::plan_fetch(PageId page) {
     const Habits& its = pages_[other].habits;
     return its.uses != 0 && its.read_phase == habits.read_phase && is_fetchable(other, home);
   });
+  const std::size_t trusted = std::ranges::count_if(plan.companions, [&](PageId other) { return is_trusted(other); });
+  plan.is_trusted = is_trusted(page) && trusted >= plan.companions.size() * 3 / 4;
+  if (plan.is_trusted) plan.fillers = fillers_for(plan);
   return plan;
+}
+
+// Only gaps shorter than the run before them, so most of what travels is wanted.
+std::vector<PageId> Forecast::fillers_for(const ReadPlan& plan) const {
+  std::vector<PageId> wanted = plan.companions;
+  for (PageId page = plan.stream.first; page < plan.stream.end(); ++page) wanted.push_back(page);
+  std::ranges::sort(wanted);
+  const std::vector<PageRun> runs = runs_of(wanted);
+  std::vector<PageId> fillers;
+  for (std::size_t index = 1; index < runs.size(); ++index) {
+    const PageRun before = runs[index - 1];
+    if (raw(runs[index].first) - raw(before.end()) >= std::min(before.count, kPagesPerSplit)) continue;
+    for (PageId page = before.end(); page < runs[index].first; ++page) {
+      if (is_fetchable(page, pages_.home(before.first))) fillers.push_back(page);
+    }
+  }
+  return fillers;
 }
 
 // The wider group is taken once a quarter of it is in use.
@@ -79,7 +99,7 @@ std::vector<PageId> Forecast::unseen_neighbours(PageRun stream) const {
   for (PageId page = group.first; page < group.end(); ++page) {
     readable += slice.contains(page) && pages_.protection(page) != Protection::none;
   }
-  if (readable < kFarPages / 4) group = group_of(kNearPages);
+  if (readable < kFarPages / 4) group = group_of(std::min(kNearPages, batch_pages_));
 
   std::vector<PageId> unseen;
   for (PageId page = group.first; page < group.end() && stream.count + unseen.size() < batch_pages_; ++page) {
@@ -97,10 +117,8 @@ PageRun Forecast::plan_reveal(PageId page) {
 }
 
 std::vector<PageId> Forecast::plan_writes(PageId page) {
-  const auto is_openable = [&](PageId other) {
-    return pages_.protection(other) == Protection::read && !pages_[other].frozen && !pages_[other].watched;
-  };
-  const PageRun stream = stream_from(page, &Habits::write_stream, Protection::write, is_openable);
+  const PageRun stream =
+      stream_from(page, &Habits::write_stream, Protection::write, [&](PageId next) { return is_openable(next); });
   std::vector<PageId> pages;
   for (PageId next = stream.first; next < stream.end(); ++next) pages.push_back(next);
   if (const std::uint16_t phase = pages_[page].habits.write_phase; phase != 0) {
@@ -108,6 +126,10 @@ std::vector<PageId> Forecast::plan_writes(PageId page) {
                   [&](PageId other) { return pages_[other].habits.write_phase == phase && is_openable(other); });
   }
   return pages;
+}
+
+bool Forecast::is_openable(PageId page) const {
+  return pages_.protection(page) == Protection::read && !pages_[page].frozen && !pages_[page].watched;
 }
 
 bool Forecast::is_trusted(PageId page) const { return pages_[page].habits.uses >= kTrustedUses; }
@@ -118,14 +140,24 @@ void Forecast::on_readable(PageId page) {
   habits.read_phase = read_phase_;
 }
 
+// The whole group then comes into doubt at once.
+void Forecast::on_fetched_with(PageId page, PageId wanted) {
+  pages_[page].habits.uses = pages_[wanted].habits.uses;
+  pages_[page].habits.read_phase = read_phase_;
+}
+
 void Forecast::on_outdated(PageId page) {
   Page& state = pages_[page];
   if (state.fetched_ahead) state.habits.uses = 0;
   state.habits.read_stream = 0;
 }
 
+// A page that was opened in vain keeps its old phase, which parts it from those that changed. It may only have been
+// closed too early, with many others like it.
 void Forecast::on_closed(PageId page, Interval interval, bool changed) {
-  pages_[page].habits.write_phase = changed ? phase_of(interval) : 0;
+  Habits& habits = pages_[page].habits;
+  habits.was_written = changed;
+  if (changed) habits.write_phase = phase_of(interval);
 }
 
 void Forecast::next_read_phase() { read_phase_ = phase_of(read_phase_); }

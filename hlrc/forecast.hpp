@@ -14,8 +14,12 @@ struct ReadPlan {
   PageRun stream;
   /// Invalid pages, from the same home.
   std::vector<PageId> companions;
+  /// In short gaps between trusted companions, which then take one change of protection.
+  std::vector<PageId> fillers;
   /// Never seen here, and worth having only if they hold objects, whose readers jump about.
   std::vector<PageId> neighbours;
+  /// The group as a whole has proved itself, though its edges may shift from one time to the next.
+  bool is_trusted = false;
 };
 
 class Forecast {
@@ -29,10 +33,12 @@ class Forecast {
   /// For a fault on a readable page. That page comes first.
   std::vector<PageId> plan_writes(PageId page);
 
+  bool is_openable(PageId page) const;
   bool is_trusted(PageId page) const;
-  bool was_written(PageId page) const { return pages_[page].habits.write_phase != 0; }
+  bool was_written(PageId page) const { return pages_[page].habits.was_written; }
 
   void on_readable(PageId page);
+  void on_fetched_with(PageId page, PageId wanted);
   void on_outdated(PageId page);
   void on_closed(PageId page, Interval interval, bool changed);
   void next_read_phase();
@@ -43,6 +49,7 @@ class Forecast {
   template <typename Belongs>
   void gather_around(PageRun start, std::vector<PageId>& found, Belongs belongs) const;
   bool is_fetchable(PageId page, NodeId home) const;
+  std::vector<PageId> fillers_for(const ReadPlan& plan) const;
   std::vector<PageId> unseen_neighbours(PageRun stream) const;
 
   PageTable& pages_;

@@ -8,14 +8,22 @@
 namespace cojvm::hlrc {
 
 void Protocol::allocate(PageRun run, PageKind kind) {
-  for (PageId page = run.first; page < run.end(); ++page) pages_[page].kind = kind;
+  for (PageId page = run.first; page < run.end(); ++page) {
+    pages_[page].kind = kind;
+    pages_[page].in_big_array = run.count > limits_.few_pages;
+  }
+}
+
+/// Whether freeing the page takes more than forgetting its kind.
+bool Protocol::is_entangled(PageId page) const {
+  return pages_[page].handed_out || pages_[page].dirty || pages_.protection(page) == Protection::read;
 }
 
 void Protocol::free(std::span<const PageRun> runs) {
   std::vector<PageId> copied;
   for (const PageRun run : runs) {
     for (PageId page = run.first; page < run.end(); ++page) {
-      if (pages_[page].handed_out) copied.push_back(page);
+      if (is_entangled(page)) copied.push_back(page);
       pages_[page].kind = PageKind::unused;
     }
   }
@@ -38,7 +46,7 @@ std::vector<PageRun> Protocol::free_unshared(std::span<const PageRun> runs) {
   std::vector<PageId> shared;
   for (const PageRun run : runs) {
     for (PageId page = run.first; page < run.end(); ++page) {
-      if (pages_[page].handed_out) {
+      if (is_entangled(page)) {
         shared.push_back(page);
       } else {
         pages_[page].kind = PageKind::unused;
@@ -57,6 +65,12 @@ void Protocol::reveal_home_pages(PageId page) {
     ++run.count;
   }
   pages_.protect(run, never_left(page) ? Protection::write : Protection::read);
+}
+
+// A protected page of references must have had its cut.
+bool Protocol::may_protect_needlessly(PageId page) const {
+  return pages_.is_home(page) && pages_[page].in_big_array && pages_[page].kind != PageKind::references &&
+         pages_[page].kind != PageKind::unused && pages_.protection(page) != Protection::none;
 }
 
 void Protocol::serve_fetch(NodeId from, base::WireReader& in) {
@@ -91,6 +105,7 @@ bool Protocol::hand_out(NodeId to, std::span<const PageId> pages, base::WireWrit
       to_protect.push_back(id);
     }
   }
+  fill_gaps(to_protect, [&](PageId id) { return may_protect_needlessly(id); });
   pages_.protect(to_protect, Protection::read);
   // In this order, every write that came before a reference in these pages has its notice.
   if (holds_references && !to_protect.empty()) close_interval();
@@ -120,7 +135,6 @@ bool Protocol::write_page(PageId page, base::WireWriter& out) {
 }
 
 void Protocol::apply_diffs(NodeId from, base::WireReader& in) {
-  const auto interval = in.get<Interval>();
   std::vector<ReferenceStore> references;
   while (!in.rest().empty()) {
     const auto id = checked(in.get<PageId>());
@@ -134,7 +148,6 @@ void Protocol::apply_diffs(NodeId from, base::WireReader& in) {
     note_writer(id, from, size_before - in.rest().size());
   }
   store_references(references);
-  applied_[from] = interval;
 }
 
 // A thread that follows one of these references must find the rest of the batch in place.

@@ -8,11 +8,18 @@
 namespace cojvm::hlrc {
 
 void Protocol::open_for_writing(PageId page) {
-  if (twins_ >= limits_.twins) close_interval();
+  if (!may_open_more()) close_interval();
   std::vector<PageId> pages = forecast_.plan_writes(page);
+  if (pages.size() > 1 && twins_ + pages.size() * (kPagesPerSplit + 1) <= limits_.twins) {
+    fill_gaps(pages, [&](PageId id) { return forecast_.is_openable(id); });
+  }
   for (const PageId id : pages) mark_dirty(id, id != page || !pages_.is_home(id));
   pages_.protect(pages, Protection::write);
+  opened_runs_ += runs_of(pages).size();
 }
+
+// Each run that is protected again may split a mapping.
+bool Protocol::may_open_more() const { return twins_ < limits_.twins && opened_runs_ < limits_.boundaries / 4; }
 
 void Protocol::mark_dirty(PageId id, bool with_twin) {
   Page& page = pages_[id];
@@ -41,6 +48,7 @@ void Protocol::close_interval() {
   close_home_pages(interval);
   send_diffs(interval);
   twins_ = 0;
+  opened_runs_ = 0;
 }
 
 // A notice outdates every copy handed out so far, so a changed page stays writable and is untracked from here on.
@@ -51,7 +59,9 @@ void Protocol::close_home_pages(Interval interval) {
   std::ranges::sort(dirty_home_);
   std::vector<PageId> unchanged;
   std::ranges::copy_if(dirty_home_, std::back_inserter(unchanged), is_unchanged);
-  pages_.protect(unchanged, Protection::read);
+  std::vector<PageId> to_protect = unchanged;
+  fill_gaps(to_protect, [&](PageId id) { return may_protect_needlessly(id); });
+  pages_.protect(to_protect, Protection::read);
   std::erase_if(unchanged, std::not_fn(is_unchanged));
 
   std::vector<PageId> changed;
@@ -64,7 +74,8 @@ void Protocol::close_home_pages(Interval interval) {
     if (!has_changed) continue;
     changed.push_back(id);
     page.current_at = 0;
-    page.streak = 0;
+    // The owner's writes do not count against a first move: it may only be preparing the data for each round.
+    if (page.moves != 0) page.streak = 0;
   }
   dirty_home_.clear();
   for (const PageRun run : runs_of(changed)) record({interval, run, self_, self_});
@@ -77,10 +88,14 @@ void Protocol::send_diffs(Interval interval) {
     bool carries_references = false;
   };
   std::map<NodeId, Batch> batches;
+  const std::size_t part_bytes = std::size_t{limits_.few_pages} * geometry_.page_bytes;
   for (const PageId id : dirty_copies_) {
-    const auto [entry, is_new] = batches.try_emplace(pages_.home(id));
-    Batch& batch = entry->second;
-    if (is_new) batch.diffs.put(interval);
+    Batch& batch = batches[pages_.home(id)];
+    // Numbers may go ahead of the notices, and the home can apply them meanwhile.
+    if (batch.diffs.view().size() > part_bytes && !batch.carries_references) {
+      transmit(pages_.home(id), MessageKind::diffs, false, std::exchange(batch.diffs, {}));
+      batch.diffs.reserve(part_bytes + 4 * geometry_.page_bytes);
+    }
     Page& page = pages_[id];
     const std::size_t size_before = batch.diffs.view().size();
     const DiffSummary diff = write_diff(geometry_, id, page.kind, host_.bytes_of(id), twin_of(id), batch.diffs);
@@ -104,7 +119,7 @@ void Protocol::send_diffs(Interval interval) {
   for (auto& [home, batch] : batches) {
     if (batch.pages.empty()) continue;
     host_.count(Event::diff_sent, batch.pages.size());
-    transmit(home, MessageKind::diffs, batch.carries_references, std::move(batch.diffs));
+    transmit(home, MessageKind::last_diffs, batch.carries_references, std::move(batch.diffs));
   }
 }
 

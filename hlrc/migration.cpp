@@ -5,20 +5,22 @@
 // fetch, and nothing ever needs forwarding. It tells all nodes the new homes, and gives those the bytes. That message
 // counts as a diff to everyone, so by rule 1 no node hears from one that knows of the move before it knows too.
 
+#include <functional>
+
 #include "hlrc/protocol.hpp"
 
 namespace cojvm::hlrc {
 namespace {
 
-// Diffs in a row from one node. Each move of a page doubles it, so that no page travels back and forth for ever.
+// Diffs in a row from one node. Each move of a page quadruples it, so that no page travels back and forth for ever.
 constexpr unsigned kFirstStreak = 2;
-constexpr std::uint8_t kMostDoublings = 6;
+constexpr std::uint8_t kMostCountedMoves = 3;
 // A move costs three messages a node, which a lone page must first have cost in diffs.
 constexpr unsigned kLoneStreak = 8;
 constexpr std::size_t kWorthwhilePages = 4;
 constexpr std::size_t kMostPagesPerMove = 1024;
 
-unsigned needed_streak(const Page& page) { return kFirstStreak << page.moves; }
+unsigned needed_streak(const Page& page) { return kFirstStreak << 2 * page.moves; }
 
 }  // namespace
 
@@ -34,12 +36,27 @@ void Protocol::note_writer(PageId id, NodeId writer, std::size_t diff_bytes) {
   if (page.streak >= needed_streak(page)) move_candidates_.push_back(id);
 }
 
+// Short stretches of a big array stay: homes that alternate would make every change of protection a split.
+void Protocol::drop_unfit_candidates() {
+  const auto is_due = [&](PageId id) { return pages_.is_home(id) && pages_[id].streak >= needed_streak(pages_[id]); };
+  sort_without_repeats(move_candidates_);
+  std::erase_if(move_candidates_, std::not_fn(is_due));
+  std::vector<PageId> fit;
+  for (auto first = move_candidates_.begin(); first != move_candidates_.end();) {
+    const auto writer = static_cast<NodeId>(pages_[*first].last_writer);
+    auto end = first + 1;
+    while (end != move_candidates_.end() && *end == end[-1] + 1 && pages_[*end].last_writer == raw(writer)) ++end;
+    const bool joins_its_kind = pages_.home(PageId{std::max(raw(*first), 1U) - 1}) == writer;
+    if (!pages_[*first].in_big_array || end - first >= limits_.few_pages / 2 || joins_its_kind)
+      fit.insert(fit.end(), first, end);
+    first = end;
+  }
+  move_candidates_ = std::move(fit);
+}
+
 void Protocol::start_move() {
   if (move_candidates_.empty() || !moves_allowed_ || is_moving_homes()) return;
-  sort_without_repeats(move_candidates_);
-  std::erase_if(move_candidates_, [&](PageId id) {
-    return !pages_.is_home(id) || pages_[id].dirty || pages_[id].streak < needed_streak(pages_[id]);
-  });
+  drop_unfit_candidates();
   if (move_candidates_.size() < kWorthwhilePages &&
       std::ranges::none_of(move_candidates_, [&](PageId id) { return pages_[id].streak >= kLoneStreak; })) {
     return;
@@ -47,7 +64,7 @@ void Protocol::start_move() {
   const std::size_t count = std::min({move_candidates_.size(), kMostPagesPerMove, limits_.cached_pages / 2});
   for (const PageId id : std::span(move_candidates_).first(count)) {
     pages_[id].frozen = true;
-    moves_.push_back({id, pages_[id].last_writer});
+    moves_.push_back({id, pages_[id].last_writer, pages_[id].in_big_array});
   }
   move_candidates_.erase(move_candidates_.begin(), move_candidates_.begin() + count);
   for_other_nodes([&](NodeId to) {
@@ -126,8 +143,9 @@ void Protocol::settle_at_new_homes(NodeId from, std::span<const Move> moves, Int
   for (const Move& move : moves) {
     Page& page = pages_[move.page];
     page.frozen = false;
+    page.in_big_array = move.in_big_array != 0;
     page.moved_to = move.to + 1;
-    page.moves = std::min<std::uint8_t>(page.moves + 1, kMostDoublings);
+    page.moves = std::min<std::uint8_t>(page.moves + 1, kMostCountedMoves);
     page.streak = 0;
     page.current_at = 0;
   }

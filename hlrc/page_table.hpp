@@ -15,6 +15,8 @@ struct Habits {
   std::uint16_t write_stream;
   /// How many copies in a row were used.
   std::uint8_t uses;
+  /// When it was last open for writing.
+  bool was_written;
 };
 
 /// One node's view of one page. A zeroed entry is a fresh page. With the protection, it gives the page's state:
@@ -36,6 +38,7 @@ struct Page {
   /// At the home: the last `streak` changes all came from this node.
   std::uint8_t last_writer;
   std::uint8_t streak;
+  bool in_big_array : 1;   ///< Known at the home.
   bool dirty : 1;          ///< Open for writing in the open interval.
   bool handed_out : 1;     ///< At the owner: some node has had a copy since the page was allocated.
   bool served_blank : 1;   ///< At the home: it was all zeros when it was last handed out, and has had no diff since.
@@ -46,6 +49,25 @@ struct Page {
   bool listed : 1;         ///< In the queue for eviction.
   bool watched : 1;        ///< Readable and unchanged since `Protocol::watch`.
 };
+
+/// Splitting a mapping and joining it again costs about as much as twinning or fetching so many pages.
+inline constexpr std::uint32_t kPagesPerSplit = 8;
+
+/// Sorts `pages`, and adds the short gaps between them whose pages all `fit`.
+template <typename Fits>
+void fill_gaps(std::vector<PageId>& pages, Fits fits) {
+  sort_without_repeats(pages);
+  const std::size_t count = pages.size();
+  for (std::size_t index = 1; index < count; ++index) {
+    const PageId first = pages[index - 1] + 1;
+    const PageId end = pages[index];
+    if (raw(end) - raw(first) > kPagesPerSplit) continue;
+    PageId page = first;
+    while (page < end && fits(page)) ++page;
+    for (PageId gap = first; page == end && gap < end; ++gap) pages.push_back(gap);
+  }
+  if (pages.size() != count) std::ranges::sort(pages);
+}
 
 /// The pages' states, and their protection, of which it counts the changes from one page to the next: each takes one
 /// of the kernel's limited mappings.

@@ -129,6 +129,9 @@ void Protocol::handle(NodeId from, base::ByteView message) {
       return host_.deliver(from, in.rest());
     case MessageKind::notices:
       return;
+    case MessageKind::last_diffs:
+      applied_[from] = time[from];
+      [[fallthrough]];
     case MessageKind::diffs:
       return apply_diffs(from, in);
     case MessageKind::fetch:
@@ -173,6 +176,13 @@ void Protocol::acquire(std::vector<WriteNotice> notices, const VectorTime& time)
       page.fetched_ahead = false;
       holds_changes |= page.dirty;
     }
+  }
+  // So many are likely to be fetched together, and then a few more do not matter.
+  if (outdated.size() > limits_.few_pages) {
+    fill_gaps(outdated, [&](PageId id) {
+      return pages_.protection(id) != Protection::none && !pages_.is_home(id) && !pages_[id].dirty &&
+             !pages_[id].watched;
+    });
   }
   // Both may send this node's notices on, so they come before it learns the new ones.
   if (holds_changes) close_interval();

@@ -69,6 +69,7 @@ class Protocol {
     page_and_payload,
     notices,
     diffs,
+    last_diffs,  ///< Of the sender's latest interval.
     fetch,
     pages,
     withdraw,
@@ -92,7 +93,8 @@ class Protocol {
   };
   struct Move {
     PageId page;
-    std::uint32_t to;
+    std::uint16_t to;
+    std::uint16_t in_big_array;
   };
 
   // protocol.cpp: messages and acquires.
@@ -113,12 +115,15 @@ class Protocol {
 
   // intervals.cpp: this node's writes.
   void open_for_writing(PageId page);
+  bool may_open_more() const;
   void mark_dirty(PageId id, bool with_twin);
   const std::uint8_t* twin_of(PageId page) const;
   void close_home_pages(Interval interval);
   void send_diffs(Interval interval);
 
   // home.cpp: the pages whose home is here.
+  bool is_entangled(PageId page) const;
+  bool may_protect_needlessly(PageId page) const;
   void reveal_home_pages(PageId page);
   void serve_fetch(NodeId from, base::WireReader& in);
   bool hand_out(NodeId to, std::span<const PageId> pages, base::WireWriter& out);
@@ -140,6 +145,7 @@ class Protocol {
 
   // migration.cpp: moving homes.
   void note_writer(PageId id, NodeId writer, std::size_t diff_bytes);
+  void drop_unfit_candidates();
   void start_move();
   void freeze(NodeId from, base::WireReader& in);
   void on_frozen(NodeId from);
@@ -163,6 +169,7 @@ class Protocol {
   std::vector<PageId> dirty_copies_;
   base::SparseArray<std::uint8_t> twin_memory_;
   std::uint32_t twins_ = 0;
+  std::uint32_t opened_runs_ = 0;
   std::deque<PageId> eviction_queue_;
 
   std::vector<PageId> move_candidates_;

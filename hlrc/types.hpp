@@ -91,13 +91,15 @@ struct Geometry {
 };
 
 struct Limits {
-  /// Changes of protection between neighbouring pages. Closing an interval may add two for each twin.
+  /// Changes of protection between neighbouring pages. Closing an interval may add half as many again.
   std::size_t boundaries = 30'000;
   /// Pages with memory behind them that are not at home here. At least twice `batch_pages`.
   std::size_t cached_pages = std::numeric_limits<std::size_t>::max();
-  std::size_t twins = 8192;
+  std::size_t twins = 16'384;
   /// The most that one fault fetches or opens for writing.
   std::uint32_t batch_pages = 128;
+  /// More than this at once is bulk data, which is handled more coarsely.
+  std::uint32_t few_pages = 64;
 };
 
 }  // namespace cojvm::hlrc

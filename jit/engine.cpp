@@ -10,6 +10,7 @@
 #include <llvm/Passes/PassBuilder.h>
 #include <llvm/Support/CommandLine.h>
 #include <llvm/Support/TargetSelect.h>
+#include <llvm/TargetParser/Host.h>
 
 #include <mutex>
 
@@ -43,7 +44,12 @@ void initialize_targets() {
     LLVMInitializeNVPTXTargetMC();
     LLVMInitializeNVPTXAsmPrinter();
     // Cold exits look alike, and comparing their tails takes quadratic time.
-    const std::array options{"cojvm", "-enable-tail-merge=false"};
+    std::vector options{"cojvm", "-enable-tail-merge=false"};
+    // On these processors, code with a jump that touches a 32-byte boundary misses the cache of decoded instructions.
+    if (llvm::is_contained({"skylake", "skylake-avx512", "cascadelake"}, llvm::sys::getHostCPUName())) {
+      options.insert(options.end(),
+                     {"-x86-align-branch-boundary=32", "-x86-align-branch=fused+jcc+jmp+call+ret+indirect"});
+    }
     llvm::cl::ParseCommandLineOptions(options.size(), options.data());
   });
 }

@@ -4,6 +4,7 @@
 #include <chrono>
 
 #include "base/counters.hpp"
+#include "dsm/wire_up.hpp"
 #include "jit/cpu/compilation.hpp"
 
 namespace cojvm::jit {
@@ -175,6 +176,7 @@ Code& TieredCompiler::take_hottest() {
 }
 
 void TieredCompiler::serve(vm::JavaThread& thread) {
+  dsm::use_any_core();
   const auto pipeline = thread.blocked([] { return std::make_unique<Pipeline>(); });
   for (;;) {
     Code* code = thread.blocked([&] {

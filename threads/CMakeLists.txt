@@ -1,1 +1,1 @@
-cojvm_layer(threads USES cojvm_base)
+cojvm_layer(threads USES cojvm_dsm)

@@ -7,7 +7,7 @@
 
 namespace cojvm::threads {
 
-Registry::Registry() = default;
+Registry::Registry(dsm::Node& node) : node_(node) {}
 Registry::~Registry() = default;
 
 void Registry::add(Thread& thread) {

@@ -87,8 +87,14 @@ void Thread::become_running() {
 
 std::uint8_t Thread::await(std::uint8_t events, std::uint8_t consumed, Deadline deadline) {
   return blocked([&] {
-    std::unique_lock lock(event_mutex_);
     const auto raised = [&] { return (events_ & events) != 0; };
+    if (events != interrupted) {
+      registry_.node_.help_until([&] {
+        const std::lock_guard lock(event_mutex_);
+        return raised() || (deadline && std::chrono::steady_clock::now() >= *deadline);
+      });
+    }
+    std::unique_lock lock(event_mutex_);
     if (deadline) {
       event_raised_.wait_until(lock, *deadline, raised);
     } else {

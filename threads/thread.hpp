@@ -11,6 +11,8 @@
 #include <type_traits>
 #include <vector>
 
+#include "dsm/node.hpp"
+
 namespace cojvm::threads {
 
 using Deadline = std::optional<std::chrono::steady_clock::time_point>;
@@ -119,7 +121,7 @@ class Thread {
 /// The node's threads, and the means to stop them all.
 class Registry {
  public:
-  Registry();
+  explicit Registry(dsm::Node& node);
   ~Registry();
 
   /// Runs `action` while every thread but the caller is stopped at a safepoint. Local to this node.
@@ -140,6 +142,7 @@ class Registry {
   void report_stopped();
   void await_resumption(Thread& thread);
 
+  dsm::Node& node_;
   std::mutex stopper_mutex_;  // Held through a stop.
   std::mutex mutex_;          // Never held for long.
   std::condition_variable thread_stopped_;

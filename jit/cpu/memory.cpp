@@ -24,11 +24,38 @@ MethodTranslator::Order MethodTranslator::order_of_elements() const {
   return top_->method.owner->needs_coherent_accesses ? Order::sequential : Order::plain;
 }
 
+/// As Monitors::begin_access and end_access.
 Value* MethodTranslator::with_token(Value* place, bool is_write, llvm::function_ref<Value*()> operation) {
   if (!vm::the_vm.is_distributed) return operation();
-  ir_.call_native(runtime::begin_access, {thread_, place, ir_.getInt32(is_write ? 1 : 0)});
+  namespace block = monitors::block;
+  const monitors::SideTables& tables = vm::the_vm.monitors->side_tables();
+  Value* address = ir_.to_bits(place);
+  Value* entry = ir_.CreateIntToPtr(
+      ir_.CreateAdd(ir_.CreateUDiv(address, ir_.getInt64(block::kBytes)), ir_.getInt64(tables.blocks)), ir_.getPtrTy());
+  const auto set_in_flight_and_load_entry = [&](Value* in_flight) {
+    ir_.CreateFence(llvm::AtomicOrdering::SequentiallyConsistent, llvm::SyncScope::SingleThread);
+    store_thread_field(offsetof(vm::JavaThread, access_in_flight), in_flight);
+    return ir_.CreateLoad(ir_.getInt8Ty(), entry, /*isVolatile=*/true);
+  };
+  const auto unless = [&](Value* is_usual, auto slow_path) {
+    llvm::BasicBlock* rare = ir_.expect(is_usual);
+    llvm::BasicBlock* after = ir_.GetInsertBlock();
+    ir_.SetInsertPoint(rare);
+    slow_path();
+    ir_.CreateBr(after);
+    ir_.SetInsertPoint(after);
+  };
+
+  Value* is_own = ir_.CreateICmpULT(ir_.CreateSub(address, ir_.getInt64(tables.own_slice.begin)),
+                                    ir_.getInt64(tables.own_slice.size()));
+  Value* differs = ir_.CreateIsNotNull(
+      ir_.CreateAnd(set_in_flight_and_load_entry(entry), is_write ? block::kMayWrite : block::kMayRead));
+  unless(ir_.CreateXor(is_own, differs),
+         [&] { ir_.call_native(runtime::begin_access, {thread_, place, ir_.getInt32(is_write ? 1 : 0)}); });
+  ir_.CreateFence(llvm::AtomicOrdering::SequentiallyConsistent, llvm::SyncScope::SingleThread);
   Value* result = operation();
-  ir_.call_native(runtime::end_access, {thread_});
+  unless(ir_.CreateIsNull(ir_.CreateAnd(set_in_flight_and_load_entry(ir_.null()), block::kAttention)),
+         [&] { ir_.call_native(runtime::end_access, {thread_, entry}); });
   return result;
 }
 

@@ -88,32 +88,6 @@ void run_region(JavaThread& thread, const CodeSite* site, vm::Value* locals) noe
   failed_region_bci = the_vm.regions->run(thread, *site->method, site->bci, locals);
 }
 
-std::int32_t try_copy_array(Object* source, std::int32_t source_index, Object* target, std::int32_t target_index,
-                            std::int32_t count) noexcept {
-  if (source == nullptr || target == nullptr || source->class_id != target->class_id) return 0;
-  const Class* component = vm::class_of(source).component;
-  if (component == nullptr || (source_index | target_index | count) < 0 || count > source->length - source_index ||
-      count > target->length - target_index) {
-    return 0;
-  }
-  const std::size_t width = vm::bytes_of(component->type);
-  std::byte* to = target->elements<std::byte>() + target_index * width;
-  const std::byte* from = source->elements<std::byte>() + source_index * width;
-  if (component->is_primitive()) {
-    std::memmove(to, from, count * width);
-    return 1;
-  }
-  // No other thread may see half a reference, which memmove does not promise.
-  auto* to_slots = reinterpret_cast<Object* volatile*>(to);
-  const auto* from_slots = reinterpret_cast<Object* const volatile*>(from);
-  if (to < from) {
-    for (std::int32_t i = 0; i < count; ++i) to_slots[i] = from_slots[i];
-  } else {
-    for (std::int32_t i = count; i-- > 0;) to_slots[i] = from_slots[i];
-  }
-  return 1;
-}
-
 std::int32_t report_heat(JavaThread& thread, Code* code) noexcept {
   return code->observer.quick_code_is_hot(thread, *code) ? 1 : 0;
 }
@@ -137,7 +111,10 @@ void begin_access(JavaThread& thread, const void* address, std::int32_t is_write
   the_vm.monitors->begin_access(thread, address, is_write != 0 ? monitors::Access::write : monitors::Access::read);
 }
 
-void end_access(JavaThread& thread) noexcept { the_vm.monitors->end_access(thread); }
+void end_access(JavaThread& thread, const void* entry) noexcept {
+  thread.access_in_flight.store(entry, std::memory_order_relaxed);
+  the_vm.monitors->end_access(thread);
+}
 
 Object* rebuild(Class* klass, std::int32_t length) noexcept {
   JavaThread& thread = *JavaThread::current();

@@ -52,7 +52,8 @@ void lock(JavaThread& thread, const CodeSite* site, Object* object) noexcept;
 /// False if the thread is not the owner.
 std::int32_t try_unlock(JavaThread& thread, Object* object) noexcept;
 void begin_access(JavaThread& thread, const void* address, std::int32_t is_write) noexcept;
-void end_access(JavaThread& thread) noexcept;
+/// For an access that has ended, and found that its block needs attention.
+void end_access(JavaThread& thread, const void* entry) noexcept;
 
 Object* rebuild(Class* klass, std::int32_t length) noexcept;
 /// Takes the values of the slots that are not constants.

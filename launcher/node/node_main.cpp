@@ -20,7 +20,7 @@ namespace {
                                        "(--node-timeout sets this limit)",
                                        raw(node.self()), options.node_timeout_seconds));
   });
-  threads::Registry threads;
+  threads::Registry threads(node);
   heap::Heap heap(options, node, threads);
   monitors::Monitors monitors(node, threads, heap);
   vm::the_vm = {&options, &node, &threads, &heap, &monitors};

@@ -51,7 +51,7 @@ class TestNode final : heap::Client {
 
   const base::Options options;
   dsm::Node node;
-  threads::Registry threads;
+  threads::Registry threads{node};
   heap::Heap heap;
   monitors::Monitors monitors;
   std::atomic<int> cleared_notifications = 0;

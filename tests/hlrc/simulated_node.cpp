@@ -69,7 +69,7 @@ void SimulatedNode::check_mappings() const {
   std::size_t boundaries = 0;
   for (std::size_t page = 1; page < protection_.size(); ++page)
     boundaries += protection_[page] != protection_[page - 1];
-  if (sabotage_ == Sabotage::none && boundaries > limits_.boundaries + 2 * (limits_.twins + limits_.batch_pages))
+  if (sabotage_ == Sabotage::none && boundaries > limits_.boundaries * 3 / 2 + 2 * limits_.batch_pages)
     throw Violation("too many mappings");
 }
 

@@ -54,9 +54,10 @@ class Simulation {
         delivery_percent_(10 + below(70)),
         racy_percent_(below(4) * 25),
         stranger_write_percent_(chance(50) ? 50 : 3) {
-    const hlrc::Limits limits =
+    hlrc::Limits limits =
         chance(30) ? hlrc::Limits{.boundaries = 12 + below(12), .cached_pages = 6, .twins = 2, .batch_pages = 2}
                    : hlrc::Limits{.twins = 64, .batch_pages = 6};
+    if (chance(50)) limits.few_pages = 0;
     for (unsigned node = 0; node < geometry_.nodes; ++node) add_node(node, limits, sabotage);
     for (Channel& channel : channels_) channel.percent_speed = chance(20) ? 3 : 100;
     choose_locations();

@@ -18,7 +18,7 @@ std::vector<Service>& services() {
   return all;
 }
 
-/// By principal. Only the protocol thread uses it.
+/// By principal. Only the handler uses it.
 std::unordered_map<ThreadId, std::shared_ptr<Mailbox>> proxy_mailboxes;
 
 bool is_synchronizing(const Envelope& envelope) {
@@ -94,6 +94,10 @@ void Mailbox::deliver(Letter letter) {
 
 Letter Mailbox::receive(JavaThread& owner) {
   owner.blocked([&] {
+    the_vm.node->help_until([&] {
+      const std::lock_guard lock(mutex_);
+      return letter_.has_value();
+    });
     std::unique_lock lock(mutex_);
     arrived_.wait(lock, [&] { return letter_.has_value(); });
   });

@@ -1,0 +1,9 @@
+/** For timing the start-up. */
+final class Hello {
+    private Hello() {
+    }
+
+    public static void main(String[] args) {
+        System.out.println("Hello");
+    }
+}
