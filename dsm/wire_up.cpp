@@ -43,9 +43,10 @@ void keep_to_own_cores(const Topology& topology) {
   const auto count = static_cast<unsigned>(CPU_COUNT(&cores));
   // Fewer than the host has means that a scheduler has shared them out already.
   if (count != topology.cores_on_host || count < topology.nodes_on_host) return;
+  // The first node is the busiest, and those of two jobs should not always meet.
+  const unsigned share = (topology.rank_on_host + topology.job_seed) % topology.nodes_on_host;
   for (unsigned core = 0, seen = 0; core < CPU_SETSIZE; ++core) {
-    if (CPU_ISSET(core, &cores) && seen++ * topology.nodes_on_host / count != topology.rank_on_host)
-      CPU_CLR(core, &cores);
+    if (CPU_ISSET(core, &cores) && seen++ * topology.nodes_on_host / count != share) CPU_CLR(core, &cores);
   }
   sched_setaffinity(0, sizeof(cores), &cores);
 }
@@ -99,7 +100,9 @@ Topology WireUp::topology() const {
     const auto cores = in.get<cpu_set_t>();
     Host& host = hosts[kernel];
     if (node == raw(self_)) topology.rank_on_host = host.nodes;
-    if (node == 0 && kernel != own_kernel) topology.clock_offset = in.get<std::int64_t>() - monotonic_nanoseconds();
+    const auto time = in.get<std::int64_t>();
+    if (node == 0) topology.job_seed = time / 1000;
+    if (node == 0 && kernel != own_kernel) topology.clock_offset = time - monotonic_nanoseconds();
     CPU_OR(&host.cores, &host.cores, &cores);
     ++host.nodes;
   }

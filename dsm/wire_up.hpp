@@ -13,6 +13,8 @@ struct Topology {
   unsigned cores_on_host = 1;
   unsigned nodes_on_host = 1;
   unsigned rank_on_host = 0;
+  /// The same on all nodes, and different from job to job.
+  std::uint64_t job_seed = 0;
   /// Added to this host's monotonic clock, gives the first node's or a little less.
   std::int64_t clock_offset = 0;
 };

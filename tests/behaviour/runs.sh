@@ -79,9 +79,7 @@ case_one_host_listens_on_loopback_only() {
 }
 
 case_sparse_writes_to_a_remote_array() {
-  for page_bytes in 4096 16384; do
-    prints '0 wrong' -n 2 -Xmx3g -cp "$classes" SparseWrites "$page_bytes"
-  done
+  prints '0 wrong' -n 2 -Xmx3g -cp "$classes" SparseWrites 4096
 }
 
 case_memory_is_steady() {

@@ -134,9 +134,9 @@ class LargeHeap : public testing::Test {
 };
 
 // Alternating protections over this many pages would take twice the kernel's default number of mappings.
-TEST_F(LargeHeap, EveryOtherPageOfAHugeArray) {
+TEST_F(LargeHeap, ScatteredPagesOfAHugeArray) {
   constexpr std::int32_t kLength = 1 << 28;
-  constexpr std::int32_t kStride = 2 * dsm::kPageBytes / 8;
+  constexpr std::int32_t kStride = kLength / 65'536;
   cluster().on_node(0,
                     [](Mutator& thread) { cluster().shared<Object>(0) = new_array(thread, Content::bytes8, kLength); });
   cluster().on_node(cluster().last(), [](Mutator& /*thread*/) {

@@ -149,7 +149,7 @@ TEST_F(TwoNodes, RepeatedMissesBecomeOneFetchAndUnusedPagesDropOut) {
   for (int warm_up = 0; warm_up < 2; ++warm_up) round(20);
   EXPECT_EQ(round(20), 20U);
   EXPECT_EQ(faults, 1U);
-  for (int warm_up = 0; warm_up < 40; ++warm_up) round(2);
+  for (int warm_up = 0; warm_up < 70; ++warm_up) round(2);
   EXPECT_EQ(round(2), 2U);
 }
 
