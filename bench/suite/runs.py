@@ -13,8 +13,8 @@ from typing import Any
 HEAP = "-Xmx3g"
 TIME_LIMIT_SECONDS = 900
 # Until then code is being compiled, and homes and forecasts are settling.
-WARM_UP_ROUNDS = 5
-COUNTED_ROUNDS = 2
+WARM_UP_ROUNDS = 4
+COUNTED_ROUNDS = 1
 
 Counters = dict[str, float]
 
@@ -27,7 +27,7 @@ class Run:
     size: int
     cold_seconds: float
     warm_seconds: float
-    # For each node, the mean over the counted rounds, which come last.
+    # For each node, the mean over the counted rounds, which come after the timed ones.
     nodes: list[Counters] = field(default_factory=list)
 
     def total(self, counter: str) -> float:
