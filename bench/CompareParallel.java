@@ -47,7 +47,7 @@ final class CompareParallel {
         double logSum = 0;
         int compared = 0;
         for (String name : ParallelKernels.ALL.keySet()) {
-            List<Compare.Sample> samples = compare.inTurns(name, 1, commands);
+            List<Compare.Sample> samples = compare.oneAfterTheOther(name, commands);
             String json = Files.readString(statistics);
             double kernel = statistic(json, "last_kernel_us") / 1000;
             double[] cuda = reference.remove(name);

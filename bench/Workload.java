@@ -7,6 +7,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.function.DoubleSupplier;
 import java.util.function.Supplier;
+import java.util.stream.DoubleStream;
 
 /** Something to time. Only {@code run} is timed; {@code result} must be the same on every JVM. */
 record Workload(Runnable reset, Runnable run, DoubleSupplier result) {
@@ -24,7 +25,10 @@ record Workload(Runnable reset, Runnable run, DoubleSupplier result) {
 
     static Map<String, Supplier<Workload>> all() {
         Map<String, Supplier<Workload>> all = new LinkedHashMap<>();
-        all.put("matrix", () -> MatrixProduct.workload(Integer.getInteger("threads", 1)));
+        all.put("matrix", () -> {
+            Program product = new MatrixMultiply(Integer.getInteger("threads", 1), 1000);
+            return of(product::run, product::verify);
+        });
         all.putAll(ArrayKernels.ALL);
         all.putAll(ObjectPrograms.ALL);
         all.putAll(ParallelKernels.ALL);
@@ -38,6 +42,24 @@ record Workload(Runnable reset, Runnable run, DoubleSupplier result) {
         return (System.nanoTime() - start) / 1e6;
     }
 
+    /** Says that it is ready, and then times one round for each byte of input, so that processes can take turns. */
+    private double[] pacedRounds() throws IOException {
+        DoubleStream.Builder all = DoubleStream.builder();
+        System.out.println("ready");
+        while (System.in.read() >= 0) {
+            double millis = millisOfOneRound();
+            all.add(millis);
+            System.out.println(millis);
+        }
+        return all.build().toArray();
+    }
+
+    private double[] unpacedRounds() {
+        double[] millis = new double[Integer.getInteger("rounds", TIMED_ROUNDS)];
+        Arrays.setAll(millis, round -> millisOfOneRound());
+        return millis;
+    }
+
     /** Prints the named workload's median time, once warm, its result and the process's peak memory. */
     public static void main(String[] args) throws IOException {
         Workload workload = all().get(args[0]).get();
@@ -45,8 +67,7 @@ record Workload(Runnable reset, Runnable run, DoubleSupplier result) {
         for (int round = 0; round < Integer.getInteger("warmUpRounds", 3) || System.nanoTime() < warm; round++) {
             workload.millisOfOneRound();
         }
-        double[] millis = new double[Integer.getInteger("rounds", TIMED_ROUNDS)];
-        Arrays.setAll(millis, round -> workload.millisOfOneRound());
+        double[] millis = Boolean.getBoolean("paced") ? workload.pacedRounds() : workload.unpacedRounds();
         Arrays.sort(millis);
         String peakKilobytes = Files.readAllLines(Path.of("/proc/self/status")).stream()
                 .filter(line -> line.startsWith("VmHWM")).map(line -> line.replaceAll("\\D", "")).findAny().orElse("0");

@@ -1,3 +1,5 @@
+import java.util.ArrayList;
+import java.util.List;
 import java.util.concurrent.BrokenBarrierException;
 import java.util.concurrent.CyclicBarrier;
 
@@ -23,6 +25,17 @@ abstract class Program {
     /** What a round's time is divided by. */
     int operations() {
         return 1;
+    }
+
+    /** One round, on new threads. */
+    final void run() {
+        List<Thread> workers = new ArrayList<>();
+        for (int index = 0; index < threads; index++) {
+            int thread = index;
+            workers.add(new Thread(() -> work(thread)));
+        }
+        workers.forEach(Thread::start);
+        workers.forEach(Program::join);
     }
 
     final void barrier() {

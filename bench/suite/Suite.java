@@ -1,11 +1,15 @@
 import cojvm.Statistics;
+import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.function.BiFunction;
 
-/** Runs one program: {@code Suite NAME THREADS ROUNDS [SIZE]}. Prints each round, and then the result, as JSON lines. */
+/**
+ * Runs one program: {@code Suite NAME THREADS ROUNDS [SIZE]}. Prints each round, and then the result, as JSON lines.
+ * With {@code -Dpaced=true} it goes on after ROUNDS, with one round for each byte of input.
+ */
 final class Suite {
     private record Entry(int size, BiFunction<Integer, Integer, Program> maker) {
     }
@@ -29,7 +33,7 @@ final class Suite {
     private Suite() {
     }
 
-    public static void main(String[] args) {
+    public static void main(String[] args) throws IOException {
         Entry entry = args.length < 3 ? null : PROGRAMS.get(args[0]);
         if (entry == null) {
             System.err.println("usage: Suite NAME THREADS ROUNDS [SIZE], where NAME is one of " + PROGRAMS.keySet());
@@ -44,15 +48,21 @@ final class Suite {
         Program program = entry.maker().apply(Integer.parseInt(args[1]), size);
         List<String> lines = new ArrayList<>();
         for (int round = Integer.parseInt(args[2]); round > 0; round--) {
-            program.initialize();
-            lines.add("{\"nanos\": " + timeRound(program) + "}");
+            lines.add(timedRound(program));
+        }
+        if (Boolean.getBoolean("paced")) {
+            lines.forEach(System.out::println);
+            lines.clear();
+            while (System.in.read() >= 0) {
+                System.out.println(timedRound(program));
+            }
         }
         // Apart from the timed rounds, because a snapshot sends off what main has written. The first one does that.
         for (int round = Integer.getInteger("countedRounds", 0); round > 0; round--) {
             program.initialize();
             Statistics.snapshot();
             String before = Statistics.snapshot();
-            timeRound(program);
+            program.run();
             lines.add("{\"after\": " + Statistics.snapshot() + ", \"before\": " + before + "}");
         }
         lines.add("{\"result\": " + program.verify() + ", \"size\": " + size + ", \"operations\": "
@@ -60,15 +70,11 @@ final class Suite {
         lines.forEach(System.out::println);
     }
 
-    private static long timeRound(Program program) {
+    private static String timedRound(Program program) {
+        program.initialize();
         long start = System.nanoTime();
-        List<Thread> workers = new ArrayList<>();
-        for (int index = 0; index < program.threads; index++) {
-            int thread = index;
-            workers.add(new Thread(() -> program.work(thread)));
-        }
-        workers.forEach(Thread::start);
-        workers.forEach(Program::join);
-        return System.nanoTime() - start;
+        program.run();
+        long nanos = System.nanoTime() - start;
+        return "{\"nanos\": " + nanos + "}";
     }
 }

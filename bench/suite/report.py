@@ -50,7 +50,7 @@ def cold(configuration: str) -> Column:
 
 
 def ratio(configuration: str, other: str) -> Column:
-    return lambda _, runs: runs[configuration].warm_seconds / runs[other].warm_seconds
+    return lambda _, runs: runs[configuration].over(runs[other])
 
 
 def total(configuration: str, counter: str, unit: float = 1) -> Column:
@@ -131,8 +131,8 @@ def tables(programs: Results, micro: Results, nodes: int, counted_nodes: int) ->
         f"{nodes} nodes": warm("cluster", 1e-6),
         "TCP": warm("tcp", 1e-6),
         f"Messages, {nodes} nodes": total("cluster", "messages_sent"),
-        f"{counted_nodes // 2} nodes": total("half counted", "messages_sent"),
-        f"{counted_nodes} nodes": total("counted", "messages_sent"),
+        f"on {counted_nodes // 2}": total("half counted", "messages_sent"),
+        f"on {counted_nodes}": total("counted", "messages_sent"),
     }, 1)
     yield from table(f"Projected speed-up: {projection.NETWORK}", programs, {
         f"{count} nodes": projected(programs | micro, count) for count in projection.NODE_COUNTS
