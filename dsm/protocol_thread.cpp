@@ -148,7 +148,8 @@ bool Cluster::run_handlers(Place place) {
   const std::size_t waiting = deliveries_.size();
   for (; !deliveries_.empty(); deliveries_.pop_front()) {
     const auto& [from, payload] = deliveries_.front();
-    if (place == Place::fault_handler && Channel{payload.back()} != Channel::monitors) break;
+    const Channel channel{payload.back()};
+    if (place == Place::fault_handler && channel != Channel::monitors && channel != Channel::barriers) break;
     const Handler& handler = handlers_[payload.back()];
     COJVM_CHECK(handler, "channel {} has no handler", payload.back());
     handler(from, base::ByteView(payload).first(payload.size() - 1));

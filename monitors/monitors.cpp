@@ -4,6 +4,7 @@
 
 #include "base/sparse_array.hpp"
 #include "monitors/access_table.hpp"
+#include "monitors/barriers.hpp"
 #include "monitors/monitor_table.hpp"
 
 namespace cojvm::monitors {
@@ -20,13 +21,14 @@ std::uintptr_t biased(const base::SparseArray<T>& table, std::size_t bytes_per_e
 }  // namespace
 
 struct Monitors::State {
-  State(dsm::Node& node, threads::Registry& threads)
+  State(dsm::Node& node, threads::Registry& threads, heap::Heap& heap)
       : lock_words(node.heap_range().size() / heap::kGranuleBytes),
         blocks(node.heap_range().size() / block::kBytes),
         tables{node.own_slice(), biased(lock_words, heap::kGranuleBytes), biased(blocks, block::kBytes)},
         tokens(node),
         monitors(tables, tokens),
-        accesses(tables, tokens, threads, node.node_count() > 1) {}
+        accesses(tables, tokens, threads, node.node_count() > 1),
+        barriers(node, heap) {}
 
   void forget_dead_tokens(const heap::LivenessTest& is_live) {
     const TokenService::Section section(tokens);
@@ -42,14 +44,17 @@ struct Monitors::State {
   TokenService tokens;
   MonitorTable monitors;
   AccessTable accesses;
+  Barriers barriers;
 };
 
 Monitors::Monitors(dsm::Node& node, threads::Registry& threads, heap::Heap& heap)
-    : state_(std::make_unique<State>(node, threads)), tables_(state_->tables) {
+    : state_(std::make_unique<State>(node, threads, heap)), tables_(state_->tables) {
   heap.observe_cluster_collections([this](const heap::LivenessTest& is_live) { state_->forget_dead_tokens(is_live); });
 }
 
 Monitors::~Monitors() = default;
+
+Barriers& Monitors::barriers() { return state_->barriers; }
 
 bool Monitors::try_enter_slow(threads::Thread& thread, heap::Object* object) {
   return state_->monitors.try_enter(thread, address_of(object));

@@ -9,10 +9,12 @@
 
 namespace cojvm::monitors {
 
+class Barriers;
+
 enum class WaitResult : std::uint8_t { notified, timed_out, interrupted, not_owner };
 enum class Access : std::uint8_t { read, write };
 
-/// Java's monitors and volatile accesses, across the cluster. Every call that can block is a safepoint.
+/// Java's monitors, volatile accesses and barriers, across the cluster. Every call that can block is a safepoint.
 class Monitors {
  public:
   Monitors(dsm::Node& node, threads::Registry& threads, heap::Heap& heap);
@@ -62,6 +64,7 @@ class Monitors {
   }
   void full_fence(threads::Thread& thread);
 
+  Barriers& barriers();
   const SideTables& side_tables() const { return tables_; }
 
  private:

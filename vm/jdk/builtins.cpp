@@ -5,8 +5,10 @@
 namespace cojvm::vm::jdk {
 namespace {
 
-std::unordered_map<std::string_view, std::vector<Builtin>>& builtins_by_class() {
-  static std::unordered_map<std::string_view, std::vector<Builtin>> table;
+using Table = std::unordered_map<std::string_view, std::vector<std::pair<Builtin, Builtins::When>>>;
+
+Table& builtins_by_class() {
+  static Table table;
   return table;
 }
 
@@ -17,17 +19,16 @@ bool matches(const Builtin& builtin, const Method& method) {
 
 }  // namespace
 
-Builtins::Builtins(std::string_view class_name, std::initializer_list<Builtin> builtins) noexcept {
-  std::vector<Builtin>& all = builtins_by_class()[class_name];
-  all.insert(all.end(), builtins);
+Builtins::Builtins(std::string_view class_name, std::initializer_list<Builtin> builtins, When when) noexcept {
+  for (const Builtin& builtin : builtins) builtins_by_class()[class_name].emplace_back(builtin, when);
 }
 
 void install_builtins(Class& klass) {
   const auto found = builtins_by_class().find(klass.name);
   if (found == builtins_by_class().end()) return;
   for (Method& method : klass.methods) {
-    for (const Builtin& builtin : found->second) {
-      if (!matches(builtin, method)) continue;
+    for (const auto& [builtin, when] : found->second) {
+      if (!matches(builtin, method) || (when == Builtins::When::several_nodes && !the_vm.is_distributed)) continue;
       method.entry = builtin.entry;
       method.code = nullptr;
     }

@@ -91,7 +91,8 @@ struct Builtin {
 
 /// Define one at namespace scope to give a boot class builtins.
 struct Builtins {
-  Builtins(std::string_view class_name, std::initializer_list<Builtin> builtins) noexcept;
+  enum class When : std::uint8_t { always, several_nodes };
+  Builtins(std::string_view class_name, std::initializer_list<Builtin> builtins, When when = When::always) noexcept;
 };
 
 void install_builtins(Class& klass);

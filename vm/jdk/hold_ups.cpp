@@ -52,13 +52,13 @@ Object* initializer_of(JavaThread& thread, Object* mirror) {
 
 HoldUp what_holds_up(JavaThread& thread, Object* target) {
   HoldUp hold_up{status_of_thread(thread, target)};
+  const ThreadId id = id_of_thread(target);
+  Object* awaited = on_node<&local_awaited_monitor>(thread, node_of(id), id, hold_up.status);
   if (hold_up.is_parked()) {
-    hold_up.lock = kParkBlocker(target);
+    hold_up.lock = awaited != nullptr ? awaited : kParkBlocker(target);
     if (kOwnable.is_instance(hold_up.lock)) hold_up.owner = kExclusiveOwner(hold_up.lock);
     return hold_up;
   }
-  const ThreadId id = id_of_thread(target);
-  Object* awaited = on_node<&local_awaited_monitor>(thread, node_of(id), id, hold_up.status);
   if (awaited == nullptr) return hold_up;
   if (hold_up.status != ThreadStatus::runnable) {
     hold_up.lock = awaited;

@@ -1,5 +1,6 @@
-// Sleeping, waiting, parking, and the interrupts that end them. Thread.interrupted is the truth; the thread's interrupt
-// signal only wakes it, so each wait clears the signal first and reads the field afterwards.
+// Sleeping, waiting, parking, and the interrupts that end them.
+
+#include "vm/jdk/waiting.hpp"
 
 #include <thread>
 
@@ -13,23 +14,6 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 constinit const KnownField<std::uint8_t> kInterrupted(kThread, "interrupted");
-
-template <typename Unit>
-Clock::time_point deadline_after(Unit delay) {
-  constexpr std::chrono::years kForever{100};
-  return Clock::now() + std::min<Unit>(delay, kForever);
-}
-
-bool is_interrupted(JavaThread& thread) {
-  thread.clear_interrupt();
-  return load_volatile(thread, kInterrupted(thread.thread_object)) != 0;
-}
-
-void throw_if_interrupted(JavaThread& thread, std::string_view message = {}) {
-  if (!is_interrupted(thread)) return;
-  store_volatile(thread, kInterrupted(thread.thread_object), 0);
-  throw_new(thread, "java/lang/InterruptedException", message);
-}
 
 void check_timeout(JavaThread& thread, std::int64_t milliseconds) {
   if (milliseconds < 0) throw_new(thread, "java/lang/IllegalArgumentException", "timeout value is negative");
@@ -112,4 +96,16 @@ const Builtins kUnsafeBuiltins(
     });
 
 }  // namespace
+
+bool is_interrupted(JavaThread& thread) {
+  thread.clear_interrupt();
+  return load_volatile(thread, kInterrupted(thread.thread_object)) != 0;
+}
+
+void throw_if_interrupted(JavaThread& thread, std::string_view message) {
+  if (!is_interrupted(thread)) return;
+  store_volatile(thread, kInterrupted(thread.thread_object), 0);
+  throw_new(thread, "java/lang/InterruptedException", message);
+}
+
 }  // namespace cojvm::vm::jdk
