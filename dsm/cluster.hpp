@@ -102,7 +102,7 @@ class Cluster final : hlrc::Host {
   bool run_handlers(Place place);
   bool is_helped() const;
   void end_help(Clock::time_point start, bool is_done);
-  void admit(Transport::Message message);
+  void admit(const Transport::Message& message);
   bool run_timers();
   void publish_in_background();
   void let_starved_threads_run();

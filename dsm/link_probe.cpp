@@ -25,7 +25,7 @@ std::size_t receive(Transport& transport) {
     pollfd events{transport.event_descriptor(), POLLIN};
     poll(&events, 1, -1);
   }
-  return arrived.front().bytes.size();
+  return arrived.front().buffer.size;
 }
 
 /// The median time to send so many bytes and have a short answer.

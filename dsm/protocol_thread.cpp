@@ -123,14 +123,14 @@ bool Cluster::receive() {
   const bool active = transport_.progress(arrived_);
   for (Transport::Message& message : arrived_) {
     if (!delays_messages_) {
-      admit(std::move(message));
+      admit(message);
       continue;
     }
     Clock::time_point& due = delayed_until_[raw(message.from)];
     due = std::max(due, Clock::now() + std::chrono::microseconds(random_() % 16 == 0 ? random_() % 1000 : 0));
-    timers_.emplace(due, [this, message = std::move(message)]() mutable {
+    timers_.emplace(due, [this, message = std::move(message)] {
       const std::lock_guard relock(mutex_);
-      admit(std::move(message));
+      admit(message);
     });
   }
   arrived_.clear();
@@ -157,10 +157,10 @@ bool Cluster::run_handlers(Place place) {
   return deliveries_.size() != waiting;
 }
 
-void Cluster::admit(Transport::Message message) {
+void Cluster::admit(const Transport::Message& message) {
   const std::int64_t behind = message.sent_at - nano_time();
   if (behind > 0) clock_offset_ += behind;
-  protocol_.receive(message.from, std::move(message.bytes));
+  protocol_.receive(message.from, message.buffer.view());
 }
 
 // A thread whose page was taken away before it woke gets a moment to use the next one.

@@ -78,19 +78,19 @@ Transport::~Transport() {
 
 void Transport::send(NodeId to, std::int64_t now, base::Bytes bytes) {
   Peer& peer = peers_[raw(to)];
-  auto transfer = std::make_unique<Transfer>(*this, Header{peer.sent++, now, raw(self_)}, std::move(bytes));
+  auto transfer = std::make_unique<Transfer<base::Bytes>>(*this, Header{peer.sent++, now, raw(self_)}, std::move(bytes));
   ucp_request_param_t parameters{.op_attr_mask = UCP_OP_ATTR_FIELD_CALLBACK | UCP_OP_ATTR_FIELD_USER_DATA};
   parameters.cb.send = on_sent;
   parameters.user_data = transfer.get();
   ucs_status_ptr_t request = ucp_am_send_nbx(peer.endpoint, kMessageId, &transfer->header, sizeof(Header),
-                                             transfer->bytes.data(), transfer->bytes.size(), &parameters);
+                                             transfer->content.data(), transfer->content.size(), &parameters);
   if (!UCS_PTR_IS_PTR(request)) return check_transfer(UCS_PTR_STATUS(request));
   ++transfers_;
   std::ignore = transfer.release();  // To on_sent.
 }
 
 void Transport::on_sent(void* request, ucs_status_t status, void* transfer) {
-  const std::unique_ptr<Transfer> done(static_cast<Transfer*>(transfer));
+  const std::unique_ptr<Transfer<base::Bytes>> done(static_cast<Transfer<base::Bytes>*>(transfer));
   done->transport.check_transfer(status);
   --done->transport.transfers_;
   ucp_request_free(request);
@@ -104,37 +104,38 @@ ucs_status_t Transport::on_message(void* self, const void* header, std::size_t h
   if ((attributes->recv_attr & UCP_AM_RECV_ATTR_FLAG_RNDV) != 0) {
     transport.pull(parsed, data, size);
   } else {
-    const auto* first = static_cast<const std::uint8_t*>(data);
-    transport.accept(parsed, base::Bytes(first, first + size));
+    Buffer buffer(size);
+    std::memcpy(buffer.bytes.get(), data, size);
+    transport.accept(parsed, std::move(buffer));
   }
   return UCS_OK;
 }
 
 void Transport::pull(const Header& header, void* descriptor, std::size_t size) {
-  auto transfer = std::make_unique<Transfer>(*this, header, base::Bytes(size));
+  auto transfer = std::make_unique<Transfer<Buffer>>(*this, header, Buffer(size));
   ucp_request_param_t parameters{.op_attr_mask = UCP_OP_ATTR_FIELD_CALLBACK | UCP_OP_ATTR_FIELD_USER_DATA};
   parameters.cb.recv_am = on_pulled;
   parameters.user_data = transfer.get();
-  ucs_status_ptr_t request = ucp_am_recv_data_nbx(worker_, descriptor, transfer->bytes.data(), size, &parameters);
+  ucs_status_ptr_t request = ucp_am_recv_data_nbx(worker_, descriptor, transfer->content.bytes.get(), size, &parameters);
   if (!UCS_PTR_IS_PTR(request)) {
     check_transfer(UCS_PTR_STATUS(request));
-    return accept(header, std::move(transfer->bytes));
+    return accept(header, std::move(transfer->content));
   }
   ++transfers_;
   std::ignore = transfer.release();  // To on_pulled.
 }
 
 void Transport::on_pulled(void* request, ucs_status_t status, std::size_t /*size*/, void* transfer) {
-  const std::unique_ptr<Transfer> done(static_cast<Transfer*>(transfer));
+  const std::unique_ptr<Transfer<Buffer>> done(static_cast<Transfer<Buffer>*>(transfer));
   done->transport.check_transfer(status);
   --done->transport.transfers_;
-  if (status == UCS_OK) done->transport.accept(done->header, std::move(done->bytes));
+  if (status == UCS_OK) done->transport.accept(done->header, std::move(done->content));
   ucp_request_free(request);
 }
 
-void Transport::accept(const Header& header, base::Bytes bytes) {
+void Transport::accept(const Header& header, Buffer buffer) {
   Peer& peer = peers_[header.from];
-  peer.early.emplace(header.sequence, Message{static_cast<NodeId>(header.from), header.sent_at, std::move(bytes)});
+  peer.early.emplace(header.sequence, Message{static_cast<NodeId>(header.from), header.sent_at, std::move(buffer)});
   for (; !peer.early.empty() && peer.early.begin()->first == peer.received; ++peer.received) {
     arrived_.push_back(std::move(peer.early.extract(peer.early.begin()).mapped()));
   }

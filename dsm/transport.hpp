@@ -3,6 +3,7 @@
 #include <ucp/api/ucp.h>
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -16,10 +17,18 @@ namespace cojvm::dsm {
 /// Ordered messages between nodes, as UCX active messages. Calls must not overlap, but may come from any thread.
 class Transport {
  public:
+  /// Unlike a vector, it is not cleared first.
+  struct Buffer {
+    explicit Buffer(std::size_t size) : bytes(std::make_shared_for_overwrite<std::uint8_t[]>(size)), size(size) {}
+    base::ByteView view() const { return {bytes.get(), size}; }
+
+    std::shared_ptr<std::uint8_t[]> bytes;
+    std::size_t size;
+  };
   struct Message {
     NodeId from;
     std::int64_t sent_at;
-    base::Bytes bytes;
+    Buffer buffer;
   };
 
   /// Collective.
@@ -47,10 +56,11 @@ class Transport {
     std::int64_t sent_at;
     std::uint64_t from;
   };
+  template <typename Content>
   struct Transfer {
     Transport& transport;
     Header header;
-    base::Bytes bytes;
+    Content content;
   };
   struct Peer {
     ucp_ep_h endpoint = nullptr;
@@ -65,7 +75,7 @@ class Transport {
   static void on_sent(void* request, ucs_status_t status, void* transfer);
   static void on_pulled(void* request, ucs_status_t status, std::size_t size, void* transfer);
   void pull(const Header& header, void* descriptor, std::size_t size);
-  void accept(const Header& header, base::Bytes bytes);
+  void accept(const Header& header, Buffer buffer);
   void check_transfer(ucs_status_t status) const;
 
   NodeId self_;

@@ -18,14 +18,20 @@ std::vector<PageId> wanted_pages(const ReadPlan& plan) {
 }  // namespace
 
 void Protocol::start_fetch(PageId page) {
-  const NodeId home = pages_.home(page);
-  const ReadPlan& plan = peers_[raw(home)].fetches.emplace_back(forecast_.plan_fetch(page)).plan;
-  const std::vector<PageId> wanted = wanted_pages(plan);
-  for (const PageId id : wanted) pages_[id].fetching = true;
-  for (const PageId id : plan.neighbours) pages_[id].fetching = true;
-  base::WireWriter out;
-  out.put_all<PageId>(wanted).put_all<PageId>(plan.neighbours);
-  transmit(home, MessageKind::fetch, false, std::move(out));
+  const auto set_fetching = [&](std::span<const PageId> pages) {
+    for (const PageId id : pages) pages_[id].fetching = true;
+  };
+  std::vector<ReadPlan> plans = forecast_.plan_fetches(page);
+  for (const ReadPlan& plan : plans) set_fetching(wanted_pages(plan));
+  for (ReadPlan& plan : plans) {
+    if (plan.is_trusted) forecast_.add_fillers(plan);
+    set_fetching(plan.fillers);
+    set_fetching(plan.neighbours);
+    base::WireWriter out;
+    out.put(page).put_all<PageId>(wanted_pages(plan)).put_all<PageId>(plan.neighbours);
+    transmit(plan.home, MessageKind::fetch, false, std::move(out));
+    peers_[raw(plan.home)].fetches.emplace_back(std::move(plan));
+  }
 }
 
 void Protocol::reveal_fetched(PageId page) {
@@ -68,7 +74,7 @@ void Protocol::install_fetched(NodeId from, base::WireReader& in) {
     } else if (std::ranges::binary_search(plan.neighbours, id)) {
       readable.push_back(id);
     } else if (plan.is_trusted && id != plan.stream.first) {
-      forecast_.on_fetched_with(id, plan.stream.first);
+      forecast_.on_fetched_with(id, plan);
       readable.push_back(id);
     } else if (plan.stream.contains(id) || forecast_.is_trusted(id)) {
       forecast_.on_readable(id);
@@ -83,7 +89,11 @@ void Protocol::install_fetched(NodeId from, base::WireReader& in) {
   host_.wait_ended();
 }
 
-// The page is good only if its home had all the diffs that this node knows of.
+// A page that comes unasked is good only if its home had all the changes that this node knows of.
+bool Protocol::is_recent_enough(NodeId home, const VectorTime& version) const {
+  return version[home] >= time_[home] && version.covers(peers_[raw(home)].diffs_due);
+}
+
 void Protocol::install_pushed(NodeId from, base::WireReader& in) {
   const VectorTime version = read_time(in);
   COJVM_CHECK(in.get<std::uint32_t>() == 1, "node {} sent several pages unasked", raw(from));
@@ -92,8 +102,7 @@ void Protocol::install_pushed(NodeId from, base::WireReader& in) {
   make_room(2);
   const Page& page = pages_[id];
   const bool is_wanted = pages_.protection(id) == Protection::none && !page.fetching && !page.fetched_ahead &&
-                         pages_.home(id) == from && version[from] >= time_[from] &&
-                         version.covers(peers_[raw(from)].diffs_due);
+                         pages_.home(id) == from && is_recent_enough(from, version);
   read_page(id, is_wanted, in);
   if (!is_wanted) return;
   host_.count(Event::page_pushed, 1);

@@ -14,6 +14,9 @@ constexpr std::uint32_t kLongestGap = 256;
 constexpr std::uint32_t kNearPages = 16;
 constexpr std::uint32_t kFarPages = 64;
 
+constexpr std::size_t kListedPerPhase = 512;
+
+constexpr std::uint8_t next_use(std::uint8_t uses) { return uses % kUsesUntilDoubt + 1; }
 constexpr std::uint16_t phase_of(std::uint64_t count) { return count % 0xffff + 1; }
 
 }  // namespace
@@ -34,9 +37,8 @@ PageRun Forecast::stream_from(PageId first, std::uint16_t Habits::* length, Prot
 }
 
 template <typename Belongs>
-void Forecast::gather_around(PageRun start, std::vector<PageId>& found, Belongs belongs) const {
+void Forecast::gather_around(PageRun start, std::size_t most, std::vector<PageId>& found, Belongs belongs) const {
   const PageRun slice = pages_.slice_around(start.first);
-  const std::size_t most = found.size() + batch_pages_ - start.count;
   const auto walk = [&](std::uint32_t index, int step) {
     for (std::uint32_t gap = 0; gap < kLongestGap && found.size() < most && slice.contains(PageId{index});
          index += step) {
@@ -48,46 +50,74 @@ void Forecast::gather_around(PageRun start, std::vector<PageId>& found, Belongs 
   walk(raw(start.first) - 1, -1);
 }
 
-bool Forecast::is_fetchable(PageId page, NodeId home) const {
+bool Forecast::is_fetchable(PageId page) const {
   const Page& state = pages_[page];
   return pages_.protection(page) == Protection::none && !state.fetching && !state.fetched_ahead && !state.frozen &&
-         pages_.home(page) == home;
+         !pages_.is_home(page);
 }
 
-ReadPlan Forecast::plan_fetch(PageId page) {
+std::vector<ReadPlan> Forecast::plan_fetches(PageId page) {
   const NodeId home = pages_.home(page);
-  ReadPlan plan{
-      stream_from(page, &Habits::read_stream, Protection::read, [&](PageId next) { return is_fetchable(next, home); })};
-  const Habits habits = pages_[page].habits;
-  if (habits.uses == 0) {
-    plan.neighbours = unseen_neighbours(plan.stream);
-    return plan;
+  ReadPlan first{home, stream_from(page, &Habits::read_stream, Protection::read,
+                                   [&](PageId next) { return is_fetchable(next, home); })};
+  if (pages_[page].habits.uses == 0) {
+    first.neighbours = unseen_neighbours(first.stream);
+    return {first};
   }
-  gather_around(plan.stream, plan.companions, [&](PageId other) {
+  const std::vector<PageId> companions = companions_of(first.stream);
+  const std::size_t trusted = std::ranges::count_if(companions, [&](PageId other) { return is_trusted(other); });
+  first.is_trusted = is_trusted(page) && trusted >= companions.size() * 3 / 4;
+  first.uses = next_use(pages_[page].habits.uses);
+
+  std::vector<ReadPlan> plans{first};
+  for (const PageId companion : companions) {
+    const auto has_room = [&](const ReadPlan& plan) {
+      return plan.home == pages_.home(companion) && plan.stream.count + plan.companions.size() < batch_pages_;
+    };
+    auto plan = std::ranges::find_if(plans, has_room);
+    if (plan == plans.end()) {
+      plan = plans.insert(plan, {.home = pages_.home(companion), .stream = {page, 0}, .is_trusted = first.is_trusted, .uses = first.uses});
+    }
+    plan->companions.push_back(companion);
+  }
+  return plans;
+}
+
+// A large phase is taken by address, which keeps the changes of protection few. A small one may be far-flung.
+std::vector<PageId> Forecast::companions_of(PageRun stream) const {
+  const std::uint16_t phase = pages_[stream.first].habits.read_phase;
+  const auto belongs = [&](PageId other) {
     const Habits& its = pages_[other].habits;
-    return its.uses != 0 && its.read_phase == habits.read_phase && is_fetchable(other, home);
-  });
-  const std::size_t trusted = std::ranges::count_if(plan.companions, [&](PageId other) { return is_trusted(other); });
-  plan.is_trusted = is_trusted(page) && trusted >= plan.companions.size() * 3 / 4;
-  if (plan.is_trusted) plan.fillers = fillers_for(plan);
-  return plan;
+    return its.uses != 0 && its.read_phase == phase && is_fetchable(other) && !stream.contains(other);
+  };
+  const std::size_t most = (is_trusted(stream.first) ? most_in_flight_ : batch_pages_) - stream.count;
+  const std::vector<PageId>& members = read_in_phase_[phase % read_in_phase_.size()];
+  const auto position = std::ranges::find(members, stream.first);
+  std::vector<PageId> found;
+  if (members.size() == kListedPerPhase || position == members.end()) {
+    gather_around(stream, most, found, belongs);
+    return found;
+  }
+  std::copy_if(position, members.end(), std::back_inserter(found), belongs);
+  std::copy_if(members.begin(), position, std::back_inserter(found), belongs);
+  found.resize(std::min(found.size(), most));
+  sort_without_repeats(found);
+  return found;
 }
 
 // Only gaps shorter than the run before them, so most of what travels is wanted.
-std::vector<PageId> Forecast::fillers_for(const ReadPlan& plan) const {
+void Forecast::add_fillers(ReadPlan& plan) const {
   std::vector<PageId> wanted = plan.companions;
   for (PageId page = plan.stream.first; page < plan.stream.end(); ++page) wanted.push_back(page);
   std::ranges::sort(wanted);
   const std::vector<PageRun> runs = runs_of(wanted);
-  std::vector<PageId> fillers;
   for (std::size_t index = 1; index < runs.size(); ++index) {
     const PageRun before = runs[index - 1];
     if (raw(runs[index].first) - raw(before.end()) >= std::min(before.count, kPagesPerSplit)) continue;
     for (PageId page = before.end(); page < runs[index].first; ++page) {
-      if (is_fetchable(page, pages_.home(before.first))) fillers.push_back(page);
+      if (is_fetchable(page, plan.home)) plan.fillers.push_back(page);
     }
   }
-  return fillers;
 }
 
 // The wider group is taken once a quarter of it is in use.
@@ -122,7 +152,7 @@ std::vector<PageId> Forecast::plan_writes(PageId page) {
   std::vector<PageId> pages;
   for (PageId next = stream.first; next < stream.end(); ++next) pages.push_back(next);
   if (const std::uint16_t phase = pages_[page].habits.write_phase; phase != 0) {
-    gather_around(stream, pages,
+    gather_around(stream, batch_pages_, pages,
                   [&](PageId other) { return pages_[other].habits.write_phase == phase && is_openable(other); });
   }
   return pages;
@@ -135,15 +165,20 @@ bool Forecast::is_openable(PageId page) const {
 bool Forecast::is_trusted(PageId page) const { return pages_[page].habits.uses >= kTrustedUses; }
 
 void Forecast::on_readable(PageId page) {
-  Habits& habits = pages_[page].habits;
-  habits.uses = habits.uses % kUsesUntilDoubt + 1;
-  habits.read_phase = read_phase_;
+  pages_[page].habits.uses = next_use(pages_[page].habits.uses);
+  join_read_phase(page);
 }
 
 // The whole group then comes into doubt at once.
-void Forecast::on_fetched_with(PageId page, PageId wanted) {
-  pages_[page].habits.uses = pages_[wanted].habits.uses;
+void Forecast::on_fetched_with(PageId page, const ReadPlan& plan) {
+  pages_[page].habits.uses = plan.uses;
+  join_read_phase(page);
+}
+
+void Forecast::join_read_phase(PageId page) {
   pages_[page].habits.read_phase = read_phase_;
+  std::vector<PageId>& members = read_in_phase_[read_phase_ % read_in_phase_.size()];
+  if (members.size() < kListedPerPhase) members.push_back(page);
 }
 
 void Forecast::on_outdated(PageId page) {
@@ -160,6 +195,10 @@ void Forecast::on_closed(PageId page, Interval interval, bool changed) {
   if (changed) habits.write_phase = phase_of(interval);
 }
 
-void Forecast::next_read_phase() { read_phase_ = phase_of(read_phase_); }
+void Forecast::next_read_phase() {
+  if (read_in_phase_[read_phase_ % read_in_phase_.size()].empty()) return;
+  read_phase_ = phase_of(read_phase_);
+  read_in_phase_[read_phase_ % read_in_phase_.size()] = {};
+}
 
 }  // namespace cojvm::hlrc

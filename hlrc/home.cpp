@@ -74,25 +74,30 @@ bool Protocol::may_protect_needlessly(PageId page) const {
 }
 
 void Protocol::serve_fetch(NodeId from, base::WireReader& in) {
+  const auto touched = checked(in.get<PageId>());
   std::vector<PageId> pages = in.get_all<PageId>();
-  COJVM_CHECK(!pages.empty() && pages_.is_home(checked(pages[0])) && pages_[pages[0]].kind != PageKind::unused,
+  COJVM_CHECK(pages.empty() || pages[0] != touched || (pages_.is_home(touched) && pages_[touched].kind != PageKind::unused),
               "node {} touched address {:#x}, where there is no object", raw(from),
-              geometry_.base_address + std::uint64_t{pages.empty() ? 0 : raw(pages[0])} * geometry_.page_bytes);
+              geometry_.base_address + std::uint64_t{raw(touched)} * geometry_.page_bytes);
   for (const PageId neighbour : in.get_all<PageId>()) {
     if (pages_[checked(neighbour)].kind == PageKind::references) pages.push_back(neighbour);
   }
   std::erase_if(pages,
                 [&](PageId page) { return !pages_.is_home(checked(page)) || pages_[page].kind == PageKind::unused; });
-  base::WireWriter out;
-  const bool holds_references = hand_out(from, pages, out);
-  transmit(from, MessageKind::pages, holds_references, std::move(out));
+  if (pages.size() <= limits_.batch_pages / 2) {
+    for (const PageId page : pages) note_reader(page);
+  }
+  transmit(from, MessageKind::pages, hold_references(pages), hand_out(from, pages));
 }
 
-/// True if the pages may hold references, and so must travel with notices.
-bool Protocol::hand_out(NodeId to, std::span<const PageId> pages, base::WireWriter& out) {
+/// Such pages must travel with notices.
+bool Protocol::hold_references(std::span<const PageId> pages) const {
+  return std::ranges::any_of(pages, [&](PageId id) { return pages_[id].kind == PageKind::references; });
+}
+
+base::WireWriter Protocol::hand_out(NodeId to, std::span<const PageId> pages) {
   make_room(2 * pages.size());
-  const bool holds_references =
-      std::ranges::any_of(pages, [&](PageId id) { return pages_[id].kind == PageKind::references; });
+  const bool holds_references = hold_references(pages);
   std::vector<PageId> to_protect;
   for (const PageId id : pages) {
     Page& page = pages_[id];
@@ -110,26 +115,32 @@ bool Protocol::hand_out(NodeId to, std::span<const PageId> pages, base::WireWrit
   // In this order, every write that came before a reference in these pages has its notice.
   if (holds_references && !to_protect.empty()) close_interval();
 
-  VectorTime version = applied_;
-  version[self_] = time_[self_];
-  out.reserve(pages.size() * (geometry_.page_bytes + 16) + geometry_.page_bytes);
-  write_time(out, version);
-  out.put<std::uint32_t>(pages.size());
+  base::WireWriter out = start_pages(pages.size());
   for (const PageId id : pages) {
     out.put(id);
     pages_[id].served_blank = !write_page(id, out);
     pages_[id].current_at |= only(to);
     if (pages_[id].kind == PageKind::references) host_.references_leaving(id);
   }
-  return holds_references;
+  return out;
+}
+
+base::WireWriter Protocol::start_pages(std::size_t count) const {
+  VectorTime version = applied_;
+  version[self_] = time_[self_];
+  base::WireWriter out;
+  out.reserve(count * (geometry_.page_bytes + 16) + geometry_.page_bytes);
+  write_time(out, version);
+  out.put<std::uint32_t>(count);
+  return out;
 }
 
 /// False if the page is all zeros.
 bool Protocol::write_page(PageId page, base::WireWriter& out) {
   out.put(pages_[page].kind);
-  const auto* words = reinterpret_cast<const std::uint64_t*>(host_.bytes_of(page));
-  const std::size_t word_count = host_.is_untouched(page) ? 0 : geometry_.page_bytes / sizeof(*words);
-  const std::size_t bytes = write_image({words, word_count}, pages_.protection(page) == Protection::write, out);
+  std::span<const std::uint64_t> words = words_of(page);
+  if (host_.is_untouched(page)) words = {};
+  const std::size_t bytes = write_image(words, pages_.protection(page) == Protection::write, out);
   if (pages_[page].kind != PageKind::references) host_.count(Event::array_bytes_sent, bytes);
   return bytes != 0;
 }
@@ -144,6 +155,7 @@ void Protocol::apply_diffs(NodeId from, base::WireReader& in) {
     apply_diff(geometry_, id, page.kind, host_.bytes_of(id), in, references);
     page.twin = 0;  // A thread here might restore the twin's value, which would then pass for no change.
     page.watched = false;
+    page.subscription = {};
     page.current_at &= only(from);
     note_writer(id, from, size_before - in.rest().size());
   }

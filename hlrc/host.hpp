@@ -17,6 +17,7 @@ enum class Event : std::uint8_t {
   home_moved,
   array_diff_sent,
   array_bytes_sent,
+  page_updated,
 };
 
 /// The world around one node's Protocol. No call may come back into the Protocol.

@@ -28,11 +28,15 @@ void Protocol::mark_dirty(PageId id, bool with_twin) {
   const bool is_home = pages_.is_home(id);
   (is_home ? dirty_home_ : dirty_copies_).push_back(id);
   if (!with_twin) return;
-  std::memcpy(&twin_memory_[std::size_t{twins_} * geometry_.page_bytes], host_.bytes_of(id), geometry_.page_bytes);
-  page.twin = ++twins_;
+  save_twin(id, host_.bytes_of(id));
   if (is_home) return;
   list_for_eviction(id);
   host_.count(Event::twin_made, 1);
+}
+
+void Protocol::save_twin(PageId page, const void* bytes) {
+  std::memcpy(&twin_memory_[std::size_t{twins_} * geometry_.page_bytes], bytes, geometry_.page_bytes);
+  pages_[page].twin = ++twins_;
 }
 
 const std::uint8_t* Protocol::twin_of(PageId page) const {
@@ -45,18 +49,25 @@ void Protocol::close_interval() {
   if (dirty_pages() == 0) return;
   const Interval interval = ++time_[self_];
   pages_.protect(dirty_copies_, Protection::read);
-  close_home_pages(interval);
+  std::ranges::sort(dirty_home_);
+  const std::vector<PageId> open = choose_open_pages();
+  const bool has_changes = close_home_pages(interval);
+  const std::vector<Snapshot> snapshots = take_snapshots(open);  // Last, to hold all that came before the cut.
+  const Readers readers = announce_updates(snapshots, interval);
+  if (has_changes || !readers.empty()) ++busy_intervals_;
   send_diffs(interval);
+  send_updates(readers);
   twins_ = 0;
   opened_runs_ = 0;
+  keep_open(snapshots);
 }
 
 // A notice outdates every copy handed out so far, so a changed page stays writable and is untracked from here on.
-void Protocol::close_home_pages(Interval interval) {
+// False if no page has changed.
+bool Protocol::close_home_pages(Interval interval) {
   const auto is_unchanged = [&](PageId page) {
     return pages_[page].twin != 0 && std::memcmp(host_.bytes_of(page), twin_of(page), geometry_.page_bytes) == 0;
   };
-  std::ranges::sort(dirty_home_);
   std::vector<PageId> unchanged;
   std::ranges::copy_if(dirty_home_, std::back_inserter(unchanged), is_unchanged);
   std::vector<PageId> to_protect = unchanged;
@@ -79,6 +90,7 @@ void Protocol::close_home_pages(Interval interval) {
   }
   dirty_home_.clear();
   for (const PageRun run : runs_of(changed)) record({interval, run, self_, self_});
+  return !changed.empty();
 }
 
 void Protocol::send_diffs(Interval interval) {

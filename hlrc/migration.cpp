@@ -148,6 +148,7 @@ void Protocol::settle_at_new_homes(NodeId from, std::span<const Move> moves, Int
     page.moves = std::min<std::uint8_t>(page.moves + 1, kMostCountedMoves);
     page.streak = 0;
     page.current_at = 0;
+    page.subscription = {};
   }
   for_other_nodes([&](NodeId node) {
     if (node != from) peers_[raw(node)].diffs_due.raise(from, interval);

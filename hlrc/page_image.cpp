@@ -12,6 +12,10 @@ std::uint64_t load(const std::uint64_t& word) { return __atomic_load_n(&word, __
 
 }  // namespace
 
+void copy_words(std::span<const std::uint64_t> page, std::span<std::uint64_t> copy) {
+  std::ranges::transform(page, copy.begin(), load);
+}
+
 std::size_t write_image(std::span<const std::uint64_t> page, bool is_changing, base::WireWriter& out) {
   std::size_t first = 0;
   std::size_t end = page.size();
@@ -23,11 +27,10 @@ std::size_t write_image(std::span<const std::uint64_t> page, bool is_changing, b
     out.append(words.data(), words.size_bytes());
     return words.size_bytes();
   }
-  // memcpy might split a slot.
   std::array<std::uint64_t, 64> chunk;
   for (std::size_t done = 0; done < words.size(); done += chunk.size()) {
     const auto part = words.subspan(done, std::min(chunk.size(), words.size() - done));
-    std::ranges::transform(part, chunk.begin(), load);
+    copy_words(part, chunk);
     out.append(chunk.data(), part.size_bytes());
   }
   return words.size_bytes();
@@ -43,6 +46,14 @@ PageImage PageImage::read(base::WireReader& in, std::size_t page_bytes) {
 void PageImage::copy_to(std::span<std::uint8_t> page) const {
   std::ranges::fill(page.first(offset), 0);
   std::ranges::fill(std::ranges::copy(bytes, page.data() + offset).out, page.data() + page.size(), 0);
+}
+
+void PageImage::store_into(std::span<std::uint64_t> page) const {
+  for (std::size_t index = 0; index < page.size(); ++index) {
+    std::uint64_t word = 0;
+    if (const std::size_t at = index * kWordBytes - offset; at < bytes.size()) std::memcpy(&word, &bytes[at], kWordBytes);
+    __atomic_store_n(&page[index], word, __ATOMIC_RELAXED);
+  }
 }
 
 }  // namespace cojvm::hlrc

@@ -13,12 +13,17 @@ namespace cojvm::hlrc {
 /// With `is_changing`, threads may be writing the page. Returns the number of its bytes that were written.
 std::size_t write_image(std::span<const std::uint64_t> page, bool is_changing, base::WireWriter& out);
 
+/// Unlike memcpy, this never splits a slot of a page that is in use.
+void copy_words(std::span<const std::uint64_t> page, std::span<std::uint64_t> copy);
+
 struct PageImage {
   std::size_t offset;
   base::ByteView bytes;
 
   static PageImage read(base::WireReader& in, std::size_t page_bytes);
   void copy_to(std::span<std::uint8_t> page) const;
+  /// The same for a page that threads may be reading.
+  void store_into(std::span<std::uint64_t> page) const;
 };
 
 }  // namespace cojvm::hlrc

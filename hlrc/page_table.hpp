@@ -19,6 +19,14 @@ struct Habits {
   bool was_written;
 };
 
+/// At the home: whether readers get the page's changes unasked. See updates.cpp.
+struct Subscription {
+  std::uint8_t served_at;  ///< By the home's count of intervals with changes.
+  std::uint8_t prompt_fetches;
+  std::uint8_t updates_left;
+  std::uint8_t idle_intervals;
+};
+
 /// One node's view of one page. A zeroed entry is a fresh page. With the protection, it gives the page's state:
 ///
 ///     protection | at its home                            | elsewhere
@@ -31,6 +39,7 @@ struct Page {
   /// From one. A home page has a twin if it was opened on a guess.
   std::uint32_t twin;
   Habits habits;
+  Subscription subscription;
   PageKind kind;
   std::uint8_t protection_change;  ///< From the initial protection.
   std::uint8_t moved_to;           ///< The home plus one, or zero while that is the owner.

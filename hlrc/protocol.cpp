@@ -64,8 +64,7 @@ void Protocol::send_with_page(NodeId to, base::Bytes payload, PageId wanted) {
   make_room(2);
   if (pages_.protection(wanted) == Protection::write) pages_.protect({wanted, 1}, Protection::read);
   close_interval();
-  base::WireWriter out;
-  hand_out(to, {&wanted, 1}, out);
+  base::WireWriter out = hand_out(to, {&wanted, 1});
   out.append(payload.data(), payload.size());
   transmit(to, MessageKind::page_and_payload, true, std::move(out));
 }
@@ -89,9 +88,13 @@ void Protocol::transmit(NodeId to, MessageKind kind, bool with_notices, base::Wi
   host_.transmit(to, body.put(tail).take());
 }
 
-void Protocol::receive(NodeId from, base::Bytes message) {
-  peers_[raw(from)].inbox.push_back(std::move(message));
-  ++waiting_messages_;
+void Protocol::receive(NodeId from, base::ByteView message) {
+  if (peers_[raw(from)].inbox.empty() && is_ready(from, message)) {
+    handle(from, message);
+  } else {
+    peers_[raw(from)].inbox.emplace_back(message.begin(), message.end());
+    ++waiting_messages_;
+  }
   for (bool progressed = true; progressed && waiting_messages_ != 0;) {
     progressed = false;
     for (std::uint16_t index = 0; index < geometry_.nodes; ++index) {
@@ -120,12 +123,14 @@ void Protocol::handle(NodeId from, base::ByteView message) {
   shared.take(geometry_.nodes * sizeof(Interval));
   const VectorTime time = read_time(shared);
   peers_[raw(from)].seen.merge(time);
-  if (tail.has_notices != 0) acquire(NoticeLog::read(geometry_, shared), time);
-  switch (static_cast<MessageKind>(tail.kind)) {
+  const auto kind = static_cast<MessageKind>(tail.kind);
+  if (tail.has_notices != 0 && kind != MessageKind::updates) acquire(NoticeLog::read(geometry_, shared), time);
+  switch (kind) {
     case MessageKind::page_and_payload:
       install_pushed(from, in);
       [[fallthrough]];
     case MessageKind::payload:
+      if (tail.has_notices != 0) forecast_.next_read_phase();
       return host_.deliver(from, in.rest());
     case MessageKind::notices:
       return;
@@ -138,6 +143,8 @@ void Protocol::handle(NodeId from, base::ByteView message) {
       return serve_fetch(from, in);
     case MessageKind::pages:
       return install_fetched(from, in);
+    case MessageKind::updates:
+      return install_updates(from, in, NoticeLog::read(geometry_, shared), time);
     case MessageKind::withdraw:
       return drop_withdrawn(from, in);
     case MessageKind::freeze:
@@ -155,7 +162,7 @@ void Protocol::record(const WriteNotice& notice) {
   if (notice.home != notice.writer) peers_[raw(notice.home)].diffs_due.raise(notice.writer, notice.interval);
 }
 
-void Protocol::acquire(std::vector<WriteNotice> notices, const VectorTime& time) {
+void Protocol::acquire(std::vector<WriteNotice> notices, const VectorTime& time, std::span<const PageId> current) {
   std::erase_if(notices, [&](const WriteNotice& notice) { return notice.interval <= time_[notice.writer]; });
   std::vector<PageId> outdated;
   bool holds_changes = false;
@@ -164,7 +171,7 @@ void Protocol::acquire(std::vector<WriteNotice> notices, const VectorTime& time)
     for (PageId id = notice.pages.first; id < notice.pages.end(); ++id) {
       Page& page = pages_[id];
       const bool is_valid = pages_.protection(id) != Protection::none || page.fetched_ahead;
-      if (!(is_valid || page.fetching) || pages_.is_home(id)) continue;
+      if (!(is_valid || page.fetching) || pages_.is_home(id) || std::ranges::binary_search(current, id)) continue;
       if (page.fetching) {
         for (Fetch& fetch : peers_[raw(pages_.home(id))].fetches) {
           fetch.overtaking.push_back({notice.interval, {id, 1}, notice.writer});

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <map>
 #include <optional>
 #include <utility>
 
@@ -41,7 +42,7 @@ class Protocol {
   void send(NodeId to, base::Bytes payload, bool synchronizing);
   /// Synchronizes, and takes `wanted` along if its home is here and the receiver's copy seems outdated.
   void send_with_page(NodeId to, base::Bytes payload, PageId wanted);
-  void receive(NodeId from, base::Bytes message);
+  void receive(NodeId from, base::ByteView message);
   /// Releases, and makes the nodes that have not heard of this node's writes acquire them.
   void publish();
   void close_interval();
@@ -72,6 +73,7 @@ class Protocol {
     last_diffs,  ///< Of the sender's latest interval.
     fetch,
     pages,
+    updates,
     withdraw,
     freeze,
     frozen,
@@ -97,6 +99,13 @@ class Protocol {
     std::uint16_t in_big_array;
   };
 
+  struct Snapshot {
+    PageId page;
+    std::vector<std::uint64_t> words;
+    bool has_changed = false;
+  };
+  using Readers = std::map<NodeId, std::vector<const Snapshot*>>;
+
   // protocol.cpp: messages and acquires.
   void transmit(NodeId to, MessageKind kind, bool with_notices, base::WireWriter body = {});
   void for_other_nodes(const auto& action) const {
@@ -107,7 +116,11 @@ class Protocol {
   bool is_ready(NodeId from, base::ByteView message) const;
   void handle(NodeId from, base::ByteView message);
   void record(const WriteNotice& notice);
-  void acquire(std::vector<WriteNotice> notices, const VectorTime& time);
+  /// The notices do not outdate the `current` pages, which are sorted.
+  void acquire(std::vector<WriteNotice> notices, const VectorTime& time, std::span<const PageId> current = {});
+  std::span<std::uint64_t> words_of(PageId page) {
+    return {reinterpret_cast<std::uint64_t*>(host_.bytes_of(page)), geometry_.page_bytes / sizeof(std::uint64_t)};
+  }
   void make_room(std::size_t new_boundaries);
   PageId checked(PageId page) const;
   VectorTime read_time(base::WireReader& in) const;
@@ -117,8 +130,9 @@ class Protocol {
   void open_for_writing(PageId page);
   bool may_open_more() const;
   void mark_dirty(PageId id, bool with_twin);
+  void save_twin(PageId page, const void* bytes);
   const std::uint8_t* twin_of(PageId page) const;
-  void close_home_pages(Interval interval);
+  bool close_home_pages(Interval interval);
   void send_diffs(Interval interval);
 
   // home.cpp: the pages whose home is here.
@@ -126,7 +140,9 @@ class Protocol {
   bool may_protect_needlessly(PageId page) const;
   void reveal_home_pages(PageId page);
   void serve_fetch(NodeId from, base::WireReader& in);
-  bool hand_out(NodeId to, std::span<const PageId> pages, base::WireWriter& out);
+  base::WireWriter hand_out(NodeId to, std::span<const PageId> pages);
+  bool hold_references(std::span<const PageId> pages) const;
+  base::WireWriter start_pages(std::size_t count) const;
   bool write_page(PageId page, base::WireWriter& out);
   void apply_diffs(NodeId from, base::WireReader& in);
   void store_references(const std::vector<ReferenceStore>& stores);
@@ -135,6 +151,7 @@ class Protocol {
   void start_fetch(PageId page);
   void reveal_fetched(PageId page);
   void install_fetched(NodeId from, base::WireReader& in);
+  bool is_recent_enough(NodeId home, const VectorTime& version) const;
   void install_pushed(NodeId from, base::WireReader& in);
   void read_page(PageId id, bool keep, base::WireReader& in);
   void make_readable(std::vector<PageId>& pages, PageId wanted);
@@ -142,6 +159,15 @@ class Protocol {
   void evict_to_fit(std::size_t more_pages);
   void drop_withdrawn(NodeId from, base::WireReader& in);
   void forget(std::span<const PageId> pages);
+
+  // updates.cpp: sending changes to steady readers.
+  void note_reader(PageId id);
+  std::vector<PageId> choose_open_pages();
+  std::vector<Snapshot> take_snapshots(std::span<const PageId> pages);
+  Readers announce_updates(std::span<const Snapshot> snapshots, Interval interval);
+  void send_updates(const Readers& readers);
+  void keep_open(std::span<const Snapshot> snapshots);
+  void install_updates(NodeId from, base::WireReader& in, std::vector<WriteNotice> notices, const VectorTime& time);
 
   // migration.cpp: moving homes.
   void note_writer(PageId id, NodeId writer, std::size_t diff_bytes);
@@ -170,6 +196,7 @@ class Protocol {
   base::SparseArray<std::uint8_t> twin_memory_;
   std::uint32_t twins_ = 0;
   std::uint32_t opened_runs_ = 0;
+  std::uint8_t busy_intervals_ = 0;  // Those in which a home page changed.
   std::deque<PageId> eviction_queue_;
 
   std::vector<PageId> move_candidates_;

@@ -93,7 +93,7 @@ class TwoNodes : public testing::Test {
   void deliver() {
     for (; !in_flight_.empty(); in_flight_.pop_front()) {
       auto& [to, message] = in_flight_.front();
-      (to == kFirstNode ? home : other).receive(static_cast<NodeId>(1 - raw(to)), std::move(message));
+      (to == kFirstNode ? home : other).receive(static_cast<NodeId>(1 - raw(to)), message);
     }
   }
   void publish(SimulatedNode& node) {

@@ -36,11 +36,11 @@ void SimulatedNode::fault(std::uint64_t offset) {
   check_mappings();
 }
 
-void SimulatedNode::receive(NodeId from, base::Bytes message) {
+void SimulatedNode::receive(NodeId from, base::ByteView message) {
   if (sabotage_ == Sabotage::late_diff) {
-    receive_with_late_diffs(from, std::move(message));
+    receive_with_late_diffs(from, message);
   } else {
-    protocol_.receive(from, std::move(message));
+    protocol_.receive(from, message);
   }
   for (const auto& [sender, payload] : std::exchange(token_messages_, {})) {
     tokens_.receive(sender, payload);
@@ -49,11 +49,11 @@ void SimulatedNode::receive(NodeId from, base::Bytes message) {
   check_mappings();
 }
 
-void SimulatedNode::receive_with_late_diffs(NodeId from, base::Bytes message) {
+void SimulatedNode::receive_with_late_diffs(NodeId from, base::ByteView message) {
   const std::size_t first = std::size_t{raw(geometry_.first_page_of(self_))} * geometry_.page_bytes;
   const base::Bytes before(&memory_[first], &memory_[first] + geometry_.pages_per_slice * geometry_.page_bytes);
   const auto interleave = std::exchange(surroundings_.interleave, [] {});
-  protocol_.receive(from, std::move(message));
+  protocol_.receive(from, message);
   surroundings_.interleave = interleave;
   if (!late_bytes_.empty() && surroundings_.chance(20)) {
     for (const auto& [offset, value] : std::exchange(late_bytes_, {})) memory_[offset] = value;

@@ -40,7 +40,7 @@ class SimulatedNode final : hlrc::Host, hlrc::TokenHost {
   /// Memory at a heap offset, or null if the MMU forbids the access.
   std::uint8_t* try_access(std::uint64_t offset, hlrc::Protection needed);
   void fault(std::uint64_t offset);
-  void receive(NodeId from, base::Bytes message);
+  void receive(NodeId from, base::ByteView message);
   hlrc::Protocol& protocol() { return protocol_; }
   std::uint64_t times(hlrc::Event event) { return events_[event]; }
 
@@ -79,7 +79,7 @@ class SimulatedNode final : hlrc::Host, hlrc::TokenHost {
 
   Token& token(hlrc::TokenKey key);
   void answer_recall(hlrc::TokenKey key);
-  void receive_with_late_diffs(NodeId from, base::Bytes message);
+  void receive_with_late_diffs(NodeId from, base::ByteView message);
   void check_mappings() const;
 
   hlrc::Geometry geometry_;

@@ -256,7 +256,7 @@ class Simulation {
     base::Bytes message = std::move(channel.messages.front());
     channel.messages.pop_front();
     if (channel.messages.empty()) busy_channels_.erase(busy_channels_.begin() + position);
-    nodes_[index % geometry_.nodes]->receive(static_cast<NodeId>(index / geometry_.nodes), std::move(message));
+    nodes_[index % geometry_.nodes]->receive(static_cast<NodeId>(index / geometry_.nodes), message);
   }
 
   bool is_quiet() const {
@@ -295,7 +295,7 @@ Outcome simulate(std::uint64_t seed, Sabotage sabotage) {
     outcome.violation = violation.what();
   }
   for (const hlrc::Event event : {hlrc::Event::diff_sent, hlrc::Event::fetch_overtaken, hlrc::Event::cache_shed,
-                                  hlrc::Event::page_evicted, hlrc::Event::page_pushed, hlrc::Event::home_moved}) {
+                                  hlrc::Event::page_evicted, hlrc::Event::page_pushed, hlrc::Event::home_moved, hlrc::Event::page_updated}) {
     outcome.events[event] = simulation.times(event);
   }
   return outcome;
