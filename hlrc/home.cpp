@@ -100,15 +100,9 @@ base::WireWriter Protocol::hand_out(NodeId to, std::span<const PageId> pages) {
   const bool holds_references = hold_references(pages);
   std::vector<PageId> to_protect;
   for (const PageId id : pages) {
-    Page& page = pages_[id];
-    page.handed_out |= pages_.is_own(id);
-    // Unless there is a cut, a dirty page may stay writable, since its notice is still to come. Its twin must not call
-    // that off: the copy could catch a value that is later changed back.
-    if (page.dirty && !holds_references) {
-      page.twin = 0;
-    } else if (pages_.protection(id) == Protection::write) {
-      to_protect.push_back(id);
-    }
+    pages_[id].handed_out |= pages_.is_own(id);
+    // Unless there is a cut, a dirty page may stay writable, since its notice is still to come.
+    if (pages_.protection(id) == Protection::write && (holds_references || !pages_[id].dirty)) to_protect.push_back(id);
   }
   fill_gaps(to_protect, [&](PageId id) { return may_protect_needlessly(id); });
   pages_.protect(to_protect, Protection::read);
@@ -117,6 +111,7 @@ base::WireWriter Protocol::hand_out(NodeId to, std::span<const PageId> pages) {
 
   base::WireWriter out = start_pages(pages.size());
   for (const PageId id : pages) {
+    pages_[id].twin = 0;  // The copy could catch a value that is later changed back.
     out.put(id);
     pages_[id].served_blank = !write_page(id, out);
     pages_[id].current_at |= only(to);

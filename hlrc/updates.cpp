@@ -113,6 +113,7 @@ void Protocol::install_updates(NodeId from, base::WireReader& in, std::vector<Wr
     if (!is_recent || pages_.home(id) != from || pages_.protection(id) != Protection::read || page.kind != kind) continue;
     image.store_into(words_of(id));
     page.watched = false;
+    list_for_eviction(id);
     updated.push_back(id);
   }
   host_.count(Event::page_updated, updated.size());

@@ -100,6 +100,15 @@ class TwoNodes : public testing::Test {
     node.protocol().publish();
     deliver();
   }
+  /// So many that the next fetches are not prompt, and earn no updates. Uses the last page.
+  void pass_intervals() {
+    const PageId last{kGeometry.pages_per_slice - 1};
+    for (int interval = 0; interval < 3; ++interval) {
+      home.protocol().watch({last, 1});
+      ++at(home, raw(last), Protection::write);
+      publish(home);
+    }
+  }
   SimulatedNode::Surroundings surroundings() {
     return {[this](NodeId to, base::Bytes message) { in_flight_.emplace_back(to, std::move(message)); },
             [this] { meanwhile(); }};
@@ -139,6 +148,7 @@ TEST_F(TwoNodes, RepeatedMissesBecomeOneFetchAndUnusedPagesDropOut) {
   const auto round = [&](std::uint32_t pages_read) {
     for (std::uint32_t page = 0; page < 60; page += 3) ++at(home, page, Protection::write);
     publish(home);
+    pass_intervals();
     faults = 0;
     const std::uint64_t before = other.times(Event::page_fetched);
     for (std::uint32_t page = 0; page < 3 * pages_read; page += 3) {
@@ -151,6 +161,25 @@ TEST_F(TwoNodes, RepeatedMissesBecomeOneFetchAndUnusedPagesDropOut) {
   EXPECT_EQ(faults, 1U);
   for (int warm_up = 0; warm_up < 70; ++warm_up) round(2);
   EXPECT_EQ(round(2), 2U);
+}
+
+TEST_F(TwoNodes, ASteadyReaderIsUpdatedUntilItStopsReading) {
+  const auto rounds = [&](int count, bool reads) {
+    faults = 0;
+    const std::uint64_t before = other.times(Event::page_updated);
+    for (int round = 0; round < count; ++round) {
+      const std::uint8_t value = ++at(home, 0, Protection::write);
+      publish(home);
+      if (reads) EXPECT_EQ(at(other, 0, Protection::read), value);
+    }
+    return other.times(Event::page_updated) - before;
+  };
+  rounds(100, true);
+  EXPECT_GE(rounds(100, true), 98U);
+  EXPECT_LE(faults, 4U);
+  rounds(64, false);
+  EXPECT_EQ(rounds(100, false), 0U);
+  EXPECT_EQ(faults, 0U);
 }
 
 TEST_F(TwoNodes, TheHomeMovesToASteadyWriter) {
