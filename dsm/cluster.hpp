@@ -121,6 +121,7 @@ class Cluster final : hlrc::Host {
   std::atomic<bool> is_started_ = false;
   std::atomic<bool> stopping_ = false;
   int wake_descriptor_;
+  bool failed_to_arm_ = false;  // Since the protocol thread last worked or slept.
 
   ProtocolMutex mutex_{space_};
   Transport transport_;

@@ -62,8 +62,10 @@ void Cluster::run() {
 bool Cluster::timed_work() {
   const auto start = Clock::now();
   const bool worked = work(Place::ordinary_code);
-  if (worked) base::record({base::Activity::handler, start, Clock::now(), 0});
-  return worked;
+  if (!worked) return false;
+  base::record({base::Activity::handler, start, Clock::now(), 0});
+  failed_to_arm_ = false;
+  return true;
 }
 
 bool Cluster::work(Place place) {
@@ -208,11 +210,12 @@ void Cluster::sleep() {
   }
   if (receiver_lock) receiver_lock.unlock();
   if (!stands_by && !transport_.arm()) {
-    const bool has_transfers = transport_.has_transfers();
+    const bool awaits_peer = transport_.has_transfers() || std::exchange(failed_to_arm_, true);
     lock.unlock();
-    if (has_transfers) std::this_thread::yield();  // UCX may be waiting for a peer that needs this core.
+    if (awaits_peer) std::this_thread::yield();  // The peer may need this core.
     return;
   }
+  failed_to_arm_ = false;
   rest_ = stands_by ? Rest::standing_by : Rest::until_event;
   lock.unlock();
 

@@ -29,6 +29,8 @@ ucp_context_h open_context(bool several_hosts) {
   if (!several_hosts) {
     if (std::getenv("UCX_TLS") == nullptr) set_unless_user_did(config, "WARN_INVALID_CONFIG", "n");
     set_unless_user_did(config, "NET_DEVICES", "lo");
+    // A rendezvous saves a copy, but its acknowledgement wakes the sender again.
+    set_unless_user_did(config, "RNDV_THRESH", "96k");
   }
   const ucp_params_t parameters{.field_mask = UCP_PARAM_FIELD_FEATURES,
                                 .features = UCP_FEATURE_AM | UCP_FEATURE_WAKEUP};

@@ -28,7 +28,7 @@ void Protocol::start_fetch(PageId page) {
     set_fetching(plan.fillers);
     set_fetching(plan.neighbours);
     base::WireWriter out;
-    out.put(page).put_all<PageId>(wanted_pages(plan)).put_all<PageId>(plan.neighbours);
+    out.put(page).put_all<PageId>(wanted_pages(plan)).put(plan.is_dense).put_all<PageId>(plan.neighbours);
     transmit(plan.home, MessageKind::fetch, false, std::move(out));
     peers_[raw(plan.home)].fetches.emplace_back(std::move(plan));
   }
@@ -72,6 +72,7 @@ void Protocol::install_fetched(NodeId from, base::WireReader& in) {
     if (!is_valid) {
       host_.count(Event::fetch_overtaken, 1);
     } else if (std::ranges::binary_search(plan.neighbours, id)) {
+      if (pages_[id].kind != PageKind::references) forecast_.on_readable(id);
       readable.push_back(id);
     } else if (plan.is_trusted && id != plan.stream.first) {
       forecast_.on_fetched_with(id, plan);

@@ -13,6 +13,7 @@ constexpr std::uint32_t kStreamDivisor = 3;
 constexpr std::uint32_t kLongestGap = 256;
 constexpr std::uint32_t kNearPages = 16;
 constexpr std::uint32_t kFarPages = 64;
+constexpr std::uint32_t kUsedInDenseGroup = 2;
 
 constexpr std::size_t kListedPerPhase = 512;
 
@@ -61,7 +62,7 @@ std::vector<ReadPlan> Forecast::plan_fetches(PageId page) {
   ReadPlan first{home, stream_from(page, &Habits::read_stream, Protection::read,
                                    [&](PageId next) { return is_fetchable(next, home); })};
   if (pages_[page].habits.uses == 0) {
-    first.neighbours = unseen_neighbours(first.stream);
+    add_unseen_neighbours(first);
     return {first};
   }
   const std::vector<PageId> companions = companions_of(first.stream);
@@ -120,25 +121,32 @@ void Forecast::add_fillers(ReadPlan& plan) const {
   }
 }
 
-// The wider group is taken once a quarter of it is in use.
-std::vector<PageId> Forecast::unseen_neighbours(PageRun stream) const {
-  const PageRun slice = pages_.slice_around(stream.first);
-  const auto group_of = [&](std::uint32_t size) { return PageRun{PageId{raw(stream.first) / size * size}, size}; };
-  std::uint32_t readable = 0;
-  PageRun group = group_of(kFarPages);
-  for (PageId page = group.first; page < group.end(); ++page) {
-    readable += slice.contains(page) && pages_.protection(page) != Protection::none;
-  }
-  if (readable < kFarPages / 4) group = group_of(std::min(kNearPages, batch_pages_));
+// Of the aligned groups around the page, the wider is taken once a quarter of it is in use.
+Forecast::Group Forecast::group_around(PageId page, Protection in_use) const {
+  const PageRun slice = pages_.slice_around(page);
+  const auto group_of = [&](std::uint32_t size) {
+    const PageId first = std::max(PageId{raw(page) / size * size}, slice.first);
+    return PageRun{first, std::min(size, raw(slice.end()) - raw(first))};
+  };
+  const auto used_in = [&](PageRun group) {
+    std::uint32_t used = 0;
+    for (PageId other = group.first; other < group.end(); ++other) used += pages_.protection(other) >= in_use;
+    return used;
+  };
+  if (const PageRun far = group_of(kFarPages); used_in(far) >= kFarPages / 4) return {far, true};
+  const PageRun near = group_of(std::min(kNearPages, batch_pages_));
+  return {near, used_in(near) >= kUsedInDenseGroup};
+}
 
-  std::vector<PageId> unseen;
-  for (PageId page = group.first; page < group.end() && stream.count + unseen.size() < batch_pages_; ++page) {
-    if (slice.contains(page) && !stream.contains(page) && !pages_[page].has_bytes &&
-        is_fetchable(page, pages_.home(stream.first))) {
-      unseen.push_back(page);
+void Forecast::add_unseen_neighbours(ReadPlan& plan) const {
+  const Group group = group_around(plan.stream.first, Protection::read);
+  plan.is_dense = group.is_dense;
+  for (PageId page = group.pages.first; page < group.pages.end(); ++page) {
+    if (plan.stream.count + plan.neighbours.size() < batch_pages_ && !plan.stream.contains(page) &&
+        !pages_[page].has_bytes && is_fetchable(page, plan.home)) {
+      plan.neighbours.push_back(page);
     }
   }
-  return unseen;
 }
 
 PageRun Forecast::plan_reveal(PageId page) {
@@ -154,6 +162,10 @@ std::vector<PageId> Forecast::plan_writes(PageId page) {
   if (const std::uint16_t phase = pages_[page].habits.write_phase; phase != 0) {
     gather_around(stream, batch_pages_, pages,
                   [&](PageId other) { return pages_[other].habits.write_phase == phase && is_openable(other); });
+  } else if (const Group group = group_around(page, Protection::write); group.is_dense) {
+    for (PageId other = group.pages.first; other < group.pages.end() && pages.size() < batch_pages_; ++other) {
+      if (pages_[other].habits.write_phase == 0 && is_openable(other) && !stream.contains(other)) pages.push_back(other);
+    }
   }
   return pages;
 }

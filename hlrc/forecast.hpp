@@ -17,8 +17,9 @@ struct ReadPlan {
   std::vector<PageId> companions;
   /// In short gaps between trusted companions, which then take one change of protection.
   std::vector<PageId> fillers;
-  /// Never seen here, and worth having only if they hold objects, whose readers jump about.
+  /// Never seen here. Worth having if they hold objects, whose readers jump about, or if the accesses are dense.
   std::vector<PageId> neighbours;
+  bool is_dense = false;
   /// The group as a whole has proved itself, though its edges may shift from one time to the next.
   bool is_trusted = false;
   /// The faulting page's, once it has arrived.
@@ -50,6 +51,12 @@ class Forecast {
   void next_read_phase();
 
  private:
+  struct Group {
+    PageRun pages;
+    /// Enough of it is in use to expect the rest.
+    bool is_dense;
+  };
+
   template <typename Fits>
   PageRun stream_from(PageId first, std::uint16_t Habits::* length, Protection opened, Fits fits);
   template <typename Belongs>
@@ -58,7 +65,8 @@ class Forecast {
   void join_read_phase(PageId page);
   bool is_fetchable(PageId page) const;
   bool is_fetchable(PageId page, NodeId home) const { return is_fetchable(page) && pages_.home(page) == home; }
-  std::vector<PageId> unseen_neighbours(PageRun stream) const;
+  Group group_around(PageId page, Protection in_use) const;
+  void add_unseen_neighbours(ReadPlan& plan) const;
 
   PageTable& pages_;
   std::uint32_t batch_pages_;
