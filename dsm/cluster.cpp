@@ -19,7 +19,7 @@ base::Counter event_counters[] = {base::Counter("page_fetches"),      base::Coun
                                   base::Counter("fetches_overtaken"), base::Counter("cache_sheds"),
                                   base::Counter("pages_evicted"),     base::Counter("pages_with_tokens"),
                                   base::Counter("homes_moved"),       base::Counter("array_diffs_sent"),
-                                  base::Counter("array_bytes_sent"), base::Counter("pages_updated")};
+                                  base::Counter("array_bytes_sent"),  base::Counter("pages_updated")};
 base::Counter bytes_sent("bytes_sent");
 base::Counter messages("messages_sent");
 base::Counter page_faults("page_faults");

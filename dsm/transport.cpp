@@ -80,7 +80,8 @@ Transport::~Transport() {
 
 void Transport::send(NodeId to, std::int64_t now, base::Bytes bytes) {
   Peer& peer = peers_[raw(to)];
-  auto transfer = std::make_unique<Transfer<base::Bytes>>(*this, Header{peer.sent++, now, raw(self_)}, std::move(bytes));
+  auto transfer =
+      std::make_unique<Transfer<base::Bytes>>(*this, Header{peer.sent++, now, raw(self_)}, std::move(bytes));
   ucp_request_param_t parameters{.op_attr_mask = UCP_OP_ATTR_FIELD_CALLBACK | UCP_OP_ATTR_FIELD_USER_DATA};
   parameters.cb.send = on_sent;
   parameters.user_data = transfer.get();
@@ -118,7 +119,8 @@ void Transport::pull(const Header& header, void* descriptor, std::size_t size) {
   ucp_request_param_t parameters{.op_attr_mask = UCP_OP_ATTR_FIELD_CALLBACK | UCP_OP_ATTR_FIELD_USER_DATA};
   parameters.cb.recv_am = on_pulled;
   parameters.user_data = transfer.get();
-  ucs_status_ptr_t request = ucp_am_recv_data_nbx(worker_, descriptor, transfer->content.bytes.get(), size, &parameters);
+  ucs_status_ptr_t request =
+      ucp_am_recv_data_nbx(worker_, descriptor, transfer->content.bytes.get(), size, &parameters);
   if (!UCS_PTR_IS_PTR(request)) {
     check_transfer(UCS_PTR_STATUS(request));
     return accept(header, std::move(transfer->content));

@@ -77,7 +77,9 @@ std::vector<ReadPlan> Forecast::plan_fetches(PageId page) {
     };
     auto plan = std::ranges::find_if(plans, has_room);
     if (plan == plans.end()) {
-      plan = plans.insert(plan, {.home = pages_.home(companion), .stream = {page, 0}, .is_trusted = first.is_trusted, .uses = first.uses});
+      plan = plans.insert(
+          plan,
+          {.home = pages_.home(companion), .stream = {page, 0}, .is_trusted = first.is_trusted, .uses = first.uses});
     }
     plan->companions.push_back(companion);
   }
@@ -164,7 +166,8 @@ std::vector<PageId> Forecast::plan_writes(PageId page) {
                   [&](PageId other) { return pages_[other].habits.write_phase == phase && is_openable(other); });
   } else if (const Group group = group_around(page, Protection::write); group.is_dense) {
     for (PageId other = group.pages.first; other < group.pages.end() && pages.size() < batch_pages_; ++other) {
-      if (pages_[other].habits.write_phase == 0 && is_openable(other) && !stream.contains(other)) pages.push_back(other);
+      if (pages_[other].habits.write_phase == 0 && is_openable(other) && !stream.contains(other))
+        pages.push_back(other);
     }
   }
   return pages;

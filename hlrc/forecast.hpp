@@ -28,8 +28,10 @@ struct ReadPlan {
 
 class Forecast {
  public:
-  Forecast(PageTable& pages, const Limits& limits) : pages_(pages), batch_pages_(limits.batch_pages),
- most_in_flight_(std::clamp<std::size_t>(limits.cached_pages / 4, batch_pages_, 4 * batch_pages_)) {}
+  Forecast(PageTable& pages, const Limits& limits)
+      : pages_(pages),
+        batch_pages_(limits.batch_pages),
+        most_in_flight_(std::clamp<std::size_t>(limits.cached_pages / 4, batch_pages_, 4 * batch_pages_)) {}
 
   /// For a fault on an invalid page. The fetches are to run side by side.
   std::vector<ReadPlan> plan_fetches(PageId page);

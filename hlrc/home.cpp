@@ -76,9 +76,10 @@ bool Protocol::may_protect_needlessly(PageId page) const {
 void Protocol::serve_fetch(NodeId from, base::WireReader& in) {
   const auto touched = checked(in.get<PageId>());
   std::vector<PageId> pages = in.get_all<PageId>();
-  COJVM_CHECK(pages.empty() || pages[0] != touched || (pages_.is_home(touched) && pages_[touched].kind != PageKind::unused),
-              "node {} touched address {:#x}, where there is no object", raw(from),
-              geometry_.base_address + std::uint64_t{raw(touched)} * geometry_.page_bytes);
+  COJVM_CHECK(
+      pages.empty() || pages[0] != touched || (pages_.is_home(touched) && pages_[touched].kind != PageKind::unused),
+      "node {} touched address {:#x}, where there is no object", raw(from),
+      geometry_.base_address + std::uint64_t{raw(touched)} * geometry_.page_bytes);
   const bool is_dense = in.get<std::uint8_t>() != 0;
   for (const PageId neighbour : in.get_all<PageId>()) {
     if (pages_[checked(neighbour)].kind == PageKind::references || is_dense) pages.push_back(neighbour);

@@ -51,7 +51,8 @@ void PageImage::copy_to(std::span<std::uint8_t> page) const {
 void PageImage::store_into(std::span<std::uint64_t> page) const {
   for (std::size_t index = 0; index < page.size(); ++index) {
     std::uint64_t word = 0;
-    if (const std::size_t at = index * kWordBytes - offset; at < bytes.size()) std::memcpy(&word, &bytes[at], kWordBytes);
+    if (const std::size_t at = index * kWordBytes - offset; at < bytes.size())
+      std::memcpy(&word, &bytes[at], kWordBytes);
     __atomic_store_n(&page[index], word, __ATOMIC_RELAXED);
   }
 }

@@ -15,8 +15,8 @@ void for_each_node(std::uint64_t nodes, Visit visit) {
 
 void Tokens::request(TokenKey key, Right right) { post(host_.manager_of(key), MessageKind::request, key, right); }
 
-void Tokens::surrender(TokenKey key, base::ByteView cargo) {
-  post(host_.manager_of(key), MessageKind::surrender, key, Right::none, cargo);
+void Tokens::surrender(TokenKey key, Right held, base::ByteView cargo) {
+  post(host_.manager_of(key), MessageKind::surrender, key, held, cargo);
 }
 
 void Tokens::post(NodeId to, MessageKind kind, TokenKey key, Right right, base::ByteView rest) {
@@ -49,7 +49,7 @@ void Tokens::receive(NodeId from, base::ByteView message) {
     case MessageKind::recall:
       return host_.recalled(key, right);
     case MessageKind::surrender:
-      return on_surrender(key, from, in.rest());
+      return on_surrender(key, from, right, in.rest());
     case MessageKind::grant:
       return host_.granted(key, right, in.rest());
     case MessageKind::forget:
@@ -61,37 +61,45 @@ void Tokens::receive(NodeId from, base::ByteView message) {
 
 void Tokens::on_request(TokenKey key, Request request) {
   Entry& entry = directory_.try_emplace(key, Entry{.holders = only(self_)}).first->second;
+  entry.is_migratory |= (entry.holders & only(request.node)) != 0 && std::popcount(entry.holders) == 2;
   entry.requests.push_back(request);
   serve(key, entry);
 }
 
-void Tokens::on_surrender(TokenKey key, NodeId from, base::ByteView cargo) {
+void Tokens::on_surrender(TokenKey key, NodeId from, Right held, base::ByteView cargo) {
   const auto found = directory_.find(key);
   COJVM_CHECK(found != directory_.end() && (found->second.awaited & only(from)) != 0,
               "node {} surrendered token {:#x} unasked", raw(from), raw(key));
   Entry& entry = found->second;
   entry.awaited &= ~only(from);
   entry.exclusive = false;
-  if (entry.requests.front().right == Right::write) entry.holders &= ~only(from);
+  Right& wanted = entry.requests.front().right;
+  if (wanted != Right::read) entry.holders &= ~only(from);
+  if (held == Right::reserved) entry.is_migratory = false;
+  if (wanted == Right::reserved && !entry.is_migratory) wanted = Right::read;
   entry.cargo.assign(cargo.begin(), cargo.end());
   serve(key, entry);
 }
 
 void Tokens::serve(TokenKey key, Entry& entry) {
   while (entry.awaited == 0 && !entry.requests.empty()) {
+    if (Right& wanted = entry.requests.front().right; wanted == Right::read && entry.exclusive && entry.is_migratory) {
+      wanted = Right::reserved;
+    }
     const auto [node, right] = entry.requests.front();
-    if (right == Right::write || entry.exclusive) entry.awaited = entry.holders & ~only(node);
-    const Right keep = right == Right::write ? Right::none : Right::read;
+    if (right != Right::read || entry.exclusive) entry.awaited = entry.holders & ~only(node);
+    const Right keep = right == Right::read ? Right::read : Right::none;
     for_each_node(entry.awaited, [&](NodeId holder) { post(holder, MessageKind::recall, key, keep); });
     if (entry.awaited != 0) return;
 
     entry.requests.erase(entry.requests.begin());
     entry.holders |= only(node);
-    entry.exclusive = right == Right::write;
+    entry.exclusive = right != Right::read;
     post(node, MessageKind::grant, key, right, entry.cargo);
     entry.cargo.clear();
   }
-  if (entry.requests.empty() && entry.exclusive && entry.holders == only(self_)) directory_.erase(key);
+  if (entry.requests.empty() && entry.exclusive && entry.holders == only(self_) && !entry.is_migratory)
+    directory_.erase(key);
 }
 
 void Tokens::forget(const std::function<bool(TokenKey)>& is_dead) {

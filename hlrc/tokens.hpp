@@ -14,7 +14,13 @@
 namespace cojvm::hlrc {
 
 enum class TokenKey : std::uint64_t {};
-enum class Right : std::uint8_t { none, read, write };
+enum class Right : std::uint8_t {
+  none,
+  read,
+  /// Granted for a read, since a write tends to follow. The holder may go on to `write` without asking.
+  reserved,
+  write,
+};
 
 class TokenHost {
  public:
@@ -41,7 +47,8 @@ class Tokens {
 
   /// For a right that this node lacks, and at most once until the grant.
   void request(TokenKey key, Right right);
-  void surrender(TokenKey key, base::ByteView cargo);
+  /// `held` is the right that the node had until the recall.
+  void surrender(TokenKey key, Right held, base::ByteView cargo);
   void receive(NodeId from, base::ByteView message);
   /// Handles the messages that this node has sent to itself.
   void deliver_local();
@@ -62,13 +69,14 @@ class Tokens {
     NodeSet holders = 0;
     NodeSet awaited = 0;  ///< Recalled on behalf of the first request.
     bool exclusive = true;
+    bool is_migratory = false;  ///< One node after the other reads and then writes.
     std::vector<Request> requests;
     base::Bytes cargo;
   };
 
   void post(NodeId to, MessageKind kind, TokenKey key, Right right, base::ByteView rest = {});
   void on_request(TokenKey key, Request request);
-  void on_surrender(TokenKey key, NodeId from, base::ByteView cargo);
+  void on_surrender(TokenKey key, NodeId from, Right held, base::ByteView cargo);
   void serve(TokenKey key, Entry& entry);
 
   NodeId self_;

@@ -110,7 +110,8 @@ void Protocol::install_updates(NodeId from, base::WireReader& in, std::vector<Wr
     Page& page = pages_[id];
     const auto kind = in.get<PageKind>();
     const PageImage image = PageImage::read(in, geometry_.page_bytes);
-    if (!is_recent || pages_.home(id) != from || pages_.protection(id) != Protection::read || page.kind != kind) continue;
+    if (!is_recent || pages_.home(id) != from || pages_.protection(id) != Protection::read || page.kind != kind)
+      continue;
     image.store_into(words_of(id));
     page.watched = false;
     list_for_eviction(id);

@@ -15,6 +15,9 @@ namespace {
 
 using hlrc::Right;
 
+// In an entry, beside the bits that the fast paths test.
+constexpr std::uint8_t kReserved = block::kAttention << 1;
+
 void membarrier(int command) {
   if (syscall(SYS_membarrier, command, 0, 0) != 0) {
     base::fatal("several nodes need the membarrier system call: {}", std::strerror(errno));
@@ -32,11 +35,12 @@ AccessTable::AccessTable(const SideTables& tables, TokenService& tokens, threads
 Right AccessTable::right_at(std::uintptr_t address) const {
   const std::uint8_t rights = tables_.block_at(address) ^ tables_.first_rights(address);
   if ((rights & block::kMayWrite) != 0) return Right::write;
+  if ((rights & kReserved) != 0) return Right::reserved;
   return (rights & block::kMayRead) != 0 ? Right::read : Right::none;
 }
 
 void AccessTable::set_entry(std::uintptr_t address, Right right, bool attention) {
-  constexpr std::uint8_t kRights[] = {0, block::kMayRead, block::kAllRights};
+  constexpr std::uint8_t kRights[] = {0, block::kMayRead, block::kMayRead | kReserved, block::kAllRights};
   tables_.block_at(address) =
       (kRights[raw(right)] ^ tables_.first_rights(address)) | (attention ? block::kAttention : 0);
 }
@@ -46,6 +50,8 @@ void AccessTable::begin(threads::Thread& thread, std::uintptr_t address, Access 
   Waiter waiter{thread, address, access == Access::write ? Right::write : Right::read};
   const base::ScopedActivity activity(base::Activity::lock, address);
   TokenService::Section section(tokens_);
+  if (right_at(start) == Right::reserved && access == Access::write)
+    tables_.block_at(start) ^= kReserved | block::kMayWrite;
   if (right_at(start) >= waiter.right) return;
   thread.access_in_flight = nullptr;
   blocks_[start].waiters.push_back(&waiter);
@@ -59,7 +65,7 @@ void AccessTable::end(const void* entry) {
   const auto found = blocks_.find(start);
   if (found == blocks_.end()) return;
   if (std::exchange(found->second.unused, false)) {
-    tokens_.first_use_ended(TokenKind::block, start, right_at(start) == Right::write);
+    tokens_.first_use_ended(TokenKind::block, start, right_at(start) >= Right::reserved);
   }
   settle(start);
 }
@@ -69,6 +75,8 @@ void AccessTable::granted(std::uintptr_t address, Right right, base::ByteView /*
   Block& block = blocks_[address];
   block.requested = false;
   block.unused = true;
+  const auto writes = [](const Waiter* waiter) { return waiter->right == Right::write; };
+  if (right == Right::reserved && std::ranges::any_of(block.waiters, writes)) right = Right::write;
   set_entry(address, right, true);
   std::erase_if(block.waiters, [&](Waiter* waiter) {
     if (waiter->right > right) return false;
@@ -82,7 +90,7 @@ void AccessTable::granted(std::uintptr_t address, Right right, base::ByteView /*
 
 // After the barrier, an access either is seen in flight and will see the attention bit, or will see the lesser right.
 void AccessTable::recalled(std::uintptr_t address, Right keep) {
-  blocks_[address].recalled = true;
+  blocks_[address].recalled = right_at(address);
   set_entry(address, keep, true);
   membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED);
   settle(address);
@@ -93,8 +101,7 @@ void AccessTable::forgotten(std::uintptr_t address) { tables_.block_at(address) 
 void AccessTable::settle(std::uintptr_t address) {
   Block& block = blocks_[address];
   if (block.recalled && !threads_.has_access_in_flight(&tables_.block_at(address))) {
-    block.recalled = false;
-    tokens_.surrender(TokenKind::block, address, {});
+    tokens_.surrender(TokenKind::block, address, *std::exchange(block.recalled, std::nullopt), {});
   }
   if (!block.waiters.empty() && !std::exchange(block.requested, true)) {
     tokens_.request(TokenKind::block, address, std::ranges::max(block.waiters, {}, &Waiter::right)->right);

@@ -25,8 +25,8 @@ class AccessTable final : TokenHolder {
   struct Block {
     std::vector<Waiter*> waiters;
     bool requested = false;
-    bool unused = false;  ///< Since the grant.
-    bool recalled = false;
+    bool unused = false;                  ///< Since the grant.
+    std::optional<hlrc::Right> recalled;  ///< The right that was held until then.
   };
 
   void granted(std::uintptr_t address, hlrc::Right right, base::ByteView cargo) override;

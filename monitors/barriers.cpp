@@ -16,7 +16,8 @@ bool await_signal(threads::Thread& thread, const Barriers::Patience* patience) {
     return true;
   }
   if (thread.await_signal_interruptibly(patience->deadline)) return true;
-  return !patience->is_interrupted() && !(patience->deadline && std::chrono::steady_clock::now() >= *patience->deadline);
+  return !patience->is_interrupted() &&
+         !(patience->deadline && std::chrono::steady_clock::now() >= *patience->deadline);
 }
 
 }  // namespace

@@ -204,7 +204,8 @@ bool MonitorTable::try_surrender(std::uintptr_t object, Record& record, std::uin
   if (!tables_.lock_word_at(object).compare_exchange_strong(word, word ^ kMoved)) return false;
   record.recalled = false;
   record.turns_since_recall = 0;
-  tokens_.surrender(TokenKind::monitor, object, base::WireWriter().put_all<WaitTicket>(record.wait_set).view());
+  tokens_.surrender(TokenKind::monitor, object, hlrc::Right::write,
+                    base::WireWriter().put_all<WaitTicket>(record.wait_set).view());
   record.wait_set.clear();
   return true;
 }

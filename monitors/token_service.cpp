@@ -28,8 +28,8 @@ void TokenService::request(TokenKind kind, std::uintptr_t address, hlrc::Right r
   tokens_.request(key_of(kind, address), right);
 }
 
-void TokenService::surrender(TokenKind kind, std::uintptr_t address, base::ByteView cargo) {
-  tokens_.surrender(key_of(kind, address), cargo);
+void TokenService::surrender(TokenKind kind, std::uintptr_t address, hlrc::Right held, base::ByteView cargo) {
+  tokens_.surrender(key_of(kind, address), held, cargo);
 }
 
 void TokenService::first_use_ended(TokenKind kind, std::uintptr_t address, bool linger) {

@@ -59,7 +59,7 @@ class TokenService final : hlrc::TokenHost {
 
   // These are called within a Section.
   void request(TokenKind kind, std::uintptr_t address, hlrc::Right right);
-  void surrender(TokenKind kind, std::uintptr_t address, base::ByteView cargo);
+  void surrender(TokenKind kind, std::uintptr_t address, hlrc::Right held, base::ByteView cargo);
   /// With `linger`, the token stays a little longer for further uses. May call the holder's `recalled`.
   void first_use_ended(TokenKind kind, std::uintptr_t address, bool linger);
   void tell(NodeId to, TokenKind kind, base::Bytes message);

@@ -111,7 +111,9 @@ class TwoNodes : public testing::Test {
   }
   SimulatedNode::Surroundings surroundings() {
     return {[this](NodeId to, base::Bytes message) { in_flight_.emplace_back(to, std::move(message)); },
-            [this] { meanwhile(); }};
+            [this] { meanwhile(); },
+            {},
+            [](TokenKey) { return PageId{0}; }};
   }
 
   SimulatedNode home{kGeometry, {}, NodeId{0}, Sabotage::none, surroundings()};
@@ -180,6 +182,31 @@ TEST_F(TwoNodes, ASteadyReaderIsUpdatedUntilItStopsReading) {
   rounds(64, false);
   EXPECT_EQ(rounds(100, false), 0U);
   EXPECT_EQ(faults, 0U);
+}
+
+TEST_F(TwoNodes, DenseFirstMissesTakeWholeGroups) {
+  for (std::uint32_t page = 0; page < 63; ++page) at(home, page, Protection::write) = 1;
+  for (std::uint32_t page = 62; page > 0; page -= 2) ++at(other, page, Protection::write);
+  EXPECT_LE(faults, 12U);
+}
+
+TEST_F(TwoNodes, AReadReservesATokenWhileWritesFollow) {
+  constexpr TokenKey kKey{0};
+  const auto use = [&](SimulatedNode& node, Right right) {
+    while (!node.try_use(kKey, right)) deliver();
+    node.end_use(kKey);
+    return node.right_to(kKey);
+  };
+  EXPECT_EQ(use(other, Right::read), Right::read);
+  use(other, Right::write);
+  EXPECT_EQ(use(home, Right::read), Right::reserved);
+  EXPECT_EQ(other.right_to(kKey), Right::none);
+  EXPECT_TRUE(home.try_use(kKey, Right::write));
+  home.end_use(kKey);
+  EXPECT_EQ(use(other, Right::read), Right::reserved);
+  EXPECT_EQ(use(home, Right::read), Right::read);
+  EXPECT_EQ(use(other, Right::read), Right::read);
+  EXPECT_EQ(home.right_to(kKey), Right::read);
 }
 
 TEST_F(TwoNodes, TheHomeMovesToASteadyWriter) {

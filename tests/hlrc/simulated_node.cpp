@@ -113,6 +113,7 @@ SimulatedNode::Token& SimulatedNode::token(TokenKey key) {
 
 bool SimulatedNode::try_use(TokenKey key, Right right) {
   Token& held = token(key);
+  if (held.right == Right::reserved) held.right = std::max(held.right, right);
   if (held.right < right && !std::exchange(held.requested, true)) {
     tokens_.request(key, right);
     tokens_.deliver_local();
@@ -147,8 +148,7 @@ void SimulatedNode::recalled(TokenKey key, Right keep) {
 void SimulatedNode::answer_recall(TokenKey key) {
   Token& held = token(key);
   if (!held.recall || held.users != 0 || held.unused) return;
-  held.right = *std::exchange(held.recall, std::nullopt);
-  tokens_.surrender(key, {});
+  tokens_.surrender(key, std::exchange(held.right, *std::exchange(held.recall, std::nullopt)), {});
 }
 
 }  // namespace cojvm::test

@@ -210,7 +210,7 @@ class Simulation {
   void check_exclusion(unsigned user, const Step& step) {
     for (unsigned node = 0; node < geometry_.nodes; ++node) {
       if (node != user &&
-          nodes_[node]->right_to(step.key) >= (step.right == Right::write ? Right::read : Right::write)) {
+          nodes_[node]->right_to(step.key) >= (step.right == Right::write ? Right::read : Right::reserved)) {
         throw Violation(fmt::format("nodes {} and {} both have token {}", user, node, raw(step.key)));
       }
     }
@@ -294,8 +294,9 @@ Outcome simulate(std::uint64_t seed, Sabotage sabotage) {
   } catch (const Violation& violation) {
     outcome.violation = violation.what();
   }
-  for (const hlrc::Event event : {hlrc::Event::diff_sent, hlrc::Event::fetch_overtaken, hlrc::Event::cache_shed,
-                                  hlrc::Event::page_evicted, hlrc::Event::page_pushed, hlrc::Event::home_moved, hlrc::Event::page_updated}) {
+  for (const hlrc::Event event :
+       {hlrc::Event::diff_sent, hlrc::Event::fetch_overtaken, hlrc::Event::cache_shed, hlrc::Event::page_evicted,
+        hlrc::Event::page_pushed, hlrc::Event::home_moved, hlrc::Event::page_updated}) {
     outcome.events[event] = simulation.times(event);
   }
   return outcome;
