@@ -23,7 +23,8 @@ using Clock = std::chrono::steady_clock;
 
 /// For each step of ending a job: mpirun does it unasked, after SIGTERM, or is killed.
 constexpr std::chrono::seconds kTimeToEnd{2};
-constexpr unsigned kLeastSecondsToStart = 60;
+/// On top of the time-out, for a start that hangs although no node can be called silent.
+constexpr unsigned kSecondsToStart = 30;
 
 int listen_for_nodes(const std::string& name) {
   const sockaddr_un address = socket_address(name);
@@ -60,7 +61,7 @@ class Job {
   Job(const Command& command, const std::filesystem::path& prefix, int handover_file)
       : options_(command.options),
         handover_file_(handover_file),
-        record_(options_.several_hosts),
+        record_(options_),
         mpirun_(command, {prefix / "bin/cojvm-node", std::string(kSocketFlag), socket_name_}, prefix, original_mask_) {}
 
   int run() {
@@ -74,15 +75,15 @@ class Job {
  private:
   struct Link {
     int socket;
-    int node;
     pid_t process;
+    std::optional<NodeId> node;  ///< Once it has said.
   };
 
-  unsigned seconds_to_start() const { return std::max(options_.node_timeout_seconds, kLeastSecondsToStart); }
+  unsigned seconds_to_start() const { return options_.node_timeout_seconds + kSecondsToStart; }
 
   /// Until the nodes watch each other, the launcher watches the clock.
   std::optional<Clock::time_point> next_deadline() const {
-    if (ends_by_ || record_.started_nodes() > 0 || options_.node_timeout_seconds == 0) return ends_by_;
+    if (ends_by_ || record_.has_started() || options_.node_timeout_seconds == 0) return ends_by_;
     return began_ + std::chrono::seconds(seconds_to_start());
   }
 
@@ -105,31 +106,35 @@ class Job {
     if (watched[kListener].revents != 0) accept_node();
     if (watched[kOutput].revents != 0 || watched[kLog].revents != 0) read_from_mpirun();
     if (watched[kSignals].revents != 0) on_signal();
-    if (record_.has_failure_report() && !has_hurried_ && !wait_status_) hurry_mpirun();
+    if (record_.has_failure() && !has_hurried_ && !wait_status_) hurry_mpirun();
   }
 
   void read_from_mpirun() {
     fmt::print(stderr, "{}", record_.take_output(mpirun_.output().take()));
-    const std::string news = mpirun_.log().take();
-    log_ += news;
-    if (!ends_by_ && !news.empty() && announces_abort(log_)) ends_by_ = Clock::now() + kTimeToEnd;
+    record_.take_log(mpirun_.log().take());
+    if (!ends_by_ && record_.is_aborting()) ends_by_ = Clock::now() + kTimeToEnd;
   }
 
   void accept_node() {
-    Link link{.socket = accept4(listener_, nullptr, nullptr, SOCK_CLOEXEC)};
-    const std::optional<pid_t> process = trusted_peer(link.socket);
-    if (!has_hurried_ && process &&
-        recv(link.socket, &link.node, sizeof(link.node), MSG_WAITALL) == sizeof(link.node) &&
-        send_descriptors(link.socket, {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO, handover_file_})) {
-      link.process = *process;
-      links_.push_back(link);
+    const int socket = accept4(listener_, nullptr, nullptr, SOCK_CLOEXEC);
+    const std::optional<pid_t> process = trusted_peer(socket);
+    if (!has_hurried_ && process) {
+      links_.push_back({socket, *process});
     } else {
-      close(link.socket);
+      close(socket);
     }
   }
 
+  /// Not part of accepting, as a node may freeze before it says its number.
+  bool greet(Link& link) const {
+    int number = 0;
+    if (recv(link.socket, &number, sizeof(number), MSG_DONTWAIT) != sizeof(number)) return false;
+    link.node = static_cast<NodeId>(number);
+    return send_descriptors(link.socket, {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO, handover_file_});
+  }
+
   const Link* first_node() const {
-    const auto found = std::ranges::find(links_, 0, &Link::node);
+    const auto found = std::ranges::find(links_, std::optional(kFirstNode), &Link::node);
     return found == links_.end() ? nullptr : &*found;
   }
 
@@ -144,9 +149,10 @@ class Job {
 
   /// The other nodes are left to mpirun at first, so that it finds the one that died and tells how.
   void on_link_event(std::size_t index) {
-    if (take_status()) return;
-    record_.note_departure(static_cast<NodeId>(links_[index].node));
-    close(links_[index].socket);
+    Link& link = links_[index];
+    if (link.node ? take_status() : greet(link)) return;
+    if (link.node) record_.note_departure(*link.node);
+    close(link.socket);
     links_.erase(links_.begin() + index);
     ends_by_ = ends_by_.value_or(Clock::now() + kTimeToEnd);
   }
@@ -177,17 +183,17 @@ class Job {
   }
 
   int conclude() const {
-    const std::optional<Casualty> casualty = find_casualty(log_);
+    const std::optional<Casualty> casualty = find_casualty(record_.log());
     const int signal = casualty ? casualty->signal : 0;
     // After a death mpirun sends the survivors SIGTERM, which the first node may take for the user's.
     const bool was_mpiruns_doing = casualty && status_ == kSignalStatusBase + SIGTERM && forwarded_signal_ != SIGTERM;
     if (status_ && !was_mpiruns_doing) {
-      if (!has_hurried_) fmt::print(stderr, "{}", without_banners(log_));
+      if (!has_hurried_) fmt::print(stderr, "{}", without_banners(record_.log()));
       return *status_;
     }
     if (signal == 0 || signal != forwarded_signal_) {
       const int mpirun_signal = WIFSIGNALED(*wait_status_) && !has_hurried_ ? WTERMSIG(*wait_status_) : 0;
-      fmt::print(stderr, "cojvm: {}\n", record_.explain_failure(log_, mpirun_signal));
+      fmt::print(stderr, "cojvm: {}\n", record_.explain_failure(mpirun_signal));
     }
     return casualty ? casualty->status : 1;
   }
@@ -201,7 +207,6 @@ class Job {
   const int signals_ = watch_signals(original_mask_);
   const Clock::time_point began_ = Clock::now();
   Mpirun mpirun_;
-  std::string log_;
   std::vector<Link> links_;
   std::optional<Clock::time_point> ends_by_;
   bool has_hurried_ = false;

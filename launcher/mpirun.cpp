@@ -35,6 +35,7 @@ Words common_options(unsigned nodes) {
   Words words{"-n", std::to_string(nodes), "--oversubscribe", "--bind-to", "none", "--stdin", "none"};
   add(words, {"--mca", "pml", "ob1", "--mca", "odls_base_sigkill_timeout", "0", "--mca", "mpi_yield_when_idle", "1"});
   add(words, {"--mca", "opal_signal", ""});  // Open MPI's report of a crash would know nothing of the VM's stacks.
+  add(words, {"--mca", "state_base_verbose", "1"});  // See is_state_trace.
   if (geteuid() == 0) add(words, {"--allow-run-as-root"});
   return words;
 }

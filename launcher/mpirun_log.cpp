@@ -33,6 +33,18 @@ std::optional<Casualty> find_casualty(const std::string& log) {
   return std::nullopt;
 }
 
+bool is_state_trace(const std::string& line) { return line.find("] ACTIVATE ") != std::string::npos; }
+
+std::optional<NodeId> traced_death(const std::string& line) {
+  const auto has = [&](const char* state) { return line.find(state) != std::string::npos; };
+  std::smatch match;
+  if (!(has("STATE ABORTED BY SIGNAL") || has("STATE EXITED WITH NON-ZERO STATUS")) ||
+      !std::regex_search(line, match, std::regex(R"(ACTIVATE PROC \[\[\d+,1\],(\d{1,2})\])"))) {
+    return std::nullopt;
+  }
+  return static_cast<NodeId>(std::stoi(match[1]));
+}
+
 bool announces_abort(const std::string& log) {
   return log.find("the job has been aborted") != std::string::npos || tells_of_unreachable_host(log) ||
          find_casualty(log);

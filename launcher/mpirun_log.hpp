@@ -22,7 +22,13 @@ struct Casualty {
 /// The first node or host that mpirun lost, if the log tells.
 std::optional<Casualty> find_casualty(const std::string& log);
 
-/// Whether mpirun has said that it gives the job up. It does not always exit then.
+/// mpirun is asked to trace its processes' states, because it can hang before its last words, which name the casualty,
+/// if a death interrupts a node's first contact with it.
+bool is_state_trace(const std::string& line);
+/// The node whose death such a line records.
+std::optional<NodeId> traced_death(const std::string& line);
+
+/// Whether mpirun has said that it gives the job up.
 bool announces_abort(const std::string& log);
 
 bool tells_of_unreachable_host(const std::string& log);

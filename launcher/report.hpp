@@ -3,6 +3,7 @@
 // What nodes tell cojvm-launch. A report is a marked line on the standard output that mpirun gave the node, since that
 // reaches the launcher from every host.
 
+#include <chrono>
 #include <optional>
 #include <string>
 
@@ -11,14 +12,15 @@
 namespace cojvm::launcher {
 
 inline constexpr char kReportMark = '\x1e';
+inline constexpr std::chrono::milliseconds kBeatPeriod{200};
 
 struct Report {
   enum class Kind : std::uint8_t {
-    arrived,  ///< The text is the node's host name.
+    waiting,  ///< Sent every kBeatPeriod until the node has started. The text is its host's name.
     started,  ///< The nodes have met, and watch each other from now on.
     failed,   ///< The text goes on from the node's name, to make a sentence.
   };
-  Kind kind = Kind::arrived;
+  Kind kind = Kind::waiting;
   NodeId node{};
   std::string text;
 };

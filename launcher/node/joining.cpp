@@ -15,6 +15,13 @@
 namespace cojvm::launcher {
 namespace {
 
+/// Known before MPI_Init, which waits for all nodes.
+int own_rank() {
+  const char* rank = std::getenv("OMPI_COMM_WORLD_RANK");
+  if (rank == nullptr) base::fatal("several nodes need the mpirun of Open MPI 4; install Debian's openmpi-bin");
+  return std::atoi(rank);
+}
+
 int connect_to_launcher(std::string_view name) {
   const int link = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
   const sockaddr_un address = socket_address(name);
@@ -72,10 +79,10 @@ void adopt_environment(std::vector<std::string> environment) {
 
 base::Options join_job(std::string_view socket_name) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
-  MPI_Init(nullptr, nullptr);
-  int rank = 0;
-  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  unsetenv("OMPI_MCA_state_base_verbose");  // It is meant for mpirun.
+  const int rank = own_rank();
   start_reporting(static_cast<NodeId>(rank));
+  MPI_Init(nullptr, nullptr);
   const int link = connect_to_launcher(socket_name);
   if (link < 0 && rank == 0) {
     base::fatal("cojvm-launch must run on this, the first host; under Slurm, start it from an sbatch script");

@@ -30,7 +30,7 @@ namespace {
   vm::the_vm.regions = regions.get();
   vm::attach_to_node();
   node.start();
-  send_report({Report::Kind::started, node.self()});
+  report_start();
   vm::run();
 }
 

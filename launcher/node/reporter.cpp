@@ -4,6 +4,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <csignal>
 #include <cstdlib>
 #include <thread>
@@ -17,6 +18,13 @@ constexpr std::chrono::seconds kTimeForLauncher{3};
 
 int report_stream = -1;
 NodeId reporter{};
+std::atomic<bool> has_started;
+
+void send_report(const Report& report) {
+  if (report_stream < 0) return;
+  const std::string line = to_line(report);
+  std::ignore = write(report_stream, line.data(), line.size());
+}
 
 }  // namespace
 
@@ -25,13 +33,16 @@ void start_reporting(NodeId self) {
   report_stream = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
   base::set_last_words_listener(
       [](std::string_view message) { report_failure(reporter, "failed: " + std::string(message)); });
-  send_report({Report::Kind::arrived, self, host_name()});
+  const Report beat{Report::Kind::waiting, self, host_name()};
+  send_report(beat);
+  std::thread([beat] {
+    while (std::this_thread::sleep_for(kBeatPeriod), !has_started) send_report(beat);
+  }).detach();
 }
 
-void send_report(const Report& report) {
-  if (report_stream < 0) return;
-  const std::string line = to_line(report);
-  std::ignore = write(report_stream, line.data(), line.size());
+void report_start() {
+  has_started = true;
+  send_report({Report::Kind::started, reporter});
 }
 
 void report_failure(NodeId culprit, std::string text) {

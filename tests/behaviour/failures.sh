@@ -35,9 +35,9 @@ kill_by_seed() {
   kill "-$signal" "$(<process)"
   eventually "the job to end" job_has_ended
   echo "over in $(((${EPOCHREALTIME/./} - began) / 1000)) ms"
-  if [[ $moment == start && ! -s out ]] && grep -q 'did not say' err; then
+  if [[ $moment == start && ! -s out ]] && ! grep -q '(' err; then # mpirun hung before it told the signal.
     await_status 1
-    says_only 'cojvm: a node ended unexpectedly at its start, and mpirun did not say which'
+    says_only "cojvm: node $victim ended unexpectedly"
   else
     await_status $((128 + $(kill -l "$signal")))
     says_only "cojvm: node $victim ended unexpectedly ($([[ $signal == KILL ]] && echo Killed || echo Aborted))"
@@ -61,6 +61,50 @@ case_a_frozen_node_ends_the_job() {
     says_only "cojvm: node $victim is frozen or cut off: node ? has heard nothing from it for 3 s *"
     nothing_is_left
   done
+}
+
+# falling NODE SIGNAL STEP makes the next jobs' node raise the signal at that step of its start.
+falling() {
+  launch_through=(env "LD_PRELOAD=$build/tests/behaviour/libfall_at_start.so" "FALLING_NODE=$1"
+    "FALLING_SIGNAL=$(kill -l "$2")" "FALLING_STEP=$3")
+}
+
+case_a_node_that_freezes_while_starting_is_named() {
+  local victim=0
+  for step in loading mpirun launcher; do
+    falling "$victim" STOP "$step"
+    start_job -n 3 --node-timeout 3 -cp "$classes" Echo
+    await_status 1
+    says_only "cojvm: node $victim is frozen or cut off: it has been silent for 3 s while starting *"
+    eventually "the job's processes to end" no_process_is_left
+    victim=$((victim + 1))
+  done
+}
+
+# mpirun_is SCRIPT puts that in the place of mpirun.
+mpirun_is() {
+  mkdir bin
+  printf '#!/usr/bin/env bash\n%s\n' "$1" >bin/mpirun
+  chmod +x bin/mpirun
+  PATH=$work/bin:$PATH
+}
+
+# The real mpirun hangs like this only now and then.
+case_a_node_that_dies_at_its_first_contact_is_named() {
+  mpirun_is "exec $(command -v mpirun) \"\$@\" 2> >(sed -un '1,/^-----/p' >&2)"
+  for victim in 0 2; do
+    falling "$victim" KILL mpirun
+    start_job -n 3 -cp "$classes" Echo
+    await_status 1
+    says_only "cojvm: node $victim ended unexpectedly"
+    eventually "the job's processes to end" no_process_is_left
+  done
+}
+
+case_a_start_that_hangs_is_given_up() {
+  mpirun_is 'exec sleep 600'
+  complains_once 'the nodes did not start within 31 s' -n 2 --node-timeout 1 -cp "$classes" Echo
+  eventually "the job's processes to end" no_process_is_left
 }
 
 case_a_job_survives_being_suspended_whole() {

@@ -7,41 +7,91 @@ namespace {
 
 using Kind = Report::Kind;
 
+JobRecord record_of(bool several_hosts, unsigned timeout_seconds = 1) {
+  base::Options options;
+  options.nodes = 4;
+  options.several_hosts = several_hosts;
+  options.node_timeout_seconds = timeout_seconds;
+  return JobRecord(options);
+}
+
+std::string explanation_of(const std::string& log) {
+  JobRecord record = record_of(false);
+  record.take_log(log);
+  return record.explain_failure(0);
+}
+
+void beat(JobRecord& record, std::initializer_list<std::uint16_t> nodes, std::chrono::milliseconds time) {
+  for (; time.count() > 0; time -= kBeatPeriod) {
+    for (const std::uint16_t node : nodes) record.take_output(to_line({Kind::waiting, NodeId{node}, "beta"}));
+  }
+}
+
+std::string traced(const std::string& process, const std::string& state) {
+  return "[a:7] [[51,0],0] ACTIVATE PROC [" + process + "] STATE " + state + " AT odls_base_default_fns.c:1746\n";
+}
+
 TEST(JobRecord, TakesReportsOutOfTheOutputWhereverItIsCut) {
-  const std::string output = "compiled\nhalf a " + to_line({Kind::arrived, NodeId{1}, "beta"}) + "line\n\x1e{\n" +
+  const std::string output = "compiled\nhalf a " + to_line({Kind::waiting, NodeId{1}, "beta"}) + "line\n\x1e{\n" +
+                             to_line({Kind::failed, NodeId{4}, "does not exist"}) +
                              to_line({Kind::failed, NodeId{1}, "failed: \"two\"\nlines"});
   for (std::size_t cut = 0; cut <= output.size(); ++cut) {
-    JobRecord record(true);
+    JobRecord record = record_of(true);
     const std::string first = record.take_output(output.substr(0, cut));
     EXPECT_EQ(first + record.take_output(output.substr(cut)), "compiled\nhalf a line\n\x1e{\n");
-    EXPECT_EQ(record.explain_failure("", 0), "node 1 on beta failed: \"two\"\nlines");
+    EXPECT_EQ(record.explain_failure(0), "node 1 on beta failed: \"two\"\nlines");
   }
 }
 
 TEST(JobRecord, BlamesTheCauseAndNotItsConsequences) {
-  JobRecord record(false);
+  JobRecord record = record_of(false);
   record.note_departure(NodeId{0});
-  EXPECT_EQ(record.explain_failure("", 0), "node 0 ended unexpectedly");
+  EXPECT_EQ(record.explain_failure(0), "node 0 ended unexpectedly");
+  record.take_log(traced("[51,1],3", "ABORTED BY SIGNAL"));
+  EXPECT_EQ(record.explain_failure(0), "node 3 ended unexpectedly");
   record.take_output(to_line({Kind::failed, NodeId{1}, "is frozen"}) + to_line({Kind::failed, NodeId{0}, "is later"}));
-  EXPECT_EQ(record.explain_failure("", 0), "node 1 is frozen");
-  EXPECT_EQ(record.explain_failure("process rank 2 with PID 0 on node a exited on signal 9 (Killed).", 0),
-            "node 2 ended unexpectedly (Killed)");
+  EXPECT_EQ(record.explain_failure(0), "node 1 is frozen");
+  record.take_log("process rank 2 with PID 0 on node a exited on signal 9 (Killed).\n");
+  EXPECT_EQ(record.explain_failure(0), "node 2 ended unexpectedly (Killed)");
 }
 
 TEST(JobRecord, KeepsWhatOthersThanOpenMpiSaid) {
   const std::string rule = std::string(74, '-') + '\n';
-  const std::string log =
-      "libucp.so.0 is missing\n" + rule + "  Process name: [[51,1],3]\n  Exit code:    127\n" + rule;
-  EXPECT_EQ(JobRecord(true).explain_failure(log, 0), "node 3 ended unexpectedly (status 127)\nlibucp.so.0 is missing");
+  EXPECT_EQ(explanation_of("libucp.so.0 is missing\n" + traced("[51,1],3", "IOF COMPLETE") + rule +
+                           "  Process name: [[51,1],3]\n  Exit code:    127\n" + rule),
+            "node 3 ended unexpectedly (status 127)\nlibucp.so.0 is missing");
 }
 
-TEST(JobRecord, AdmitsThatMpirunNamedNoNode) {
-  EXPECT_EQ(JobRecord(false).explain_failure("Per user-direction, the job has been aborted.\n", 0),
-            "a node ended unexpectedly at its start, and mpirun did not say which");
+TEST(JobRecord, FindsTheFirstDeathInTheTraceOfStates) {
+  JobRecord record = record_of(false);
+  record.take_log(traced("[51,1],0", "RUNNING") + traced("[51,0],1", "ABORTED BY SIGNAL"));
+  EXPECT_FALSE(record.is_aborting());
+  record.take_log(traced("[51,1],2", "EXITED WITH NON-ZERO STATUS") + traced("[51,1],1", "ABORTED BY SIGNAL"));
+  EXPECT_TRUE(record.is_aborting());
+  EXPECT_EQ(record.explain_failure(0), "node 2 ended unexpectedly");
+}
+
+TEST(JobRecord, NamesANodeThatFallsSilentWhileStarting) {
+  JobRecord record = record_of(true);
+  beat(record, {0, 1, 2, 3}, std::chrono::seconds(9));
+  beat(record, {0, 1, 3}, std::chrono::seconds(1));
+  EXPECT_FALSE(record.has_failure());
+  beat(record, {0}, kBeatPeriod);
+  EXPECT_TRUE(record.explain_failure(0).starts_with("node 2 on beta is frozen or cut off: it has been silent for 1 s"));
+}
+
+TEST(JobRecord, AllowsSilenceWithoutATimeOutOrAfterTheStart) {
+  JobRecord patient = record_of(false, 0);
+  JobRecord started = record_of(false);
+  started.take_output(to_line({Kind::started, NodeId{1}}));
+  for (JobRecord* record : {&patient, &started}) {
+    beat(*record, {0}, std::chrono::seconds(9));
+    EXPECT_FALSE(record->has_failure());
+  }
 }
 
 TEST(JobRecord, ShowsAllOfWhatItDoesNotUnderstand) {
-  EXPECT_EQ(JobRecord(false).explain_failure("something new\n", 0), "the job could not start:\nsomething new");
+  EXPECT_EQ(explanation_of("something\nnew"), "the job could not start:\nsomething\nnew");
 }
 
 }  // namespace
