@@ -28,16 +28,29 @@ case_statistics_blame_classes_locks_and_lines() {
   done
 }
 
+# What Perfetto needs: positive ids that no two rows share, a name for each row, and spans that nest within it.
+# shellcheck disable=SC2016 # These are jq's variables.
+suits_perfetto() {
+  holds "$1" '.traceEvents | all(.pid > 0 and .tid > 0) and (group_by(.tid) | all(
+    (map(.pid) | unique | length == 1) and (map(select(.ph == "M")) | length == 1)))'
+  holds "$1" '.traceEvents | map(select(.ph == "X")) | all(.ts >= 0 and .dur >= 0) and (group_by(.tid) | all(
+    map([(.ts * 1000 | round), -(.dur * 1000 | round)]) | sort
+    | reduce .[] as [$start, $minus] ({ends: [], nests: true}; .ends |= map(select(. > $start))
+      | .nests = (.nests and (.ends | all(. >= $start - $minus))) | .ends += [$start - $minus])
+    | .nests))'
+}
+
 case_trace_is_a_timeline() {
   prints $'no exception\n300' -n 2 --trace='the trace.json' -cp "$classes" HotSpots
+  suits_perfetto 'the trace.json'
   jq .traceEvents 'the trace.json' >events.json
   for activity in thread page lock barrier collection handler; do
-    holds events.json "map(select(.ph == \"X\" and .name == \"$activity\") | .pid) | unique == [0, 1]"
+    holds events.json "map(select(.ph == \"X\" and .name == \"$activity\") | .pid) | unique == [1, 2]"
   done
   # The second thread's waits lie within its life.
   # shellcheck disable=SC2016 # These are jq's variables.
   holds events.json 'first(.[] | select(.args.name == "second \"player\"")) as $name
-    | map(select(.ph == "X" and .pid == 1 and .pid == $name.pid and .tid == $name.tid))
+    | map(select(.ph == "X" and .pid == 2 and .pid == $name.pid and .tid == $name.tid))
     | first(.[] | select(.name == "thread")) as $life | map(select(.name == "barrier" or .name == "lock"))
     | length > 100 and (map(select(.ts >= $life.ts and .ts + .dur <= $life.ts + $life.dur)) | length > 100)'
 }
@@ -46,6 +59,7 @@ case_trace_shows_the_gpu() {
   prints "$("$java_home/bin/java" -cp "$build/examples" Blur)" --parallel=cuda --stress simulated-gpu \
     --trace=trace.json -cp "$build/examples" Blur
   holds trace.json '.traceEvents | map(select(.name == "gpu_kernel" and .dur > 0)) | length >= 52'
+  suits_perfetto trace.json
   holds trace.json '.traceEvents | any(.name == "gpu_copy" and .dur > 0)'
 }
 

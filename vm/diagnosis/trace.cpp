@@ -91,19 +91,20 @@ std::string local_tracks(JavaThread& /*thread*/) {
   return text_of(result);
 }
 
-/// Chrome's trace event format, where a node is a process.
+/// Chrome's trace event format, where a node is a process. Perfetto reads the ids as Linux's: zero is the idle task,
+/// and no two threads or processes share one.
 class TraceFile {
  public:
   explicit TraceFile(const std::string& path) : file_(path) { file_ << R"({"traceEvents":[)"; }
 
-  void add_name(const char* kind, unsigned node, std::size_t track, const Json& name) {
-    add({{"ph", "M"}, {"name", kind}, {"pid", node}, {"tid", track}, {"args", {{"name", name}}}});
+  void add_name(const char* kind, unsigned node, TrackId track, const Json& name) {
+    add({{"ph", "M"}, {"name", kind}, {"pid", id_of(node)}, {"tid", id_of(node, track)}, {"args", {{"name", name}}}});
   }
   void add_span(const char* name, unsigned node, const Span& span) {
     Json event{{"ph", "X"},
                {"name", name},
-               {"pid", node},
-               {"tid", raw(span.track)},
+               {"pid", id_of(node)},
+               {"tid", id_of(node, span.track)},
                {"ts", (span.start - on_cluster_clock(kNodeStart)) / 1e3},
                {"dur", span.duration / 1e3}};
     if (span.address != 0) event["args"]["address"] = fmt::format("{:#x}", span.address);
@@ -112,6 +113,7 @@ class TraceFile {
   bool finish() { return static_cast<bool>(file_ << "\n]}\n" << std::flush); }
 
  private:
+  static std::uint32_t id_of(unsigned node, TrackId track = {}) { return raw(track) * kMaxNodes + node + 1; }
   void add(const Json& event) { file_ << std::exchange(separator_, ",\n") << text_of(event); }
 
   std::ofstream file_;
@@ -122,10 +124,10 @@ void write_node(JavaThread& thread, unsigned node, TraceFile& file) {
   // First, so that every span's track is among the tracks.
   const std::vector<Span> node_spans = on_node<&local_spans>(thread, static_cast<NodeId>(node));
   const Json rest = Json::parse(on_node<&local_tracks>(thread, static_cast<NodeId>(node)));
-  file.add_name("process_name", node, 0, fmt::format("node {}", node));
+  file.add_name("process_name", node, TrackId{}, fmt::format("node {}", node));
   std::uint32_t id = 0;
   for (const Json& track : rest.at("tracks")) {
-    file.add_name("thread_name", node, ++id, track.at("name"));
+    file.add_name("thread_name", node, TrackId{++id}, track.at("name"));
     if (track.contains("start")) file.add_span("thread", node, {track["start"], track["duration"], 0, TrackId{id}});
   }
   thread.blocked([&] {
