@@ -1,0 +1,1 @@
+cojvm_unit_test(vm USES cojvm_vm)
