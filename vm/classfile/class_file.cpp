@@ -197,8 +197,7 @@ void check_version(unsigned major, unsigned minor) {
   if (major > kNewestClassVersion) {
     throw UnsupportedVersion(
         fmt::format("has been compiled by a more recent version of the Java Runtime (class file version {}.{}), this "
-                    "version of the "
-                    "Java Runtime only recognizes class file versions up to {}.0",
+                    "version of the Java Runtime only recognizes class file versions up to {}.0",
                     major, minor, kNewestClassVersion));
   }
   if (major < kOldestClassVersion || (major >= 56 && minor != 0)) {

@@ -49,9 +49,11 @@ Object* init_name(JavaThread& thread, Class& klass) {
   return kClassName(klass.mirror) = name;
 }
 
-Object* interfaces(JavaThread& thread, Class& klass) {
-  return kClass.array_from(thread, klass.interfaces, [](const Class* interface) { return interface->mirror; });
+Object* mirrors_of(JavaThread& thread, const std::vector<Class*>& classes) {
+  return kClass.array_from(thread, classes, [](const Class* klass) { return klass->mirror; });
 }
+
+Object* interfaces(JavaThread& thread, Class& klass) { return mirrors_of(thread, klass.interfaces); }
 
 Object* enclosing_method(JavaThread& thread, Class& klass) {
   const auto data = attributes_of(klass).find("EnclosingMethod");
@@ -95,10 +97,6 @@ std::vector<Class*> loadable_classes(JavaThread& thread, Class& klass, std::stri
     }
   }
   return found;
-}
-
-Object* mirrors_of(JavaThread& thread, const std::vector<Class*>& classes) {
-  return kClass.array_from(thread, classes, [](const Class* klass) { return klass->mirror; });
 }
 
 Object* nest_members(JavaThread& thread, Class& klass) {

@@ -3,7 +3,6 @@
 #include "vm/jdk/stack_traces.hpp"
 
 #include "vm/jdk/builtins.hpp"
-#include "vm/jdk/loaders.hpp"
 #include "vm/jdk/method_handles.hpp"
 #include "vm/jdk/strings.hpp"
 #include "vm/jdk/threads.hpp"
@@ -156,44 +155,6 @@ Object* walk(JavaThread& thread, Object* walker, std::int64_t mode, std::int32_t
   return kDoStackWalk(thread, walker, anchor, skipped, count, index, end).object();
 }
 
-/// Frames of reflection and method handles, which a caller-sensitive method looks through.
-bool is_plumbing(const Method& method) {
-  const Class& owner = *method.owner;
-  if (!owner.is_jdk) return false;
-  const Class* accessor = owner.display[2];
-  return (method.name == "invoke" && owner.name == "java/lang/reflect/Method") ||
-         (accessor != nullptr && accessor->name == "jdk/internal/reflect/MethodAccessorImpl") ||
-         owner.file->has_annotation(method.info->attributes, "Ljava/lang/invoke/LambdaForm$Compiled;");
-}
-
-Class* caller_class(JavaThread& thread) {
-  Class* caller = nullptr;
-  int own_frames = 2;  // getCallerClass, and the method that asks.
-  walk_stack(thread, [&](const Method& method, std::uint32_t) {
-    if (own_frames-- <= 0 && !is_plumbing(method)) caller = method.owner;
-    return caller == nullptr;
-  });
-  return caller;
-}
-
-Object* class_context(JavaThread& thread) {
-  std::vector<const Class*> classes;
-  walk_stack(thread, [&](const Method& method, std::uint32_t) {
-    if (!method.has(flag::kNative) && !is_plumbing(method)) classes.push_back(method.owner);
-    return true;
-  });
-  return kClass.array_from(thread, classes, [](const Class* klass) { return klass->mirror; });
-}
-
-Object* latest_user_loader(JavaThread& thread) {
-  Object* loader = nullptr;
-  walk_stack(thread, [&](const Method& method, std::uint32_t) {
-    if (!is_trusted_loader(method.owner->loader)) loader = method.owner->loader;
-    return loader == nullptr;
-  });
-  return loader;
-}
-
 const Builtins kThrowableBuiltins("java/lang/Throwable", {{"fillInStackTrace(I)", local<fill_in>}});
 const Builtins kElementBuiltins("java/lang/StackTraceElement",
                                 {
@@ -211,9 +172,6 @@ const Builtins kWalkerBuiltins("java/lang/StackStreamFactory$AbstractStackWalker
                                    {"callStackWalk", local<walk>},
                                    {"fetchStackFrames(JJ", local<fetch_frames>},
                                });
-const Builtins kReflectionBuiltins("jdk/internal/reflect/Reflection", {{"getCallerClass", local<caller_class>}});
-const Builtins kSecurityBuiltins("java/lang/SecurityManager", {{"getClassContext", local<class_context>}});
-const Builtins kVmBuiltins("jdk/internal/misc/VM", {{"latestUserDefinedLoader0", local<latest_user_loader>}});
 
 }  // namespace
 

@@ -1,0 +1,102 @@
+// The registry's record of which class each loader has under each name.
+
+#include <mutex>
+#include <unordered_map>
+
+#include "vm/classes/loader_constraints.hpp"
+#include "vm/classes/registry.hpp"
+#include "vm/cluster/calls.hpp"
+#include "vm/jdk/loaders.hpp"
+
+namespace cojvm::vm {
+namespace {
+
+std::mutex names_mutex;
+std::unordered_map<Object*, std::unordered_map<std::string_view, Class*>> names_by_loader;
+std::mutex constraints_mutex;  ///< Taken before names_mutex.
+LoaderConstraints constraints;
+
+Class* look_up_name(JavaThread& /*thread*/, Object* loader, std::string_view name) {
+  return find_cached_class(loader, name);
+}
+
+Class* enter_name(Object* loader, Class* klass) {
+  const std::lock_guard lock(names_mutex);
+  return names_by_loader[loader].try_emplace(klass->name, klass).first->second;
+}
+
+/// The class that the loaders have loaded under this name, if any.
+Class* shared_class(std::span<Object* const> loaders, std::string_view name) {
+  for (Object* loader : loaders) {
+    if (Class* loaded = find_cached_class(loader, name)) return loaded;
+  }
+  return nullptr;
+}
+
+Class* enter_constrained_name(JavaThread& thread, Object* loader, Class* klass) {
+  {
+    const std::lock_guard lock(constraints_mutex);
+    const Class* required = shared_class(constraints.group_of(loader, klass->name), klass->name);
+    if (required == nullptr || required == klass || find_cached_class(loader, klass->name) != nullptr)
+      return enter_name(loader, klass);
+  }
+  throw_new(thread, "java/lang/LinkageError",
+            "loader constraint violation: loader {} wants to load class {}. A different class with the same name was "
+            "previously loaded",
+            jdk::describe_loader(loader), klass->java_name());
+}
+
+bool add_constraint(JavaThread& /*thread*/, Object* first, Object* second, std::string_view name) {
+  const std::lock_guard lock(constraints_mutex);
+  const Class* seen_by_first = shared_class(constraints.group_of(first, name), name);
+  const Class* seen_by_second = shared_class(constraints.group_of(second, name), name);
+  if (seen_by_first != nullptr && seen_by_second != nullptr) return seen_by_first == seen_by_second;
+  constraints.join(first, second, name);
+  return true;
+}
+
+}  // namespace
+
+void constrain_loaders(JavaThread& thread, Object* user, const Member& member) {
+  Object* owner = member.owner->loader;
+  for (std::string_view rest = member.descriptor; user != owner && rest.find('L') != std::string_view::npos;) {
+    rest.remove_prefix(rest.find('L') + 1);
+    const std::string_view name = rest.substr(0, rest.find(';'));
+    rest.remove_prefix(name.size());
+    // Only the JDK defines classes in java.*.
+    if (name.starts_with("java/") || ask_first_node<&add_constraint>(thread, user, owner, name)) continue;
+    throw_new(thread, "java/lang/LinkageError",
+              "loader constraint violation: for {}.{}, loaders {} and {} have different Class objects for the type {}",
+              member.owner->java_name(), member.name, jdk::describe_loader(user), jdk::describe_loader(owner),
+              dotted(name));
+  }
+}
+
+Class* find_cached_class(Object* loader, std::string_view name) {
+  const std::lock_guard lock(names_mutex);
+  const auto names = names_by_loader.find(loader);
+  if (names == names_by_loader.end()) return nullptr;
+  const auto found = names->second.find(name);
+  return found == names->second.end() ? nullptr : found->second;
+}
+
+Class* find_loaded_class(JavaThread& thread, Object* loader, std::string_view name) {
+  Class* found = find_cached_class(loader, name);
+  if (found != nullptr || the_vm.is_first_node) return found;
+  found = ask_first_node<&look_up_name>(thread, loader, name);
+  return found == nullptr ? nullptr : enter_name(loader, found);
+}
+
+Class& record_loaded_class(JavaThread& thread, Object* loader, Class& klass) {
+  // The boot loader defines on the first node only, so for it the other nodes are just caching an answer.
+  Class* recorded = loader == nullptr ? &klass : on_first_node<&enter_constrained_name>(thread, loader, &klass);
+  return *enter_name(loader, recorded);
+}
+
+void visit_class_roots(const std::function<void(Object*)>& visit) {
+  for_each_class([&](const Class& klass) { visit(klass.mirror); });
+  const std::lock_guard lock(names_mutex);
+  for (const auto& [loader, names] : names_by_loader) visit(loader);
+}
+
+}  // namespace cojvm::vm
