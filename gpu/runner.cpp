@@ -2,10 +2,10 @@
 
 #include <list>
 #include <map>
-#include <nlohmann/json.hpp>
 
 #include "gpu/device/node_device.hpp"
 #include "gpu/region.hpp"
+#include "vm/diagnosis/json.hpp"
 #include "vm/vm.hpp"
 
 namespace cojvm::gpu {
@@ -37,7 +37,7 @@ class Runner final : public vm::RegionRunner {
     for (Region& region : regions_) {
       if (nlohmann::json one = region.statistics(); !one.is_null()) all.push_back(std::move(one));
     }
-    return all.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+    return vm::text_of(all);
   }
 
  private:

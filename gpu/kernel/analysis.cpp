@@ -1,6 +1,5 @@
 #include "gpu/kernel/analysis.hpp"
 
-#include <llvm/ADT/SetVector.h>
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
@@ -8,6 +7,7 @@
 #include <llvm/Transforms/Utils/LoopSimplify.h>
 #include <llvm/Transforms/Utils/PromoteMemToReg.h>
 
+#include "gpu/kernel/accumulation.hpp"
 #include "gpu/kernel/formula_builder.hpp"
 #include "jit/frontend/emitter.hpp"
 #include "jit/passes/counted_loop.hpp"
@@ -22,19 +22,6 @@ using llvm::Loop;
 using llvm::Value;
 using Op = Formula::Op;
 
-std::optional<Reduction::Op> reduction_op(const Instruction& instruction) {
-  if (const auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction)) {
-    const llvm::Intrinsic::ID id = call->getIntrinsicID();
-    if (id == llvm::Intrinsic::smin || id == llvm::Intrinsic::minimum) return Reduction::Op::least;
-    if (id == llvm::Intrinsic::smax || id == llvm::Intrinsic::maximum) return Reduction::Op::greatest;
-  }
-  const unsigned op = instruction.getOpcode();
-  if (op == Instruction::Mul || op == Instruction::FMul) return Reduction::Op::product;
-  const bool is_sum =
-      op == Instruction::Add || op == Instruction::FAdd || op == Instruction::Sub || op == Instruction::FSub;
-  return is_sum ? std::optional(Reduction::Op::sum) : std::nullopt;
-}
-
 class Analysis {
  public:
   Analysis(const Nest& nest, Outline& outline, Kernel& kernel)
@@ -45,7 +32,9 @@ class Analysis {
     loops_.analyze(dominators_);
     for (Loop* loop : loops_) llvm::simplifyLoop(loop, &dominators_, &loops_, nullptr, nullptr, nullptr, false);
 
-    for (std::size_t i = 0; i < kernel_.accumulators.size(); ++i) find_reduction(i);
+    for (std::size_t i = 0; i < kernel_.accumulators.size(); ++i) {
+      kernel_.accumulators[i].reduction.op = find_reduction(outline_.accumulations[i].initial, accumulating_);
+    }
     for (const Outline::Carried& carried : outline_.carried) find_induction(carried);
     llvm::BranchInst* test = find_outer_bound();
     for (Loop* loop : loops_.getLoopsInPreorder()) find_inner_bound(*loop);
@@ -67,45 +56,6 @@ class Analysis {
     jit::CountedLoop counted;
     unsigned dimension;
   };
-
-  /// All that is made from the accumulator must flow back into it, through one kind of operation.
-  void find_reduction(std::size_t number) {
-    const llvm::LoadInst* initial = outline_.accumulations[number].initial;
-    const Refusal refusal{"uses a @Reduce value other than by updating it with one of +, *, min and max"};
-    llvm::SetVector<const Value*> chain;
-    chain.insert(initial);
-    for (std::size_t i = 0; i < chain.size(); ++i) {
-      const Value* link = chain[i];
-      chain.insert(link->user_begin(), link->user_end());
-    }
-
-    std::optional<Reduction::Op> op;
-    bool is_stored = false;
-    bool wraps = false;
-    for (const Value* link : llvm::drop_begin(chain)) {
-      const auto& instruction = *llvm::cast<Instruction>(link);
-      const std::size_t inputs =
-          llvm::count_if(instruction.operands(), [&](const Value* in) { return chain.contains(in); });
-      if (const auto* store = llvm::dyn_cast<llvm::StoreInst>(link)) {
-        if (store->getPointerOperand() != initial->getPointerOperand()) throw Refusal(refusal);
-        is_stored = true;
-      } else if (llvm::isa<llvm::PHINode>(link)) {
-        if (inputs != instruction.getNumOperands()) throw Refusal(refusal);
-      } else if (llvm::isa<llvm::SExtInst, llvm::TruncInst, llvm::FPExtInst, llvm::FPTruncInst>(link)) {
-        // As in `sum += wider`.
-        if (link->getType()->getScalarSizeInBits() < initial->getType()->getScalarSizeInBits()) throw Refusal(refusal);
-        wraps |= llvm::isa<llvm::TruncInst>(link);
-      } else {
-        const std::optional<Reduction::Op> found = reduction_op(instruction);
-        const bool is_left = chain.contains(instruction.getOperand(0)) || instruction.isCommutative();
-        if (!found || found != op.value_or(*found) || inputs != 1 || !is_left) throw Refusal(refusal);
-        op = found;
-      }
-    }
-    if (!op || !is_stored || (wraps && *op >= Reduction::Op::least)) throw Refusal(refusal);
-    kernel_.accumulators[number].reduction.op = *op;
-    accumulating_.insert(chain.begin(), chain.end());
-  }
 
   /// What has been added to `current` to make `value`.
   std::optional<FormulaId> gain(const Value* value, const Value* current) {

@@ -1,14 +1,10 @@
 #include "gpu/kernel/entry_points.hpp"
 
-#include <llvm/Bitcode/BitcodeReader.h>
-#include <llvm/IR/InstIterator.h>
-#include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/IntrinsicsNVPTX.h>
-#include <llvm/Linker/Linker.h>
-#include <llvm/Support/MemoryBufferRef.h>
 
 #include <mutex>
 
+#include "gpu/kernel/device_passes.hpp"
 #include "gpu/kernel/load_grouping.hpp"
 #include "gpu/kernel/outline.hpp"
 #include "jit/engine.hpp"
@@ -23,87 +19,10 @@ using llvm::BasicBlock;
 using llvm::Value;
 namespace intrinsic = llvm::Intrinsic;
 
-constexpr unsigned kGlobalSpace = 1;
-constexpr unsigned kSharedSpace = 3;
-
 /// Removes the other form of the iteration.
 llvm::Function& choose_iteration(llvm::Module& module, Proofs proofs) {
   module.getFunction(proofs.provable_checks ? kIterationName : kProvenIterationName)->eraseFromParent();
   return *module.getFunction(proofs.provable_checks ? kProvenIterationName : kIterationName);
-}
-
-std::vector<llvm::Instruction*> heap_accesses(llvm::Function& function) {
-  std::vector<llvm::Instruction*> accesses;
-  for (llvm::Instruction& instruction : llvm::instructions(function)) {
-    const Value* place = llvm::getLoadStorePointerOperand(&instruction);
-    if (place != nullptr && memory_of(place) == Memory::heap) accesses.push_back(&instruction);
-  }
-  return accesses;
-}
-
-/// A kernel holds references as device addresses. The host has converted its arguments, and the offset follows them.
-void convert_loaded_references(llvm::Function& iteration, unsigned argument_count, bool are_never_null) {
-  for (llvm::Instruction* load : heap_accesses(iteration)) {
-    if (!load->getType()->isPointerTy()) continue;
-    const std::vector<llvm::User*> users(load->user_begin(), load->user_end());
-    Emitter ir(load->getNextNode());
-    Value* offset = ir.CreateLoad(ir.getInt64Ty(),
-                                  ir.at(iteration.getArg(kArgumentsParameter), argument_count * sizeof(vm::Value)));
-    Value* moved = ir.CreatePtrAdd(load, offset);
-    Value* converted = are_never_null ? moved : ir.CreateSelect(ir.CreateIsNull(load), ir.null(), moved);
-    if (are_never_null) {
-      // From these two LLVM concludes the same of the result, and drops its checks.
-      load->setMetadata(llvm::LLVMContext::MD_nonnull, llvm::MDNode::get(ir.getContext(), {}));
-      llvm::cast<llvm::GetElementPtrInst>(moved)->setIsInBounds();
-    }
-    for (llvm::User* user : users) user->replaceUsesOfWith(load, converted);
-  }
-}
-
-void use_global_memory(llvm::Function& iteration) {
-  for (llvm::Instruction* access : heap_accesses(iteration)) {
-    Emitter ir(access);
-    llvm::Use& place = access->getOperandUse(llvm::isa<llvm::LoadInst>(access) ? 0 : 1);
-    place = ir.CreateAddrSpaceCast(place, ir.getPtrTy(kGlobalSpace));
-  }
-}
-
-/// LLVM 19 cannot select Java's min and max of doubles for PTX.
-void expand_real_extremes(llvm::Function& function) {
-  for (llvm::Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(function))) {
-    auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction);
-    const bool is_least = call != nullptr && call->getIntrinsicID() == intrinsic::minimum;
-    if (!is_least && (call == nullptr || call->getIntrinsicID() != intrinsic::maximum)) continue;
-    Emitter ir(call);
-    Value* a = call->getArgOperand(0);
-    Value* b = call->getArgOperand(1);
-    // Equal values differ at most in the sign of zero.
-    Value* of_equals =
-        is_least ? ir.CreateOr(ir.to_bits(a), ir.to_bits(b)) : ir.CreateAnd(ir.to_bits(a), ir.to_bits(b));
-    Value* result = ir.CreateSelect(is_least ? ir.CreateFCmpOLT(a, b) : ir.CreateFCmpOGT(a, b), a, b);
-    result = ir.CreateSelect(ir.CreateFCmpOEQ(a, b), ir.from_bits(of_equals, a->getType()), result);
-    call->replaceAllUsesWith(ir.CreateSelect(ir.CreateFCmpUNO(a, a), a, result));
-    call->eraseFromParent();
-  }
-}
-
-void link_libdevice(llvm::Module& module, std::string_view libdevice) {
-  bool is_needed = false;
-  for (llvm::Function& function : module) {
-    if (!function.isDeclaration() || function.isIntrinsic() || function.use_empty()) continue;
-    function.setName("__nv_" + function.getName());
-    is_needed = true;
-  }
-  if (!is_needed || libdevice.empty()) return;
-  auto library = llvm::cantFail(llvm::getLazyBitcodeModule({libdevice, "libdevice"}, module.getContext()));
-  library->setTargetTriple(module.getTargetTriple());
-  library->setDataLayout(module.getDataLayout());
-  const bool failed = llvm::Linker::linkModules(module, std::move(library), llvm::Linker::LinkOnlyNeeded);
-  COJVM_CHECK(!failed, "cannot link libdevice");
-  for (llvm::Function& function : module) {
-    if (!function.isDeclaration() && function.getName() != kGpuEntryName)
-      function.setLinkage(llvm::Function::InternalLinkage);
-  }
 }
 
 Value* combine(Emitter& ir, const Reduction& reduction, Value* a, Value* b) {

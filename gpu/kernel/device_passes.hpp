@@ -1,0 +1,26 @@
+#pragma once
+
+// Rewrites a kernel's code, which was made for the heap and the CPU, for a device.
+
+#include <string_view>
+
+namespace llvm {
+class Function;
+class Module;
+}  // namespace llvm
+
+namespace cojvm::gpu {
+
+/// PTX's address spaces.
+inline constexpr unsigned kGlobalSpace = 1;
+inline constexpr unsigned kSharedSpace = 3;
+
+/// A kernel holds references as device addresses. The host has converted its arguments, and the offset follows them.
+void convert_loaded_references(llvm::Function& iteration, unsigned argument_count, bool are_never_null);
+void use_global_memory(llvm::Function& iteration);
+/// LLVM 19 cannot select Java's min and max of doubles for PTX.
+void expand_real_extremes(llvm::Function& function);
+/// Takes the C library's maths functions from NVIDIA's.
+void link_libdevice(llvm::Module& module, std::string_view libdevice);
+
+}  // namespace cojvm::gpu
