@@ -1,7 +1,6 @@
 #include "launcher/command_line.hpp"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <deque>
 #include <map>
@@ -15,6 +14,7 @@
 #include "launcher/option_values.hpp"
 #include "launcher/own_options.hpp"
 #include "launcher/paths.hpp"
+#include "launcher/this_host.hpp"
 
 namespace cojvm::launcher {
 namespace {
@@ -172,7 +172,7 @@ class Parser {
   }
 
   void settle_sizes() {
-    const std::uint64_t memory = static_cast<std::uint64_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
+    const std::uint64_t memory = host_memory_bytes();
     options().max_heap_bytes = max_heap_bytes_.value_or(std::max(memory / 4 >> 20 << 20, options().initial_heap_bytes));
     if (options().max_heap_bytes < kMinHeapBytes) throw UsageError("-Xmx must be at least 2m");
     if (options().initial_heap_bytes > options().max_heap_bytes) throw UsageError("-Xms must not exceed -Xmx");

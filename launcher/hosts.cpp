@@ -6,14 +6,13 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
-#include <climits>
 #include <memory>
 #include <regex>
 #include <sstream>
 
 #include "launcher/argument_file.hpp"
 #include "launcher/command_line.hpp"
+#include "launcher/this_host.hpp"
 
 namespace cojvm::launcher {
 namespace {
@@ -38,15 +37,9 @@ bool is_own_address(const addrinfo& address) {
   return is_bound;
 }
 
-std::string own_name() {
-  std::array<char, HOST_NAME_MAX + 1> name{};
-  gethostname(name.data(), HOST_NAME_MAX);
-  return name.data();
-}
-
 bool is_this_host(const std::string& host) {
   const std::string name = host.substr(host.find('@') + 1);
-  const std::string own = own_name();
+  const std::string own = host_name();
   if (same_name(name, own) || same_name(name, own.substr(0, own.find('.')))) return true;
   addrinfo* addresses = nullptr;
   if (getaddrinfo(name.c_str(), nullptr, nullptr, &addresses) != 0) return false;
@@ -93,7 +86,7 @@ void put_this_host_first(std::vector<std::string>& hosts) {
   if (own == hosts.end()) {
     throw UsageError(
         fmt::format("this host, {}, is not among the hosts ({}): add it, or run cojvm-launch on one of them",
-                    own_name(), fmt::join(hosts, ", ")));
+                    host_name(), fmt::join(hosts, ", ")));
   }
   std::rotate(hosts.begin(), own, own + 1);
 }

@@ -1,20 +1,18 @@
 #include "launcher/node/host_check.hpp"
 
 #include <sys/socket.h>
-#include <unistd.h>
 
 #include <cstdlib>
 
 #include "dsm/link_probe.hpp"
 #include "gpu/device/inventory.hpp"
 #include "launcher/node/identity.hpp"
-#include "launcher/node/reporter.hpp"
+#include "launcher/this_host.hpp"
 
 namespace cojvm::launcher {
 namespace {
 
 std::string describe_host(NodeId node, const base::Options& options) {
-  const double memory_bytes = static_cast<double>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
   return fmt::format(
       "node {} on {}\n"
       "  build       {}\n"
@@ -23,7 +21,8 @@ std::string describe_host(NodeId node, const base::Options& options) {
       "  memory      {:.1f} GiB\n"
       "  GPUs        {}\n",
       raw(node), host_name(), build_identity(), jdk_identity(options.java_home),
-      dsm::single_node_topology().cluster_cores, memory_bytes / (1 << 30), gpu::describe_gpus());
+      dsm::single_node_topology().cluster_cores, static_cast<double>(host_memory_bytes()) / (1 << 30),
+      gpu::describe_gpus());
 }
 
 std::string describe_link(const dsm::LinkQuality& link) {

@@ -1,7 +1,6 @@
 #include "launcher/node/reporter.hpp"
 
 #include <fcntl.h>
-#include <sys/utsname.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -10,6 +9,7 @@
 #include <thread>
 
 #include "base/last_words.hpp"
+#include "launcher/this_host.hpp"
 
 namespace cojvm::launcher {
 namespace {
@@ -51,12 +51,6 @@ void report_failure(NodeId culprit, std::string text) {
   // The launcher is out of reach, so Open MPI's daemon, which started this process, would wait for it for hours.
   kill(getppid(), SIGTERM);
   std::_Exit(1);
-}
-
-std::string host_name() {
-  utsname system{};
-  uname(&system);
-  return system.nodename;
 }
 
 }  // namespace cojvm::launcher

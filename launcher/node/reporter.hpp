@@ -13,6 +13,4 @@ void report_start();
 /// Waits for the launcher to end the job, and ends this node if that does not happen.
 [[noreturn]] void report_failure(NodeId culprit, std::string text);
 
-std::string host_name();
-
 }  // namespace cojvm::launcher
