@@ -1,5 +1,3 @@
-include(${PROJECT_SOURCE_DIR}/cmake/StatisticsTests.cmake)
-
 cojvm_unit_test(gpu USES cojvm_gpu)
 
 set(simulated --parallel=cuda --stress simulated-gpu)

@@ -1,5 +1,3 @@
-include(${PROJECT_SOURCE_DIR}/cmake/StatisticsTests.cmake)
-
 file(GLOB programs CONFIGURE_DEPENDS *.java)
 foreach(program ${programs})
   cmake_path(GET program STEM name)
