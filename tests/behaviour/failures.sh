@@ -1,5 +1,5 @@
 # Nodes and launchers that die or freeze, on one host.
-# shellcheck shell=bash disable=SC2154 # run-case sets the variables.
+# shellcheck shell=bash disable=SC2154,SC2034 # run-case sets and uses the variables.
 
 # Other jobs' files could not be told from this one's, so it must have none in /dev/shm even while it runs.
 note_shared_memory() {
