@@ -3,6 +3,7 @@
 
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/Dominators.h>
+#include <llvm/IR/PatternMatch.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
 #include "jit/frontend/emitter.hpp"
@@ -13,10 +14,14 @@
 namespace cojvm::jit {
 namespace {
 
+using namespace llvm::PatternMatch;
 using llvm::BasicBlock;
 using llvm::BranchInst;
 using llvm::Instruction;
 using llvm::Value;
+
+/// Small enough that no sum of offsets and distances overflows 64 bits.
+constexpr std::int64_t kMaxOffset = 1 << 20;
 
 class LoopHoister {
  public:
@@ -41,6 +46,22 @@ class LoopHoister {
   struct Linear {
     Value* first;
     Value* step;
+  };
+
+  /// A guard of `excuse || base + offset < length`, unsigned. Only what an inner loop has hoisted has an excuse.
+  struct RangeCheck {
+    BranchInst* branch;
+    Value* index;
+    std::int64_t offset;
+  };
+
+  /// Checks that differ only in their offsets, as those of `a[i - 1]` and `a[i + 1]` do.
+  struct Range {
+    Value* base;
+    Value* length;
+    Value* excuse;
+    bool follows_test;
+    std::vector<RangeCheck> checks;
   };
 
   void find_entry_exit() {
@@ -109,13 +130,47 @@ class LoopHoister {
       require_on_entry(stays_if_true ? condition : ir_.CreateNot(condition));
       return branch->setCondition(ir_.getInt1(stays_if_true));
     }
-    const auto* comparison = llvm::dyn_cast<llvm::ICmpInst>(condition);
-    if (is_guard && stays_if_true && comparison != nullptr && comparison->getPredicate() == llvm::CmpInst::ICMP_ULT) {
-      range_checks_.push_back(branch);
-    } else if (const auto counted = match_counted_loop(loop_, block); !counted_ && counted &&
-                                                                      counted->limit->getType()->isIntegerTy(32) &&
-                                                                      loop_.isLoopInvariant(counted->limit)) {
+    if (is_guard && stays_if_true && note_range_check(*branch)) return;
+    if (counted_) return;
+    const auto counted = match_counted_loop(loop_, block);
+    if (counted && counted->limit->getType()->isIntegerTy(32) && loop_.isLoopInvariant(counted->limit)) {
       counted_ = counted;
+    }
+  }
+
+  bool note_range_check(BranchInst& branch) {
+    Value* condition = branch.getCondition();
+    Value* excuse = ir_.getFalse();
+    match(branch.getCondition(), m_Or(m_Value(excuse), m_Value(condition)));
+    const auto* comparison = llvm::dyn_cast<llvm::ICmpInst>(condition);
+    if (comparison == nullptr || comparison->getPredicate() != llvm::CmpInst::ICMP_ULT) return false;
+    Value* index = comparison->getOperand(0);
+    Value* length = comparison->getOperand(1);
+    if (!index->getType()->isIntegerTy(32) || !loop_.isLoopInvariant(length) || !loop_.isLoopInvariant(excuse)) {
+      return false;
+    }
+
+    const auto [base, offset] = split_off_offset(index);
+    // The blocks are visited in the order in which an iteration passes them.
+    const bool follows_test = counted_.has_value();
+    auto range = std::ranges::find_if(ranges_, [&](const Range& one) {
+      return one.base == base && one.length == length && one.excuse == excuse && one.follows_test == follows_test;
+    });
+    if (range == ranges_.end()) range = ranges_.insert(range, {base, length, excuse, follows_test, {}});
+    range->checks.push_back({&branch, index, offset});
+    return true;
+  }
+
+  static std::pair<Value*, std::int64_t> split_off_offset(Value* index) {
+    for (std::int64_t offset = 0;;) {
+      Value* base = nullptr;
+      llvm::ConstantInt* term = nullptr;
+      const bool is_sum = match(index, m_c_Add(m_Value(base), m_ConstantInt(term)));
+      if (!is_sum && !match(index, m_Sub(m_Value(base), m_ConstantInt(term)))) return {index, offset};
+      const std::int64_t total = is_sum ? offset + term->getSExtValue() : offset - term->getSExtValue();
+      if (std::abs(total) > kMaxOffset) return {index, offset};
+      index = base;
+      offset = total;
     }
   }
 
@@ -151,6 +206,8 @@ class LoopHoister {
 
   Value* widen(Value* value) { return ir_.CreateSExt(value, ir_.getInt64Ty()); }
 
+  Value* larger(Value* one, Value* other) { return ir_.CreateBinaryIntrinsic(llvm::Intrinsic::smax, one, other); }
+
   /// How often the test passes. Requires that the index does not wrap before it fails.
   Value* trip_count() {
     const auto [index, offset, step, predicate, limit, test, passed] = *counted_;
@@ -159,8 +216,7 @@ class LoopHoister {
     const bool is_strict = llvm::CmpInst::isStrictPredicate(predicate);
     Value* span = step > 0 ? ir_.CreateSub(widen(limit), start) : ir_.CreateSub(start, widen(limit));
     span = ir_.CreateAdd(span, ir_.getInt64(std::abs(step) - (is_strict ? 1 : 0)));
-    Value* trips = ir_.CreateUDiv(ir_.CreateBinaryIntrinsic(llvm::Intrinsic::smax, span, ir_.getInt64(0)),
-                                  ir_.getInt64(std::abs(step)));
+    Value* trips = ir_.CreateUDiv(larger(span, ir_.getInt64(0)), ir_.getInt64(std::abs(step)));
     if (std::abs(step) != 1 || !is_strict) {
       Value* end = ir_.CreateAdd(start, ir_.CreateMul(trips, ir_.getInt64(step)));
       require_on_entry(ir_.CreateICmpEQ(end, widen(ir_.CreateTrunc(end, ir_.getInt32Ty()))));
@@ -173,47 +229,65 @@ class LoopHoister {
   void hoist_range_checks() {
     ir_.SetInsertPoint(loop_.getLoopPreheader()->getTerminator());
     Value* trips = trip_count();
-    for (BranchInst* check : range_checks_) {
-      const auto* comparison = llvm::cast<llvm::ICmpInst>(check->getCondition());
-      Value* index = comparison->getOperand(0);
-      Value* length = comparison->getOperand(1);
-      if (!index->getType()->isIntegerTy(32) || !loop_.isLoopInvariant(length)) continue;
-      const std::optional<Linear> linear = linear_form(index);
-      if (!linear) continue;
+    for (const Range& range : ranges_) {
+      const std::optional<Linear> linear = linear_form(range.base);
+      if (linear) hoist(range, *linear, range.follows_test ? ir_.CreateSub(trips, ir_.getInt64(1)) : trips);
+    }
+  }
 
-      const bool follows_test = dominators_.properlyDominates(counted_->test->getParent(), check->getParent());
-      Value* last_iteration = follows_test ? ir_.CreateSub(trips, ir_.getInt64(1)) : trips;
-      const Linear wide{widen(linear->first), widen(linear->step)};
-      Value* last = ir_.CreateAdd(wide.first, ir_.CreateMul(wide.step, last_iteration));
-      Value* bound = ir_.CreateZExt(length, ir_.getInt64Ty());
-      require_on_entry(ir_.CreateOr(ir_.CreateIsNeg(last_iteration), ir_.CreateAnd(ir_.CreateICmpULT(wide.first, bound),
-                                                                                   ir_.CreateICmpULT(last, bound))));
-      check->setCondition(ir_.getTrue());
-      address_without_wrapping(index, wide, check->getSuccessor(0));
+  /// Requires that the lowest index leaves room for all the others. That is a range check again, which an outer loop
+  /// may hoist in its turn.
+  void hoist(const Range& range, const Linear& base, Value* last_iteration) {
+    const auto [least, most] = std::ranges::minmax(range.checks, {}, &RangeCheck::offset);
+    Value* zero = ir_.getInt64(0);
+    Value* step = widen(base.step);
+    Value* travel = ir_.CreateMul(step, last_iteration);
+    Value* descent = match(step, m_NonNegative()) ? zero : larger(ir_.CreateNeg(travel), zero);
+    Value* ascent = match(step, m_NonNegative()) ? travel : larger(travel, zero);
+    Value* span = ir_.CreateAdd(ir_.CreateAdd(ascent, descent), ir_.getInt64(most.offset - least.offset));
+    Value* room = larger(ir_.CreateSub(ir_.CreateZExt(range.length, ir_.getInt64Ty()), span), zero);
+
+    Value* first = ir_.CreateAdd(base.first, ir_.getInt32(least.offset));
+    Value* lowest = descent == zero ? first : ir_.CreateSub(first, ir_.CreateTrunc(descent, ir_.getInt32Ty()));
+    Value* fits = ir_.CreateICmpULT(lowest, ir_.CreateTrunc(room, ir_.getInt32Ty()));
+    require_on_entry(ir_.CreateOr(ir_.CreateOr(range.excuse, ir_.CreateIsNeg(last_iteration)), fits));
+
+    for (const RangeCheck& check : range.checks) check.branch->setCondition(ir_.getTrue());
+    if (range.excuse != ir_.getFalse()) return;
+
+    // Shared by all arrays, so that LLVM sees how far apart any two of these indices are.
+    Value*& wide_base = wide_bases_[range.base];
+    if (wide_base == nullptr) {
+      wide_base = ir_.CreateNSWSub(ir_.CreateZExt(first, ir_.getInt64Ty()), ir_.getInt64(least.offset));
+    }
+    for (const RangeCheck& check : range.checks) {
+      const Linear wide{ir_.CreateNSWAdd(wide_base, ir_.getInt64(check.offset)), step};
+      address_without_wrapping(check.index, wide, check.branch->getSuccessor(0));
     }
   }
 
   /// The index is now known not to wrap, which the vectoriser could not have proved.
   void address_without_wrapping(Value* index, const Linear& wide, const BasicBlock* checked) {
+    Value* counter = nullptr;
     for (llvm::User* user : index->users()) {
       auto* extension = llvm::dyn_cast<llvm::ZExtInst>(user);
-      if (extension == nullptr || !loop_.contains(extension) ||
+      if (extension == nullptr || extension->use_empty() || !loop_.contains(extension) ||
           !dominators_.dominates(checked, extension->getParent())) {
         continue;
       }
-      Emitter ir(extension);
-      extension->replaceAllUsesWith(ir.CreateNSWAdd(wide.first, ir.CreateNSWMul(wide.step, iteration_number())));
+      if (counter == nullptr) counter = new_counter(wide);
+      extension->replaceAllUsesWith(counter);
     }
   }
 
-  Value* iteration_number() {
-    if (iteration_ != nullptr) return iteration_;
+  /// The vectoriser keeps a counter in scalar registers, but would compute any other strided index in vector ones.
+  Value* new_counter(const Linear& wide) {
     Emitter ir(&loop_.getHeader()->front());
-    iteration_ = ir.CreatePHI(ir.getInt64Ty(), 2);
+    llvm::PHINode* counter = ir.CreatePHI(ir.getInt64Ty(), 2);
     ir.SetInsertPoint(loop_.getLoopLatch()->getTerminator());
-    iteration_->addIncoming(ir.getInt64(0), loop_.getLoopPreheader());
-    iteration_->addIncoming(ir.CreateAdd(iteration_, ir.getInt64(1), "", true, true), loop_.getLoopLatch());
-    return iteration_;
+    counter->addIncoming(wide.first, loop_.getLoopPreheader());
+    counter->addIncoming(ir.CreateNSWAdd(counter, wide.step), loop_.getLoopLatch());
+    return counter;
   }
 
   void remove_polls() {
@@ -235,8 +309,8 @@ class LoopHoister {
   /// False once the loop may have ended on an unchanging condition, which later loads may rely on.
   bool may_hoist_loads_ = false;
   std::optional<CountedLoop> counted_;
-  std::vector<BranchInst*> range_checks_;
-  llvm::PHINode* iteration_ = nullptr;
+  std::vector<Range> ranges_;
+  llvm::DenseMap<Value*, Value*> wide_bases_;
 };
 
 }  // namespace

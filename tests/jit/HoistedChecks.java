@@ -11,6 +11,7 @@ public class HoistedChecks {
     private static final int LENGTH = 50;
     private static final int[] EDGES = {0, 1, -1, 7, LENGTH - 1, LENGTH, LENGTH + 1, Integer.MAX_VALUE,
         Integer.MAX_VALUE - 2, Integer.MIN_VALUE, Integer.MIN_VALUE + 2};
+    private static final int[] SHORTER = new int[LENGTH - 10];
     private static Object maybeArray = new int[] {3};
 
     private static final Loop[] LOOPS = {
@@ -65,6 +66,50 @@ public class HoistedChecks {
             for (int row = from; row < to; row += 5) {
                 for (int column = 0; column < 5; column++) {
                     a[row + column] += row;
+                }
+            }
+        },
+        (a, from, to) -> {
+            for (int i = from + 2; i < to; i += 2) {
+                a[i] = a[i - 2] + a[i + 3] - a[i - 1] + i;
+            }
+        },
+        (a, from, to) -> {
+            for (int i = to - 1; i >= from; i--) {
+                a[i + 1] += a[i] + SHORTER[i + 2] + 1;
+            }
+        },
+        (a, from, to) -> {
+            int step = from - 1;
+            for (int i = 0, k = 24; i < Math.min(to, 99); i++, k += step) {
+                a[k + 1] += a[k - 1] + i;
+            }
+        },
+        (a, from, to) -> {
+            for (int i = from; i < to; i++) {
+                int wrapped = i + Integer.MIN_VALUE;
+                a[wrapped + Integer.MAX_VALUE + 1] += a[i + (1 << 20) + 5 - (1 << 20)] + 1;
+            }
+        },
+        (a, from, to) -> {
+            for (int i = from; a[i + 1]++ >= 0 && i < to; i++) {
+                a[i + 2] += a[i];
+            }
+        },
+        (a, from, to) -> {
+            // The inner loop may be empty where the outer one's index is out of bounds.
+            for (int row = 0; row < 12; row++) {
+                for (int column = from; column < to - 12; column++) {
+                    a[row * 3 + column + 1] += a[row * 3 + column] + 1;
+                }
+            }
+        },
+        (a, from, to) -> {
+            for (int plane = from; plane < Math.min(to - 12, 60); plane++) {
+                for (int row = 0; row < 3; row++) {
+                    for (int column = 2; column >= from; column--) {
+                        a[plane * 6 + row * 2 + column] += plane + 1;
+                    }
                 }
             }
         },
