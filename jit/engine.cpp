@@ -120,6 +120,8 @@ CpuEngine::CpuEngine() {
   initialize_targets();
   auto host = value_of(llvm::orc::JITTargetMachineBuilder::detectHost());
   host.setOptions(exact_arithmetic()).setRelocationModel(llvm::Reloc::PIC_).setCodeModel(llvm::CodeModel::Small);
+  // Both are slower than the single accesses that they stand for.
+  host.addFeatures({"+prefer-no-gather", "+prefer-no-scatter"});
   machine_ = value_of(host.createTargetMachine());
   quick_machine_ = value_of(host.setCodeGenOptLevel(llvm::CodeGenOptLevel::None).createTargetMachine());
   linker_ = value_of(llvm::orc::LLJITBuilder()

@@ -32,6 +32,8 @@ void remove_allocations(llvm::Function& function) {
 void optimize(llvm::Function& function, llvm::TargetMachine& machine) {
   llvm::Module& module = *function.getParent();
   const bool loops = has_loops(function);
+  // Or else strided loads use 512-bit registers even on the processors that those slow down.
+  function.addFnAttr("min-legal-vector-width", "0");
   run_passes(module, "function(early-cse<memssa>)");
   remove_allocations(function);
   if (loops) {
@@ -51,6 +53,7 @@ void optimize(llvm::Function& function, llvm::TargetMachine& machine) {
                "function(loop-vectorize,instcombine<no-verify-fixpoint>,simplifycfg,loop-unroll<O2>,"
                "instcombine<no-verify-fixpoint>,loop-mssa(licm))",
                &machine);
+    insert_prefetches(function);
   }
 }
 

@@ -1,0 +1,126 @@
+// The processor's own prefetcher follows few streams, stays close, and starts afresh on each 4 KiB page. A prefetch
+// never faults, so it may point outside its array, or at a page that this node does not have.
+
+#include <llvm/Analysis/AssumptionCache.h>
+#include <llvm/Analysis/ScalarEvolutionExpressions.h>
+#include <llvm/Analysis/TargetLibraryInfo.h>
+#include <llvm/IR/Dominators.h>
+#include <llvm/IR/PatternMatch.h>
+#include <llvm/Transforms/Utils/LoopUtils.h>
+
+#include "jit/frontend/emitter.hpp"
+#include "jit/passes/passes.hpp"
+
+namespace cojvm::jit {
+namespace {
+
+using namespace llvm::PatternMatch;
+using llvm::Instruction;
+using llvm::Value;
+
+// In bytes. A stride is that of one iteration, after vectorising and unrolling.
+constexpr std::int64_t kLine = 64;
+constexpr std::int64_t kMinStride = 16;  ///< The processor keeps up with slower streams.
+constexpr std::int64_t kMaxStride = 512;
+constexpr std::int64_t kMinWalk = 2048;
+constexpr std::int64_t kMaxDistance = 4096;
+/// With many cursors, the first-level cache has no room for a second line of each all the time.
+constexpr std::int64_t kCursorDistance = kLine / 2;
+
+constexpr std::size_t kMaxLinesOfIteration = 12;
+constexpr unsigned kMinTrips = 8;
+
+void prefetch(Instruction& access, std::int64_t distance, bool for_writing) {
+  Emitter ir(&access);
+  Value* place = ir.CreatePtrAdd(llvm::getLoadStorePointerOperand(&access), ir.getInt64(distance));
+  constexpr unsigned kAllCaches = 3;
+  constexpr unsigned kData = 1;
+  ir.CreateIntrinsic(llvm::Intrinsic::prefetch, {ir.getPtrTy()},
+                     {place, ir.getInt32(for_writing ? 1 : 0), ir.getInt32(kAllCaches), ir.getInt32(kData)});
+}
+
+/// What a store's index gains, if it comes from a table of cursors, as in `to[next[bucket]++] = key`; else 0.
+std::int64_t cursor_step(const llvm::Loop& loop, llvm::StoreInst& store) {
+  const auto* element = llvm::dyn_cast<llvm::GetElementPtrInst>(store.getPointerOperand());
+  Value* index = nullptr;
+  if (element == nullptr || !match(element->operands().end()[-1].get(), m_ZExtOrSExt(m_Value(index)))) return 0;
+  if (Value* base = nullptr; match(index, m_Add(m_Value(base), m_ConstantInt()))) index = base;
+  auto* cursor = llvm::dyn_cast<llvm::LoadInst>(index);
+  if (cursor == nullptr || loop.isLoopInvariant(cursor->getPointerOperand())) return 0;
+  for (llvm::User* user : cursor->getPointerOperand()->users()) {
+    llvm::ConstantInt* step = nullptr;
+    if (match(user, m_Store(m_Add(m_Specific(cursor), m_ConstantInt(step)), m_Value()))) return step->getSExtValue();
+  }
+  return 0;
+}
+
+class LoopPrefetcher {
+ public:
+  LoopPrefetcher(llvm::Loop& loop, llvm::ScalarEvolution& evolution, unsigned trips)
+      : loop_(loop), evolution_(evolution), trips_(trips) {}
+
+  void visit(Instruction& access, bool is_in_every_iteration) {
+    if (llvm::getLoadStorePointerOperand(&access) == nullptr || access.isVolatile() || access.isAtomic()) return;
+    auto* store = llvm::dyn_cast<llvm::StoreInst>(&access);
+    if (const std::int64_t step = store != nullptr ? cursor_step(loop_, *store) : 0; step != 0) {
+      return prefetch(access, step > 0 ? kCursorDistance : -kCursorDistance, true);
+    }
+    if (is_in_every_iteration) follow_stream(access);
+  }
+
+ private:
+  void follow_stream(Instruction& access) {
+    const auto* place =
+        llvm::dyn_cast<llvm::SCEVAddRecExpr>(evolution_.getSCEV(llvm::getLoadStorePointerOperand(&access)));
+    if (place == nullptr || place->getLoop() != &loop_) return;
+    const auto* step = llvm::dyn_cast<llvm::SCEVConstant>(place->getStepRecurrence(evolution_));
+    if (step == nullptr || step->getAPInt().abs().ugt(kMaxStride)) return;
+    const std::int64_t stride = step->getAPInt().getSExtValue();
+    const std::int64_t walk = std::abs(stride) * trips_;
+    if (std::abs(stride) < kMinStride || walk < kMinWalk) return;
+
+    // What lies past the walk's end is often the next row, but may be of no use.
+    const std::int64_t distance = std::min(kMaxDistance, walk / 2) / std::abs(stride) * stride;
+    const auto bytes = static_cast<std::int64_t>(access.getDataLayout().getTypeStoreSize(getLoadStoreType(&access)));
+    for (std::int64_t offset = 0; offset < bytes; offset += kLine) {
+      const llvm::SCEV* line = evolution_.getAddExpr(place, evolution_.getConstant(step->getType(), offset));
+      if (lines_.size() == kMaxLinesOfIteration || is_covered(line)) continue;
+      lines_.push_back(line);
+      prefetch(access, distance + offset, false);
+    }
+  }
+
+  bool is_covered(const llvm::SCEV* place) const {
+    return std::ranges::any_of(lines_, [&](const llvm::SCEV* line) {
+      const auto* gap = llvm::dyn_cast<llvm::SCEVConstant>(evolution_.getMinusSCEV(place, line));
+      return gap != nullptr && gap->getAPInt().abs().ult(kLine);
+    });
+  }
+
+  llvm::Loop& loop_;
+  llvm::ScalarEvolution& evolution_;
+  std::int64_t trips_;
+  std::vector<const llvm::SCEV*> lines_;
+};
+
+}  // namespace
+
+void insert_prefetches(llvm::Function& function) {
+  llvm::DominatorTree dominators(function);
+  llvm::LoopInfo loops(dominators);
+  const llvm::TargetLibraryInfoImpl known_functions{llvm::Triple(function.getParent()->getTargetTriple())};
+  llvm::TargetLibraryInfo library(known_functions);
+  llvm::AssumptionCache assumptions(function);
+  llvm::ScalarEvolution evolution(function, library, assumptions, dominators, loops);
+  for (llvm::Loop* loop : loops.getLoopsInPreorder()) {
+    const unsigned trips = loop->isInnermost() ? llvm::getLoopEstimatedTripCount(loop).value_or(0) : 0;
+    if (trips < kMinTrips) continue;
+    LoopPrefetcher prefetcher(*loop, evolution, trips);
+    for (llvm::BasicBlock* block : loop->blocks()) {
+      const bool is_in_every_iteration = dominators.dominates(block, loop->getLoopLatch());
+      for (Instruction& instruction : *block) prefetcher.visit(instruction, is_in_every_iteration);
+    }
+  }
+}
+
+}  // namespace cojvm::jit
