@@ -1,5 +1,6 @@
 #include "jit/engine.hpp"
 
+#include <fcntl.h>
 #include <llvm/Bitcode/BitcodeReader.h>
 #include <llvm/Bitcode/BitcodeWriter.h>
 #include <llvm/ExecutionEngine/Orc/CompileUtils.h>
@@ -7,10 +8,12 @@
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/Verifier.h>
 #include <llvm/MC/TargetRegistry.h>
+#include <llvm/Object/ObjectFile.h>
 #include <llvm/Passes/PassBuilder.h>
 #include <llvm/Support/CommandLine.h>
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/TargetParser/Host.h>
+#include <unistd.h>
 
 #include <mutex>
 
@@ -68,6 +71,19 @@ std::unique_ptr<llvm::TargetMachine> ptx_machine(unsigned capability) {
   return std::unique_ptr<llvm::TargetMachine>(
       target->createTargetMachine(kPtxTriple, fmt::format("sm_{}", std::min(capability, kNewestCapability)), "+ptx78",
                                   exact_arithmetic(), std::nullopt, std::nullopt, llvm::CodeGenOptLevel::Aggressive));
+}
+
+std::uint64_t code_bytes(llvm::MemoryBufferRef object_file) {
+  const auto object = value_of(llvm::object::ObjectFile::createObjectFile(object_file));
+  const auto text = llvm::find_if(object->sections(), [](const auto& section) { return section.isText(); });
+  return text != object->section_end() ? text->getSize() : 0;
+}
+
+/// perf looks for the names of generated code in this place only.
+void tell_perf(std::uint64_t start, std::uint64_t bytes, std::string_view name) {
+  static const int kMap = open(fmt::format("/tmp/perf-{}.map", getpid()).c_str(),
+                               O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, S_IRUSR | S_IWUSR);
+  if (kMap >= 0) dprintf(kMap, "%s\n", fmt::format("{:x} {:x} {}", start, bytes, name).c_str());
 }
 
 }  // namespace
@@ -138,8 +154,11 @@ void* CpuEngine::load(llvm::Function& function, Effort effort, std::string* obje
   llvm::orc::SimpleCompiler compiler(effort == Effort::quick ? *quick_machine_ : *machine_);
   std::unique_ptr<llvm::MemoryBuffer> object = value_of(compiler(*function.getParent()));
   if (object_file != nullptr) *object_file = object->getBuffer();
+  const std::uint64_t bytes = std::getenv("COJVM_PERF_MAP") != nullptr ? code_bytes(*object) : 0;
   expect_success(linker_->addObjectFile(std::move(object)));
-  return value_of(linker_->lookup(name)).toPtr<void*>();
+  const llvm::orc::ExecutorAddr entry = value_of(linker_->lookup(name));
+  if (bytes != 0) tell_perf(entry.getValue(), bytes, name);
+  return entry.toPtr<void*>();
 }
 
 void retarget_to_ptx(llvm::Module& module) {

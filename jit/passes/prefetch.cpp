@@ -23,6 +23,7 @@ constexpr std::int64_t kLine = 64;
 constexpr std::int64_t kMinStride = 16;  ///< The processor keeps up with slower streams.
 constexpr std::int64_t kMaxStride = 512;
 constexpr std::int64_t kMinWalk = 2048;
+constexpr std::int64_t kCachedWalk = 128 << 10;  ///< If an outer loop repeats it.
 constexpr std::int64_t kMaxDistance = 4096;
 /// With many cursors, the first-level cache has no room for a second line of each all the time.
 constexpr std::int64_t kCursorDistance = kLine / 2;
@@ -78,6 +79,8 @@ class LoopPrefetcher {
     const std::int64_t stride = step->getAPInt().getSExtValue();
     const std::int64_t walk = std::abs(stride) * trips_;
     if (std::abs(stride) < kMinStride || walk < kMinWalk) return;
+    const llvm::Loop* outer = loop_.getParentLoop();
+    if (outer != nullptr && walk <= kCachedWalk && evolution_.isLoopInvariant(place->getStart(), outer)) return;
 
     // What lies past the walk's end is often the next row, but may be of no use.
     const std::int64_t distance = std::min(kMaxDistance, walk / 2) / std::abs(stride) * stride;
