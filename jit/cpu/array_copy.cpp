@@ -1,4 +1,4 @@
-// System.arraycopy for compiled code. Most copies are a few bytes of a string, so the way to them is what counts.
+// Copies and comparisons of arrays. Most are of a few bytes of a string, so the way to them is what counts.
 
 #include <bit>
 
@@ -17,6 +17,15 @@ void move_ends(std::byte* to, const std::byte* from, std::size_t bytes) {
   const Word last = *reinterpret_cast<const Word*>(from + bytes - sizeof(Word));
   *reinterpret_cast<Word*>(to) = first;
   *reinterpret_cast<Word*>(to + bytes - sizeof(Word)) = last;
+}
+
+/// For one to two words.
+template <typename Word>
+bool equal_ends(const std::byte* one, const std::byte* other, std::size_t bytes) {
+  const auto difference = [&](std::size_t offset) {
+    return reinterpret_cast<const Word*>(one + offset)->bits ^ reinterpret_cast<const Word*>(other + offset)->bits;
+  };
+  return (difference(0) | difference(bytes - sizeof(Word))) == 0;
 }
 
 struct [[gnu::packed]] Eight {
@@ -80,6 +89,19 @@ std::int32_t try_copy_array(Object* source, std::int32_t source_index, Object* t
     *to = *from;
   }
   return 1;
+}
+
+std::int32_t equal_bytes(Object* one, Object* other) noexcept {
+  if (one->length != other->length) return 0;
+  const auto bytes = static_cast<std::size_t>(one->length);
+  const std::byte* left = one->elements<std::byte>();
+  const std::byte* right = other->elements<std::byte>();
+  const bool are_equal = bytes > 2 * sizeof(Eight) ? std::memcmp(left, right, bytes) == 0
+                         : bytes >= sizeof(Eight)  ? equal_ends<Eight>(left, right, bytes)
+                         : bytes >= sizeof(Four)   ? equal_ends<Four>(left, right, bytes)
+                         : bytes >= sizeof(Two)    ? equal_ends<Two>(left, right, bytes)
+                                                   : bytes == 0 || *left == *right;
+  return are_equal ? 1 : 0;
 }
 
 }  // namespace cojvm::jit::runtime

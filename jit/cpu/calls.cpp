@@ -18,6 +18,7 @@ constexpr std::size_t kCompiledSize = 700;  ///< A method that has its own code,
 constexpr std::size_t kBudget = 2000;
 constexpr std::size_t kForcedBudget = 8000;
 constexpr unsigned kMaxDepth = 12;
+constexpr unsigned kDepthBelowAdapter = 2;
 constexpr unsigned kMaxForcedDepth = 48;
 constexpr double kWarmFrequency = 0.02;
 constexpr double kHotFrequency = 0.3;
@@ -119,8 +120,11 @@ bool MethodTranslator::should_inline(vm::Method& method) {
   unsigned depth = 0;
   unsigned all_depth = 0;
   unsigned recursion = 0;
+  bool is_in_adapter = false;
   for (const Activation* activation = top_; activation != nullptr; activation = activation->caller) {
-    depth += vm::jdk::is_always_inlined(activation->method) ? 0 : 1;
+    const bool is_forced = vm::jdk::is_always_inlined(activation->method);
+    is_in_adapter |= is_forced && depth <= kDepthBelowAdapter;
+    depth += is_forced ? 0 : 1;
     recursion += &activation->method == &method ? 1 : 0;
     ++all_depth;
   }
@@ -128,7 +132,9 @@ bool MethodTranslator::should_inline(vm::Method& method) {
   if (!vm::jdk::is_always_inlined(method)) {
     const auto* state = static_cast<const MethodState*>(method.compiler_state);
     const bool is_large = state != nullptr && state->translated_bytes > kCompiledSize;
-    const bool is_sparing = code_.effort == Effort::quick || code_.translated_bytes >= kBudget || depth >= kMaxDepth;
+    // The adapters around a handle's target have spent much of the budget, and leave next to no code.
+    const std::size_t budget = is_in_adapter ? kForcedBudget : kBudget;
+    const bool is_sparing = code_.effort == Effort::quick || code_.translated_bytes >= budget || depth >= kMaxDepth;
     const std::size_t limit = is_sparing || is_large              ? kTrivialSize
                               : path_.frequency >= kHotFrequency  ? kHotSize
                               : path_.frequency >= kWarmFrequency ? kSmallSize

@@ -7,6 +7,7 @@
 #include "jit/cpu/site_marks.hpp"
 #include "jit/engine.hpp"
 #include "jit/passes/passes.hpp"
+#include "jit/passes/prefetch.hpp"
 #include "vm/vm.hpp"
 
 namespace cojvm::jit {

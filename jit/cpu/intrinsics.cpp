@@ -79,6 +79,12 @@ bool MethodTranslator::call_intrinsic(vm::Method& method, Arguments& arguments) 
     push(ir_.load(ir_.getPtrTy(), ir_.at(thread_, offsetof(vm::JavaThread, thread_object)), ir_.alias_tag("current")));
   } else if (is("java/lang/System", "arraycopy")) {
     copy_array(method, arguments);
+  } else if (is("java/lang/StringLatin1", "equals")) {
+    check_not_null(arguments[0]);
+    check_not_null(arguments[1]);
+    llvm::CallInst* are_equal = ir_.call_native(runtime::equal_bytes, {arguments[0].value, arguments[1].value});
+    are_equal->setOnlyReadsMemory();
+    push(are_equal);
   } else if (is("java/lang/ref/Reference", "reachabilityFence")) {
     auto* type = llvm::FunctionType::get(ir_.getVoidTy(), {ir_.getPtrTy()}, false);
     ir_.CreateCall(llvm::InlineAsm::get(type, "", "r", /*hasSideEffects=*/true), {arguments[0].value});
@@ -134,6 +140,17 @@ bool MethodTranslator::unsafe_intrinsic(vm::Method& method, Arguments& arguments
                           (klass->flags & (vm::flag::kAbstract | vm::flag::kInterface)) == 0;
     if (is_plain) push(known_object(allocate(*klass, nullptr), *klass));
     return is_plain;
+  }
+  if (method.name == "allocateUninitializedArray") {
+    const vm::Class* element = class_constant(arguments[1]);
+    if (element == nullptr || !element->is_primitive() || element->type == BasicType::void_ ||
+        !may_assume(ExitReason::failed_check)) {
+      return false;
+    }
+    assume(ir_.CreateIsNotNeg(arguments[2].value), ExitReason::failed_check);
+    vm::Class& klass = vm::primitive_array_class(element->type);
+    push(known_object(allocate(klass, arguments[2].value), klass));
+    return true;
   }
   const std::optional<UnsafeAccess> access = parse_unsafe_access(method);
   if (!access) return false;

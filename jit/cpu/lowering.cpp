@@ -10,6 +10,7 @@
 #include "jit/cpu/runtime_calls.hpp"
 #include "jit/frontend/emitter.hpp"
 #include "jit/frontend/placeholders.hpp"
+#include "jit/passes/prefetch.hpp"
 
 namespace cojvm::jit {
 namespace {
@@ -83,7 +84,13 @@ void lower_select_method(Expansion&& ir) {
 }
 
 void lower_can_store(Expansion&& ir) {
-  ir.give_if(ir.CreateICmpEQ(ir.load_class_id(ir.argument(0)), ir.argument(2)), ir.getTrue());
+  Value* array_id = ir.load_class_id(ir.argument(0));
+  ir.give_if(ir.CreateICmpEQ(array_id, ir.argument(2)), ir.getTrue());
+  ir.give_if(ir.CreateIsNull(ir.argument(1)), ir.getTrue());
+  Value* place = ir.CreateInBoundsGEP(ir.getInt32Ty(), ir.address(runtime::storable_classes.data()),
+                                      ir.CreateZExt(array_id, ir.getInt64Ty()));
+  Value* storable = ir.CreateLoad(ir.getInt32Ty(), place, /*isVolatile=*/true);
+  ir.give_if(ir.CreateICmpEQ(ir.load_class_id(ir.argument(1)), storable), ir.getTrue(), 20);
   ir.give(ir.CreateIsNotNull(ir.call_native(runtime::can_store, {ir.argument(0), ir.argument(1)})));
 }
 
@@ -102,6 +109,8 @@ void lower_allocation(Expansion&& ir) {
   BasicBlock* full = ir.expect(ir.CreateICmpULE(end, limit));
 
   ir.CreateStore(end, cursor_place);
+  Value* distance = ir.CreateLoad(ir.getInt64Ty(), ir.address(&runtime::next_buffer_distance), /*isVolatile=*/true);
+  emit_prefetch(ir, ir.CreatePtrAdd(object, distance), Prefetch::for_later);
   Value* granules = ir.CreateLoad(ir.getPtrTy(), ir.at(thread, offsetof(vm::JavaThread, granule_table)));
   Value* granule = ir.CreateUDiv(ir.to_bits(object), ir.getInt64(heap::kGranuleBytes));
   ir.CreateStore(ir.getInt8(raw(heap::Granule::object)), ir.CreatePtrAdd(granules, granule));

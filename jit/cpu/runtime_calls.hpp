@@ -28,10 +28,17 @@ struct ClassCache {
   std::array<std::atomic<std::uint64_t>, 1U << kPlaceBits> entries;
 };
 
+/// By an array's class id: the first class that `can_store` has allowed in it, or no class.
+extern std::array<std::atomic<ClassId>, kMaxClassIds> storable_classes;
+
 std::uint64_t cache_subtype(ClassCache* cache, ClassId id, const Class* wanted) noexcept;
 std::uint64_t cache_selection(ClassCache* cache, ClassId id, Method* resolved) noexcept;
 std::int32_t can_store(const Object* array, const Object* element) noexcept;
 Object* mirror_of(ClassId id) noexcept;
+
+/// Allocation prefetches this far ahead, so that the heap finds the next buffer in the cache when it clears it. Zero
+/// while several threads take buffers: the next one is then another thread's.
+extern std::atomic<std::size_t> next_buffer_distance;
 
 /// These leave an exception pending if they fail.
 Object* allocate(JavaThread& thread, const CodeSite* site, Class* klass, std::int32_t length) noexcept;
@@ -44,6 +51,8 @@ void run_region(JavaThread& thread, const CodeSite* site, vm::Value* locals) noe
 /// False if the copy needs more than moving bytes, or must fail.
 std::int32_t try_copy_array(Object* source, std::int32_t source_index, Object* target, std::int32_t target_index,
                             std::int32_t count) noexcept;
+/// For two byte arrays.
+std::int32_t equal_bytes(Object* one, Object* other) noexcept;
 
 /// Whether newer code has replaced it.
 std::int32_t report_heat(JavaThread& thread, Code* code) noexcept;

@@ -15,10 +15,6 @@ bool is_cold_exit(const llvm::BasicBlock& block);
 /// Must run before any pass that deduces one check from another: a load is only moved if its own checks were.
 void hoist_checks(llvm::Function& function);
 
-/// Prefetches ahead of the inner loops that the profile shows to walk far, and of stores through a table of cursors.
-/// Must run after vectorising and unrolling, which a prefetch would prevent.
-void insert_prefetches(llvm::Function& function);
-
 /// Puts the objects that never leave the function, except at cold exits, on the stack. Returns whether there were any.
 /// With `any_index`, arrays count even if they are indexed by variables.
 bool allocate_on_stack(llvm::Function& function, bool any_index);

@@ -1,15 +1,14 @@
 // The processor's own prefetcher follows few streams, stays close, and starts afresh on each 4 KiB page. A prefetch
 // never faults, so it may point outside its array, or at a page that this node does not have.
 
+#include "jit/passes/prefetch.hpp"
+
 #include <llvm/Analysis/AssumptionCache.h>
 #include <llvm/Analysis/ScalarEvolutionExpressions.h>
 #include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/PatternMatch.h>
 #include <llvm/Transforms/Utils/LoopUtils.h>
-
-#include "jit/frontend/emitter.hpp"
-#include "jit/passes/passes.hpp"
 
 namespace cojvm::jit {
 namespace {
@@ -31,13 +30,9 @@ constexpr std::int64_t kCursorDistance = kLine / 2;
 constexpr std::size_t kMaxLinesOfIteration = 12;
 constexpr unsigned kMinTrips = 8;
 
-void prefetch(Instruction& access, std::int64_t distance, bool for_writing) {
+void prefetch(Instruction& access, std::int64_t distance, Prefetch purpose) {
   Emitter ir(&access);
-  Value* place = ir.CreatePtrAdd(llvm::getLoadStorePointerOperand(&access), ir.getInt64(distance));
-  constexpr unsigned kAllCaches = 3;
-  constexpr unsigned kData = 1;
-  ir.CreateIntrinsic(llvm::Intrinsic::prefetch, {ir.getPtrTy()},
-                     {place, ir.getInt32(for_writing ? 1 : 0), ir.getInt32(kAllCaches), ir.getInt32(kData)});
+  emit_prefetch(ir, ir.CreatePtrAdd(llvm::getLoadStorePointerOperand(&access), ir.getInt64(distance)), purpose);
 }
 
 /// What a store's index gains, if it comes from a table of cursors, as in `to[next[bucket]++] = key`; else 0.
@@ -64,7 +59,7 @@ class LoopPrefetcher {
     if (llvm::getLoadStorePointerOperand(&access) == nullptr || access.isVolatile() || access.isAtomic()) return;
     auto* store = llvm::dyn_cast<llvm::StoreInst>(&access);
     if (const std::int64_t step = store != nullptr ? cursor_step(loop_, *store) : 0; step != 0) {
-      return prefetch(access, step > 0 ? kCursorDistance : -kCursorDistance, true);
+      return prefetch(access, step > 0 ? kCursorDistance : -kCursorDistance, Prefetch::for_writing);
     }
     if (is_in_every_iteration) follow_stream(access);
   }
@@ -89,7 +84,7 @@ class LoopPrefetcher {
       const llvm::SCEV* line = evolution_.getAddExpr(place, evolution_.getConstant(step->getType(), offset));
       if (lines_.size() == kMaxLinesOfIteration || is_covered(line)) continue;
       lines_.push_back(line);
-      prefetch(access, distance + offset, false);
+      prefetch(access, distance + offset, Prefetch::for_reading);
     }
   }
 
@@ -107,6 +102,15 @@ class LoopPrefetcher {
 };
 
 }  // namespace
+
+void emit_prefetch(Emitter& ir, Value* place, Prefetch purpose) {
+  constexpr unsigned kOuterCaches = 2;
+  constexpr unsigned kAllCaches = 3;
+  constexpr unsigned kData = 1;
+  ir.CreateIntrinsic(llvm::Intrinsic::prefetch, {ir.getPtrTy()},
+                     {place, ir.getInt32(purpose == Prefetch::for_writing ? 1 : 0),
+                      ir.getInt32(purpose == Prefetch::for_later ? kOuterCaches : kAllCaches), ir.getInt32(kData)});
+}
 
 void insert_prefetches(llvm::Function& function) {
   llvm::DominatorTree dominators(function);

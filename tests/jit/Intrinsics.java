@@ -62,9 +62,35 @@ public class Intrinsics {
                 + Math.abs(narrow) + Objects.checkIndex(i % 7, 7);
     }
 
+    /** Of every length up to 40, and different in one place or in none. */
+    static long strings(int i) {
+        char[] letters = new char[i % 41];
+        Arrays.fill(letters, i % 11 == 0 ? '\u20ac' : 'a');
+        String one = new String(letters);
+        int place = i / 41 % 43;
+        if (place < letters.length) {
+            letters[place] ^= 1 << i % 8;
+        }
+        String other = new String(letters);
+        return (one.equals(other) ? 1 : 0) + (one.equals(other + 'a') ? 2 : 0) + (one + i + other).hashCode() * 4L;
+    }
+
+    static long stores(int i) {
+        Object[] array = i % 2 == 0 ? new Number[1] : new CharSequence[1];
+        Object[] values = {1, "one", 1L, null, new StringBuilder()};
+        try {
+            array[0] = values[i < 100_000 ? i % 2 : i % 5];
+            return 1;
+        } catch (ArrayStoreException e) {
+            return 2;
+        }
+    }
+
     static void runAll() throws Throwable {
         run("reals", Intrinsics::reals);
         run("bits", Intrinsics::bits);
+        run("strings", Intrinsics::strings);
+        run("stores", Intrinsics::stores);
 
         Intrinsics holder = new Intrinsics();
         short[] shorts = new short[5];
