@@ -7,6 +7,7 @@
 #include "jit/cpu/site_marks.hpp"
 #include "jit/engine.hpp"
 #include "jit/passes/passes.hpp"
+#include "jit/passes/prefetch.hpp"
 #include "vm/vm.hpp"
 
 namespace cojvm::jit {
@@ -32,6 +33,8 @@ void remove_allocations(llvm::Function& function) {
 void optimize(llvm::Function& function, llvm::TargetMachine& machine) {
   llvm::Module& module = *function.getParent();
   const bool loops = has_loops(function);
+  // Or else strided loads use 512-bit registers even on the processors that those slow down.
+  function.addFnAttr("min-legal-vector-width", "0");
   run_passes(module, "function(early-cse<memssa>)");
   remove_allocations(function);
   if (loops) {
@@ -51,6 +54,7 @@ void optimize(llvm::Function& function, llvm::TargetMachine& machine) {
                "function(loop-vectorize,instcombine<no-verify-fixpoint>,simplifycfg,loop-unroll<O2>,"
                "instcombine<no-verify-fixpoint>,loop-mssa(licm))",
                &machine);
+    insert_prefetches(function);
   }
 }
 
