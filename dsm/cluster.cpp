@@ -168,6 +168,7 @@ void Cluster::on_control(NodeId from, Control control) {
     ++expecting_exit_;
     exit_progressed_.notify_all();
   } else {
+    COJVM_CHECK(control == Control::exit, "node {} sent a message on unknown channel {}", raw(from), raw(control));
     std::_Exit(0);
   }
 }

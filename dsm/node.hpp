@@ -27,7 +27,7 @@ struct AddressRange {
 };
 
 /// Each layer above has its own stream of messages.
-enum class Channel : std::uint8_t { heap, monitors, barriers, vm, gpu, watchdog };
+enum class Channel : std::uint8_t { heap, monitors, barriers, vm, watchdog };
 
 enum class Ordering : std::uint8_t {
   plain,

@@ -4,7 +4,7 @@
 #include <deque>
 #include <mutex>
 
-#include "dsm/wire_up.hpp"
+#include "dsm/topology.hpp"
 #include "vm/vm.hpp"
 
 namespace cojvm::gpu {

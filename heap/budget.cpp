@@ -10,8 +10,6 @@ constexpr std::uint64_t kKilobyte = 1024;
 constexpr std::uint64_t kMinPortion = 32 * kKilobyte;
 constexpr std::uint64_t kMaxPortion = 8 * kKilobyte * kKilobyte;
 
-std::uint64_t minus(std::uint64_t amount, std::uint64_t part) { return amount - std::min(amount, part); }
-
 }  // namespace
 
 Budget::Budget(const base::Options& options) : max_bytes_(options.max_heap_bytes), nodes_(options.nodes) {
@@ -46,7 +44,7 @@ Budget::Decisions Budget::on_request(NodeId from, Request request) {
 Budget::Decisions Budget::on_collected(std::uint64_t live_bytes) {
   Decisions decisions;
   collecting_ = false;
-  std::uint64_t room = minus(max_bytes_, live_bytes);
+  std::uint64_t room = max_bytes_ - std::min(max_bytes_, live_bytes);
   bool short_of_memory = false;
   for (const Waiter& waiter : std::exchange(waiters_, {})) {
     const std::uint64_t bytes = waiter.request.bytes;

@@ -105,7 +105,7 @@ void Heap::State::notify(const std::vector<Observer>& which) {
 void Heap::State::drain_channels() {
   std::optional<std::uint64_t> sent_before;
   for (int round = 0; round < kMaxDrainRounds; ++round) {
-    const std::uint64_t sent = node.messages_sent(dsm::Channel::vm) + node.messages_sent(dsm::Channel::gpu);
+    const std::uint64_t sent = node.messages_sent(dsm::Channel::vm);
     if (exchange.round({}, sent_before != sent, dsm::Ordering::synchronizing).sum == 0) return;
     sent_before = sent;
   }

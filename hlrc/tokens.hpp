@@ -56,7 +56,6 @@ class Tokens {
   /// Resets the tokens managed here that no node is using or asking for. No node may use them again until it has
   /// received a later message from this one.
   void forget(const std::function<bool(TokenKey)>& is_dead);
-  std::size_t managed_count() const { return directory_.size(); }
 
  private:
   enum class MessageKind : std::uint8_t { request, recall, surrender, grant, forget };

@@ -4,7 +4,7 @@
 #include <chrono>
 
 #include "base/counters.hpp"
-#include "dsm/wire_up.hpp"
+#include "dsm/topology.hpp"
 #include "jit/cpu/compilation.hpp"
 
 namespace cojvm::jit {

@@ -3,8 +3,11 @@
 #include <array>
 #include <cstddef>
 #include <cstring>
+#include <span>
 
 namespace cojvm::threads {
+
+std::span<const std::byte> current_stack();
 
 /// Clears the stack just beyond the caller's frame. An old address that showed through a gap in a later frame would
 /// keep an object alive.

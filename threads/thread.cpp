@@ -1,27 +1,9 @@
 #include "threads/thread.hpp"
 
-#include <pthread.h>
-
 #include "base/activity.hpp"
-#include "base/check.hpp"
 #include "threads/stack.hpp"
 
 namespace cojvm::threads {
-namespace {
-
-const void* base_of_current_stack() {
-  pthread_attr_t attributes;
-  const int error = pthread_getattr_np(pthread_self(), &attributes);
-  COJVM_CHECK(error == 0, "cannot find a thread's stack");
-  void* lowest = nullptr;
-  std::size_t bytes = 0;
-  pthread_attr_getstack(&attributes, &lowest, &bytes);
-  pthread_attr_destroy(&attributes);
-  return static_cast<const std::byte*>(lowest) + bytes;
-}
-
-}  // namespace
-
 /// Puts the thread back into the state that it had, also when an exception passes.
 class Thread::StateScope {
  public:
@@ -44,7 +26,7 @@ class Thread::StateScope {
   const void* edge_;
 };
 
-Thread::Thread(Registry& registry) : registry_(registry), stack_base_(base_of_current_stack()) {
+Thread::Thread(Registry& registry) : registry_(registry), stack_base_(std::to_address(current_stack().end())) {
   wipe_unused_stack<24 * 1024>();          // The C library reuses the stacks of finished threads.
   blocked([&] { registry_.add(*this); });  // The node's threads may be stopped just now.
 }

@@ -4,6 +4,8 @@
 #include <map>
 #include <ranges>
 
+#include "vm/classfile/stack_effect.hpp"
+
 namespace cojvm::jit {
 
 using vm::Instruction;
@@ -26,17 +28,10 @@ unsigned ControlFlow::loop_depth(std::uint32_t bci) const {
 }
 
 std::vector<std::uint32_t> ControlFlow::successors(const Instruction& instruction) const {
-  const Op op = instruction.op;
-  if (is_conditional_branch(op)) return {instruction.index, instruction.next()};
-  if (op == Op::goto_) return {instruction.index};
-  if (op == Op::tableswitch || op == Op::lookupswitch) {
-    std::vector<std::uint32_t> targets{instruction.index};
-    for (const auto& [key, target] : vm::switch_cases(code_.bytecode, instruction)) targets.push_back(target);
-    return targets;
-  }
-  if (within(op, Op::ireturn, Op::return_) || op == Op::athrow) return {};
-  if (instruction.next() == code_.bytecode.size()) return {};
-  return {instruction.next()};
+  std::vector<std::uint32_t> targets = vm::jump_targets(code_.bytecode, instruction);
+  if (vm::falls_through(instruction.op) && instruction.next() != code_.bytecode.size())
+    targets.push_back(instruction.next());
+  return targets;
 }
 
 std::vector<vm::ExceptionHandler> ControlFlow::handlers_at(std::uint32_t bci) const {

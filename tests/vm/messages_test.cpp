@@ -53,7 +53,7 @@ TEST(MessagesDeathTest, ClassIds) {
 
 TEST(MessagesDeathTest, MethodIndices) {
   EXPECT_EXIT(send_method(raw(kClass), 1), testing::ExitedWithCode(1), "");
-  EXPECT_DEATH(send_method(raw(kClass), 2), "out_of_range");
+  EXPECT_DEATH(send_method(raw(kClass), 2), "names method 2");
   EXPECT_DEATH(send_method(kMaxClassIds, 0), "which cannot exist");
 }
 
@@ -64,6 +64,7 @@ TEST(MessagesDeathTest, ServiceIds) {
 
 TEST(MessagesDeathTest, KindsAndLengths) {
   EXPECT_DEATH(deliver({.kind = LetterKind{5}}), "a letter of unknown kind");
+  EXPECT_DEATH(deliver({.from = ThreadId{~std::uint64_t{0}}}), "another node's thread");
   EXPECT_DEATH(deliver_letter(kFirstNode, base::Bytes(sizeof(Envelope) - 1)), "ends 1 bytes early");
   EXPECT_DEATH(request(wire::Stub<&exit_with_id>::kId, base::Bytes(1)), "ends 3 bytes early");
 }

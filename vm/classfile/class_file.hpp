@@ -10,10 +10,8 @@ namespace cojvm::vm {
 
 namespace flag {
 inline constexpr std::uint16_t kPublic = 0x1, kPrivate = 0x2, kProtected = 0x4, kStatic = 0x8, kFinal = 0x10,
-                               kSynchronized = 0x20, kSuper = 0x20, kVolatile = 0x40, kBridge = 0x40, kVarargs = 0x80,
-                               kTransient = 0x80, kNative = 0x100, kInterface = 0x200, kAbstract = 0x400,
-                               kStrict = 0x800, kSynthetic = 0x1000, kAnnotation = 0x2000, kEnum = 0x4000,
-                               kModule = 0x8000;
+                               kSynchronized = 0x20, kSuper = 0x20, kVolatile = 0x40, kVarargs = 0x80, kNative = 0x100,
+                               kInterface = 0x200, kAbstract = 0x400, kEnum = 0x4000, kModule = 0x8000;
 }
 
 inline constexpr unsigned kNewestClassVersion = 61;

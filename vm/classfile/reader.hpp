@@ -14,8 +14,6 @@ struct MalformedClass : std::runtime_error {
 
 inline std::uint16_t read_u2(const std::uint8_t* at) { return at[0] << 8 | at[1]; }
 inline std::uint32_t read_u4(const std::uint8_t* at) { return std::uint32_t{read_u2(at)} << 16 | read_u2(at + 2); }
-inline std::int16_t read_s2(const std::uint8_t* at) { return static_cast<std::int16_t>(read_u2(at)); }
-inline std::int32_t read_s4(const std::uint8_t* at) { return static_cast<std::int32_t>(read_u4(at)); }
 
 /// Reads big-endian class file data, and throws MalformedClass at its end.
 class Reader {

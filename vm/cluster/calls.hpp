@@ -52,7 +52,9 @@ struct Codec<Method*> {
   static void put(base::WireWriter& out, const Method* method) { out.put(method->owner->id).put(method->index); }
   static Method* get(base::WireReader& in) {
     Class& owner = received_class(in.get<ClassId>());
-    return &owner.methods.at(in.get<std::uint16_t>());
+    const auto index = in.get<std::uint16_t>();
+    COJVM_CHECK(index < owner.methods.size(), "a message names method {} of {}, which has fewer", index, owner.name);
+    return &owner.methods[index];
   }
 };
 

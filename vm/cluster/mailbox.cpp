@@ -154,6 +154,7 @@ void deliver_letter(NodeId from, base::ByteView payload) {
   if (envelope.kind == LetterKind::unpark || envelope.kind == LetterKind::interrupt) {
     return signal_local_thread(envelope.to, envelope.kind);
   }
+  COJVM_CHECK(node_of(envelope.from) == from, "node {} sent a letter for another node's thread", raw(from));
   Letter letter{envelope, {in.rest().begin(), in.rest().end()}};
   if (envelope.to == ThreadId{}) return deliver_to_proxy(std::move(letter));
   with_thread(envelope.to, [&](JavaThread& thread) { thread.mailbox->deliver(std::move(letter)); });

@@ -6,6 +6,7 @@
 #include <system_error>
 #include <unordered_map>
 
+#include "threads/stack.hpp"
 #include "vm/cluster/mailbox.hpp"
 #include "vm/jni/jni_state.hpp"
 #include "vm/vm.hpp"
@@ -23,16 +24,6 @@ std::mutex table_mutex;
 std::unordered_map<ThreadId, JavaThread*> threads_by_id;
 std::atomic<std::uint64_t> last_serial{0};
 constinit thread_local JavaThread* current_thread = nullptr;
-
-std::pair<std::uintptr_t, std::size_t> own_stack() {
-  pthread_attr_t attributes;
-  void* floor = nullptr;
-  std::size_t size = 0;
-  pthread_getattr_np(pthread_self(), &attributes);
-  pthread_attr_getstack(&attributes, &floor, &size);
-  pthread_attr_destroy(&attributes);
-  return {reinterpret_cast<std::uintptr_t>(floor), size};
-}
 
 struct Launch {
   std::string name;
@@ -54,9 +45,9 @@ JavaThread::JavaThread()
       id{std::uint64_t{raw(the_vm.node->self())} << 48 | ++last_serial},
       jni(std::make_unique<JniState>(*this)),
       mailbox(std::make_shared<Mailbox>()) {
-  const auto [floor, size] = own_stack();
-  stack_floor = floor;
-  stack_limit = floor + std::min(kStackReserveBytes, size / 2);
+  const std::span<const std::byte> stack = threads::current_stack();
+  stack_floor = reinterpret_cast<std::uintptr_t>(stack.data());
+  stack_limit = stack_floor + std::min(kStackReserveBytes, stack.size() / 2);
   pthread_getcpuclockid(pthread_self(), &cpu_clock);
   current_thread = this;
   const std::lock_guard lock(table_mutex);

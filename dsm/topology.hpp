@@ -1,0 +1,33 @@
+#pragma once
+
+#include <sched.h>
+
+#include <cstdint>
+
+namespace cojvm::dsm {
+
+/// Where this node runs, and on how much.
+struct Topology {
+  unsigned cluster_cores = 1;
+  unsigned cores_on_host = 1;
+  unsigned nodes_on_host = 1;
+  unsigned rank_on_host = 0;
+  /// The same on all nodes, and different from job to job.
+  std::uint64_t job_seed = 0;
+  /// Added to this host's monotonic clock, gives the first node's or a little less.
+  std::int64_t clock_offset = 0;
+};
+
+/// As if this node were alone on its host.
+Topology single_node_topology();
+
+/// Holds the calling thread, and those that it starts, to this node's share of the host's cores, if each node can have
+/// one. The kernel likes to wake a thread on its waker's core, where one node would then wait for the other.
+void keep_to_own_cores(const Topology& topology);
+/// Undoes that for a thread whose work no other node waits for.
+void use_any_core();
+
+/// For the calling thread.
+cpu_set_t allowed_cores();
+
+}  // namespace cojvm::dsm
