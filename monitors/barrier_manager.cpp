@@ -8,17 +8,15 @@
 namespace cojvm::monitors {
 
 std::vector<BarrierAnswer> BarrierManager::handle(NodeId from, const BarrierRequest& request) {
-  Barrier& barrier = barriers_[request.barrier];
   const BarrierCaller caller{from, request.thread};
+  if (request.step == BarrierStep::ping) return {{caller, 0, BarrierOutcome::passed}};
+  Barrier& barrier = barriers_[request.barrier];
   if (barrier.actor && barrier.actor != caller) {
     barrier.requests.emplace_back(from, request);
     return {};
   }
   barrier.take(caller, request);
-  for (; !barrier.actor && !barrier.requests.empty(); barrier.requests.pop_front()) {
-    const auto& [node, next] = barrier.requests.front();
-    barrier.take({node, next.thread}, next);
-  }
+  if (!barrier.actor) barrier.take_deferred();
 
   const auto due = std::ranges::partition(
       barrier.answers, [&](const BarrierAnswer& answer) { return barrier.actor && barrier.actor != answer.to; });
@@ -32,7 +30,7 @@ void BarrierManager::Barrier::take(BarrierCaller caller, const BarrierRequest& r
   const BarrierOutcome state = is_broken ? BarrierOutcome::broken : BarrierOutcome::passed;
   switch (request.step) {
     case BarrierStep::arrive:
-    case BarrierStep::arrive_with_action:
+    case BarrierStep::arrive_if_last:
       return arrive(caller, request);
     case BarrierStep::end_action:
     case BarrierStep::fail_action:
@@ -52,18 +50,34 @@ void BarrierManager::Barrier::take(BarrierCaller caller, const BarrierRequest& r
       is_broken = false;
       return;
     case BarrierStep::inspect:
+    case BarrierStep::ping:
       return answers.push_back({caller, arrived, state});
   }
   COJVM_CHECK(false, "node {} sent a barrier request of unknown kind {}", raw(caller.node), raw(request.step));
 }
 
+void BarrierManager::Barrier::take_deferred() {
+  for (const auto& [node, request] : std::exchange(requests, {})) {
+    const BarrierCaller caller{node, request.thread};
+    if (request.step == BarrierStep::arrive || request.step == BarrierStep::arrive_if_last) {
+      answers.push_back({caller, 0, BarrierOutcome::arrive_again});
+    } else {
+      take(caller, request);
+    }
+  }
+}
+
 void BarrierManager::Barrier::arrive(BarrierCaller caller, const BarrierRequest& request) {
   if (is_broken) return answers.push_back({caller, 0, BarrierOutcome::broken});
   const std::int32_t missing = request.parties - ++arrived;
-  if (missing == 0 && request.step == BarrierStep::arrive_with_action) {
+  if (missing == 0 && request.has_action) {
     actor = caller;
     ++nested_actions;
     return answers.push_back({caller, 0, BarrierOutcome::run_action});
+  }
+  if (missing != 0 && request.step == BarrierStep::arrive_if_last) {
+    answers.push_back({caller, 0, BarrierOutcome::broken_by_caller});
+    return end_generation(BarrierOutcome::broken);
   }
   waiting.push_back({caller, missing, BarrierOutcome::passed});
   if (missing == 0) end_generation(BarrierOutcome::passed);

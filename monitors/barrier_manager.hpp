@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <deque>
 #include <optional>
 #include <unordered_map>
 #include <vector>
@@ -22,9 +21,11 @@ struct BarrierCaller {
 
 /// Each gets one answer, but for `withdraw`, which only hastens that of the caller's `arrive`.
 enum class BarrierStep : std::uint8_t {
+  /// If there is an action, the last to arrive is told to run it, and has the barrier to itself until it says that the
+  /// action has ended or failed.
   arrive,
-  /// The last to arrive is told to `run_action`, and has the barrier to itself until it ends or fails the action.
-  arrive_with_action,
+  /// Anyone but the last breaks the barrier instead.
+  arrive_if_last,
   end_action,
   fail_action,
   /// Breaks the barrier if the caller is still waiting.
@@ -33,6 +34,8 @@ enum class BarrierStep : std::uint8_t {
   refuse,
   reset,
   inspect,
+  /// Answered at once, and so after all earlier requests from the caller's node have come.
+  ping,
 };
 
 struct BarrierRequest {
@@ -40,9 +43,17 @@ struct BarrierRequest {
   std::int32_t parties;
   threads::ThreadNumber thread;
   BarrierStep step;
+  bool has_action;
 };
 
-enum class BarrierOutcome : std::uint8_t { passed, run_action, broken, broken_by_caller };
+enum class BarrierOutcome : std::uint8_t {
+  passed,
+  run_action,
+  broken,
+  broken_by_caller,
+  /// The arrival had to wait for an action, and does not count: its time starts now, and it may have been interrupted.
+  arrive_again,
+};
 
 struct BarrierAnswer {
   BarrierCaller to;
@@ -69,10 +80,11 @@ class BarrierManager {
     std::optional<BarrierCaller> actor;
     unsigned nested_actions = 0;
     /// While there is an actor, other threads' requests and answers wait here.
-    std::deque<std::pair<NodeId, BarrierRequest>> requests;
+    std::vector<std::pair<NodeId, BarrierRequest>> requests;
     std::vector<BarrierAnswer> answers;
 
     void take(BarrierCaller caller, const BarrierRequest& request);
+    void take_deferred();
     void arrive(BarrierCaller caller, const BarrierRequest& request);
     void end_generation(BarrierOutcome outcome);
   };

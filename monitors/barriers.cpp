@@ -9,17 +9,6 @@ namespace {
 
 enum class MessageKind : std::uint8_t { request, answers };
 
-/// False if patience has run out.
-bool await_signal(threads::Thread& thread, const Barriers::Patience* patience) {
-  if (patience == nullptr) {
-    thread.await_signal();
-    return true;
-  }
-  if (thread.await_signal_interruptibly(patience->deadline)) return true;
-  return !patience->is_interrupted() &&
-         !(patience->deadline && std::chrono::steady_clock::now() >= *patience->deadline);
-}
-
 }  // namespace
 
 Barriers::Barriers(dsm::Node& node, heap::Heap& heap) : node_(node) {
@@ -30,20 +19,18 @@ Barriers::Barriers(dsm::Node& node, heap::Heap& heap) : node_(node) {
   });
 }
 
-BarrierAnswer Barriers::ask(threads::Thread& thread, const heap::Object* barrier, BarrierStep step,
-                            std::int32_t parties, const Patience* patience) {
-  BarrierRequest request{reinterpret_cast<std::uintptr_t>(barrier), parties, thread.number(), step};
+BarrierAnswer Barriers::ask(threads::Thread& thread, BarrierRequest request, const std::function<bool(bool)>& wait) {
+  request.thread = thread.number();
   const base::ScopedActivity activity(base::Activity::barrier, request.barrier);
-  Waiter waiter{thread, barrier};
+  Waiter waiter{thread, request.barrier};
   std::unique_lock lock(mutex_);
   waiters_[thread.number()] = &waiter;
   post(request);
   while (!waiter.answer) {
     lock.unlock();
-    const bool gives_up = !await_signal(thread, patience);
+    const bool gives_up = !wait(request.step == BarrierStep::arrive);
     lock.lock();
     if (!gives_up || waiter.answer) continue;
-    patience = nullptr;
     request.step = BarrierStep::withdraw;
     post(request);
   }

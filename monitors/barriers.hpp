@@ -15,21 +15,14 @@ class Barriers {
  public:
   Barriers(dsm::Node& node, heap::Heap& heap);
 
-  /// When an arrival is withdrawn.
-  struct Patience {
-    threads::Deadline deadline;
-    /// Asked when the thread's interrupt signal is set, which it clears. The signal may be a late one.
-    std::function<bool()> is_interrupted;
-  };
-
-  /// Waits for the answer, which is a safepoint.
-  BarrierAnswer ask(threads::Thread& thread, const heap::Object* barrier, BarrierStep step, std::int32_t parties,
-                    const Patience* patience);
+  /// Returns the answer. Once the request is on its way, `wait` awaits the thread's signal, as often as need be. Its
+  /// argument says whether it may give up instead, by returning false, which withdraws an arrival.
+  BarrierAnswer ask(threads::Thread& thread, BarrierRequest request, const std::function<bool(bool)>& wait);
 
  private:
   struct Waiter {
     threads::Thread& thread;
-    const heap::Object* barrier;  ///< On the waiter's stack, this keeps the object alive.
+    std::uintptr_t barrier;  ///< On the waiter's stack, this keeps the object alive.
     std::optional<BarrierAnswer> answer;
   };
 

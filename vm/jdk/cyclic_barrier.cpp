@@ -1,5 +1,7 @@
 // With several nodes, CyclicBarrier keeps its state in monitors::Barriers instead of behind its lock.
 
+#include "vm/jdk/cyclic_barrier.hpp"
+
 #include "monitors/barriers.hpp"
 #include "vm/jdk/builtins.hpp"
 #include "vm/jdk/threads.hpp"
@@ -11,7 +13,6 @@ namespace {
 using monitors::BarrierAnswer;
 using monitors::BarrierOutcome;
 using monitors::BarrierStep;
-using Patience = monitors::Barriers::Patience;
 
 constinit const KnownClass kBarrier("java/util/concurrent/CyclicBarrier");
 constinit const KnownField<std::int32_t> kParties(kBarrier, "parties");
@@ -19,11 +20,28 @@ constinit const KnownField<Object*> kAction(kBarrier, "barrierCommand");
 constinit const KnownClass kRunnable("java/lang/Runnable");
 constinit const KnownMethod kRun(kRunnable, "run");
 
-BarrierAnswer ask(JavaThread& thread, Object* barrier, BarrierStep step, const Patience* patience = nullptr) {
-  const std::int32_t parties = kParties(barrier);
-  const bool is_timed = patience != nullptr && patience->deadline;
-  const ScopedStatus status(thread, is_timed ? ThreadStatus::parked_timed : ThreadStatus::parked, barrier);
-  return the_vm.monitors->barriers().ask(thread, barrier, step, parties, patience);
+BarrierAnswer ask(JavaThread& thread, Object* barrier, BarrierStep step, threads::Deadline deadline = {}) {
+  const auto wait = [&](bool may_give_up) {
+    const ScopedStatus status(thread, deadline ? ThreadStatus::parked_timed : ThreadStatus::parked, barrier);
+    if (!may_give_up) {
+      thread.await_signal();
+      return true;
+    }
+    if (thread.await_signal_interruptibly(deadline)) return true;
+    return !is_interrupted(thread) && !(deadline && std::chrono::steady_clock::now() >= *deadline);
+  };
+  const monitors::BarrierRequest request{.barrier = reinterpret_cast<std::uintptr_t>(barrier),
+                                         .parties = kParties(barrier),
+                                         .step = step,
+                                         .has_action = kAction(barrier) != nullptr};
+  return the_vm.monitors->barriers().ask(thread, request, wait);
+}
+
+BarrierAnswer arrive(JavaThread& thread, Object* barrier, bool is_timed, std::int64_t nanoseconds) {
+  if (is_interrupted(thread)) return ask(thread, barrier, BarrierStep::refuse);
+  if (!is_timed) return ask(thread, barrier, BarrierStep::arrive);
+  if (nanoseconds <= 0) return ask(thread, barrier, BarrierStep::arrive_if_last);
+  return ask(thread, barrier, BarrierStep::arrive, deadline_after(std::chrono::nanoseconds(nanoseconds)));
 }
 
 void run_action(JavaThread& thread, Object* barrier) {
@@ -34,24 +52,23 @@ void run_action(JavaThread& thread, Object* barrier) {
 }
 
 std::int32_t await(JavaThread& thread, Object* barrier, bool is_timed, std::int64_t nanoseconds) {
-  const BarrierStep arrive = kAction(barrier) != nullptr ? BarrierStep::arrive_with_action : BarrierStep::arrive;
-  Patience patience{.is_interrupted = [&] { return is_interrupted(thread); }};
-  if (is_timed) patience.deadline = deadline_after(std::chrono::nanoseconds(std::max<std::int64_t>(nanoseconds, 0)));
-  const BarrierAnswer answer =
-      is_interrupted(thread) ? ask(thread, barrier, BarrierStep::refuse) : ask(thread, barrier, arrive, &patience);
-  switch (answer.outcome) {
-    case BarrierOutcome::run_action:
-      run_action(thread, barrier);
-      break;
-    case BarrierOutcome::broken:
-      throw_new(thread, "java/util/concurrent/BrokenBarrierException");
-    case BarrierOutcome::broken_by_caller:
-      throw_if_interrupted(thread);
-      throw_new(thread, "java/util/concurrent/TimeoutException");
-    case BarrierOutcome::passed:
-      break;
+  for (;;) {
+    const BarrierAnswer answer = arrive(thread, barrier, is_timed, nanoseconds);
+    switch (answer.outcome) {
+      case BarrierOutcome::run_action:
+        run_action(thread, barrier);
+        return 0;
+      case BarrierOutcome::passed:
+        return answer.count;
+      case BarrierOutcome::broken:
+        throw_new(thread, "java/util/concurrent/BrokenBarrierException");
+      case BarrierOutcome::broken_by_caller:
+        throw_if_interrupted(thread);
+        throw_new(thread, "java/util/concurrent/TimeoutException");
+      case BarrierOutcome::arrive_again:
+        break;
+    }
   }
-  return answer.count;
 }
 
 bool is_broken(JavaThread& thread, Object* barrier) {
@@ -72,4 +89,9 @@ const Builtins kBarrierBuiltins("java/util/concurrent/CyclicBarrier",
                                 Builtins::When::several_nodes);
 
 }  // namespace
+
+void confirm_barrier_arrivals(JavaThread& thread, Object* barrier) {
+  if (the_vm.is_distributed && kBarrier.is_instance(barrier)) ask(thread, barrier, BarrierStep::ping);
+}
+
 }  // namespace cojvm::vm::jdk

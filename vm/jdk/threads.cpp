@@ -8,6 +8,7 @@
 #include "base/counters.hpp"
 #include "vm/diagnosis/trace.hpp"
 #include "vm/jdk/builtins.hpp"
+#include "vm/jdk/cyclic_barrier.hpp"
 #include "vm/jdk/strings.hpp"
 #include "vm/runtime/roots.hpp"
 #include "vm/runtime/synchronization.hpp"
@@ -150,9 +151,14 @@ void start(JavaThread& thread, Object* thread_object) {
                       "unable to create native thread: possibly out of memory or process/resource limits reached");
 }
 
-ThreadStatus local_status(JavaThread& /*thread*/, ThreadId id) {
+ThreadStatus local_status(JavaThread& thread, ThreadId id) {
   ThreadStatus status = ThreadStatus::terminated;
-  with_thread(id, [&](JavaThread& target) { status = ThreadStatus{target.status.load()}; });
+  Object* awaited = nullptr;
+  with_thread(id, [&](JavaThread& target) {
+    status = ThreadStatus{target.status.load()};
+    if (status == ThreadStatus::parked || status == ThreadStatus::parked_timed) awaited = target.awaited_monitor;
+  });
+  if (awaited != nullptr) confirm_barrier_arrivals(thread, awaited);
   return status;
 }
 

@@ -28,9 +28,12 @@ public class CyclicBarriers {
         }
 
         static Party waitingAt(CyclicBarrier barrier) throws InterruptedException {
-            int before = barrier.getNumberWaiting();
-            Party party = start(barrier::await);
-            while (barrier.getNumberWaiting() == before || party.thread.getState() != Thread.State.WAITING) {
+            return waitingIn(barrier::await);
+        }
+
+        static Party waitingIn(Callable<Object> call) throws InterruptedException {
+            Party party = start(call);
+            while (party.thread.getState() != Thread.State.WAITING) {
                 Thread.sleep(1);
             }
             return party;
@@ -69,6 +72,19 @@ public class CyclicBarriers {
         Party waiter = Party.waitingAt(barrier);
         barrier.reset();
         show("reset", barrier, waiter);
+
+        CyclicBarrier pair = new CyclicBarrier(2);
+        AtomicInteger passed = new AtomicInteger();
+        Elsewhere.inThreads(4, id -> {
+            for (int round = 0; round < 50; round++) {
+                try {
+                    passed.addAndGet(1 + pair.await(0, TimeUnit.SECONDS));
+                } catch (TimeoutException | BrokenBarrierException expected) {
+                    pair.reset();
+                }
+            }
+        });
+        System.out.println(passed + " passed without waiting");
     }
 
     private static void withAction(String what, Runnable action) throws Exception {
@@ -97,6 +113,25 @@ public class CyclicBarriers {
         Thread.sleep(20);
         mayEnd.release();
         show("interrupt during the action", barrier, first, last, onlooker);
+    }
+
+    private static void arrivalsDuringAnAction() throws Exception {
+        Semaphore mayEnd = new Semaphore(0);
+        CyclicBarrier alone = new CyclicBarrier(1, mayEnd::acquireUninterruptibly);
+        Party first = Party.waitingIn(() -> {
+            alone.await();
+            mayEnd.release();
+            return "released the next";
+        });
+        Party second = Party.waitingAt(alone);
+        mayEnd.release();
+        show("one action after another", alone, first, second);
+
+        first = Party.waitingAt(alone);
+        second = Party.waitingAt(alone);
+        second.thread.interrupt();
+        mayEnd.release();
+        show("interrupt behind an action", alone, first, second);
     }
 
     private static void writesAreVisible() throws Exception {
@@ -155,6 +190,7 @@ public class CyclicBarriers {
     public static void main(String[] args) throws Exception {
         waysToEnd();
         actions();
+        arrivalsDuringAnAction();
         writesAreVisible();
         clearedInterrupts();
         newBarriersAreWhole();
