@@ -51,7 +51,7 @@ void optimize(llvm::Function& function, llvm::TargetMachine& machine) {
   order_publication(function);
   if (loops) {
     run_passes(module,
-               "function(loop-vectorize,instcombine<no-verify-fixpoint>,simplifycfg,loop-unroll<O2>,"
+               "function(loop-vectorize,loop-load-elim,instcombine<no-verify-fixpoint>,simplifycfg,loop-unroll<O2>,"
                "instcombine<no-verify-fixpoint>,loop-mssa(licm))",
                &machine);
     insert_prefetches(function);

@@ -21,8 +21,8 @@ using llvm::Value;
 constexpr std::int64_t kLine = 64;
 constexpr std::int64_t kMinStride = 16;  ///< The processor keeps up with slower streams.
 constexpr std::int64_t kMaxStride = 512;
-constexpr std::int64_t kMinWalk = 2048;
 constexpr std::int64_t kCachedWalk = 128 << 10;  ///< If an outer loop repeats it.
+constexpr std::int64_t kMinDistance = 1024;
 constexpr std::int64_t kMaxDistance = 4096;
 /// With many cursors, the first-level cache has no room for a second line of each all the time.
 constexpr std::int64_t kCursorDistance = kLine / 2;
@@ -50,6 +50,14 @@ std::int64_t cursor_step(const llvm::Loop& loop, llvm::StoreInst& store) {
   return 0;
 }
 
+/// Indices are not negative, so this changes no value. But one that might be -1 no longer seems to be huge.
+struct SignExtender : llvm::SCEVRewriteVisitor<SignExtender> {
+  using SCEVRewriteVisitor::SCEVRewriteVisitor;
+  const llvm::SCEV* visitZeroExtendExpr(const llvm::SCEVZeroExtendExpr* wide) {  // NOLINT(*-identifier-naming)
+    return SE.getSignExtendExpr(wide->getOperand(), wide->getType());
+  }
+};
+
 class LoopPrefetcher {
  public:
   LoopPrefetcher(llvm::Loop& loop, llvm::ScalarEvolution& evolution, unsigned trips)
@@ -73,12 +81,14 @@ class LoopPrefetcher {
     if (step == nullptr || step->getAPInt().abs().ugt(kMaxStride)) return;
     const std::int64_t stride = step->getAPInt().getSExtValue();
     const std::int64_t walk = std::abs(stride) * trips_;
-    if (std::abs(stride) < kMinStride || walk < kMinWalk) return;
+    if (std::abs(stride) < kMinStride) return;
     const llvm::Loop* outer = loop_.getParentLoop();
     if (outer != nullptr && walk <= kCachedWalk && evolution_.isLoopInvariant(place->getStart(), outer)) return;
 
-    // What lies past the walk's end is often the next row, but may be of no use.
-    const std::int64_t distance = std::min(kMaxDistance, walk / 2) / std::abs(stride) * stride;
+    // What is prefetched past the walk's end is wasted, unless the next walk begins there.
+    const std::int64_t reach = std::min(kMaxDistance, seems_whole_row(*place) ? walk / 2 : walk / 16);
+    if (reach < kMinDistance) return;
+    const std::int64_t distance = reach / std::abs(stride) * stride;
     const auto bytes = static_cast<std::int64_t>(access.getDataLayout().getTypeStoreSize(getLoadStoreType(&access)));
     for (std::int64_t offset = 0; offset < bytes; offset += kLine) {
       const llvm::SCEV* line = evolution_.getAddExpr(place, evolution_.getConstant(step->getType(), offset));
@@ -86,6 +96,15 @@ class LoopPrefetcher {
       lines_.push_back(line);
       prefetch(access, distance + offset, Prefetch::for_reading);
     }
+  }
+
+  /// It starts near its array's start, or is always of the same length. The rows of a triangle are neither.
+  bool seems_whole_row(const llvm::SCEVAddRecExpr& place) const {
+    const llvm::SCEV* start = SignExtender(evolution_).visit(evolution_.removePointerBase(place.getStart()));
+    if (evolution_.getSignedRangeMax(start).slt(kMaxStride)) return true;
+    const llvm::SCEV* count = evolution_.getExitCount(&loop_, loop_.getLoopLatch());
+    return !loop_.isOutermost() && !llvm::isa<llvm::SCEVCouldNotCompute>(count) &&
+           evolution_.isLoopInvariant(count, loop_.getOutermostLoop());
   }
 
   bool is_covered(const llvm::SCEV* place) const {
