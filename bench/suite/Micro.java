@@ -31,7 +31,8 @@ final class Micro {
 
     /** The first thread reads scattered pages of a new array that main has filled. */
     static final class PageMiss extends Counted {
-        private static final int STRIDE = 2048;
+        // Too sparse for a miss to fetch its neighbours.
+        private static final int STRIDE = 4096;
         private final int[] order;
         private long[] data;
         private long sum;
