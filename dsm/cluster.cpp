@@ -102,7 +102,7 @@ void Cluster::send(NodeId to, Channel channel, base::Bytes payload, Ordering ord
   ++messages_sent_[raw(channel)];
   escapes_.note_message(payload);
   if (wanted) return protocol_.send_with_page(to, std::move(payload), *wanted);
-  protocol_.send(to, std::move(payload), ordering == Ordering::synchronizing);
+  protocol_.send(to, std::move(payload), ordering);
 }
 
 void Cluster::transmit(NodeId to, base::Bytes message) {
@@ -157,7 +157,7 @@ void Cluster::forget_escapes(const std::function<bool(std::uintptr_t)>& is_dead)
   escapes_.forget(is_dead);
 }
 
-void Cluster::send_control(NodeId to, Control control) { protocol_.send(to, {raw(control)}, false); }
+void Cluster::send_control(NodeId to, Control control) { protocol_.send(to, {raw(control)}, Ordering::plain); }
 
 void Cluster::on_control(NodeId from, Control control) {
   const std::lock_guard lock(mutex_);

@@ -124,6 +124,10 @@ void Node::send_with_page(NodeId to, Channel channel, base::Bytes payload, std::
   state_->several().send(to, channel, std::move(payload), Ordering::synchronizing, AddressSpace::page_of(address));
 }
 
+void Node::acquire_deferred() {
+  state_->several().with_protocol([](hlrc::Protocol& protocol) { protocol.acquire_deferred(); });
+}
+
 std::uint64_t Node::messages_sent(Channel channel) const {
   return state_->cluster ? state_->cluster->messages_sent(channel) : 0;
 }

@@ -29,12 +29,7 @@ struct AddressRange {
 /// Each layer above has its own stream of messages.
 enum class Channel : std::uint8_t { heap, monitors, barriers, vm, watchdog };
 
-enum class Ordering : std::uint8_t {
-  plain,
-  /// A release on the sender and an acquire on the receiver: all that happened before `send` is visible by the time
-  /// the handler runs.
-  synchronizing,
-};
+using hlrc::Ordering;
 
 /// Runs on the protocol thread or a helper, one at a time. It must neither block nor touch the heap.
 using Handler = std::function<void(NodeId from, base::ByteView payload)>;
@@ -93,6 +88,8 @@ class Node {
   void send(NodeId to, Channel channel, base::Bytes payload, Ordering ordering);
   /// Synchronizes. The receiver is about to use `address`, so its page may travel along.
   void send_with_page(NodeId to, Channel channel, base::Bytes payload, std::uintptr_t address);
+  /// Completes the deferred messages that have been handled here.
+  void acquire_deferred();
   std::uint64_t messages_sent(Channel channel) const;
   /// With several nodes: runs `action` then, under the rules for a Handler.
   void call_at(std::chrono::steady_clock::time_point time, std::function<void()> action);

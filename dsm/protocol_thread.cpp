@@ -3,8 +3,6 @@
 #include <poll.h>
 #include <sys/eventfd.h>
 #include <sys/prctl.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #include "base/activity.hpp"
 #include "base/counters.hpp"
@@ -32,26 +30,12 @@ constexpr auto kMaxPublishDelay = 2s;
 
 base::Counter polling_nanoseconds("polling_nanoseconds");
 
-// A thread with a short time slice may displace a computing one as soon as it wakes. Kernels before 6.12 ignore this.
-void ask_for_short_slices() {
-  struct {
-    std::uint32_t size, policy;
-    std::uint64_t flags;
-    std::int32_t nice;
-    std::uint32_t priority;
-    std::uint64_t runtime, deadline, period;
-  } attributes{};  // The kernel's sched_attr, which the C library lacks.
-  if (syscall(SYS_sched_getattr, 0, &attributes, sizeof(attributes), 0) != 0) return;
-  attributes.runtime = std::chrono::nanoseconds(100us).count();
-  syscall(SYS_sched_setattr, 0, &attributes, 0);
-}
-
 }  // namespace
 
 void Cluster::run() {
   prctl(PR_SET_NAME, "cojvm-protocol");
   prctl(PR_SET_TIMERSLACK, 1000UL);
-  ask_for_short_slices();
+  set_duty(Duty::serving);
   publish_in_background();
   while (!stopping_) {
     const bool worked = !has_helper_ && timed_work();

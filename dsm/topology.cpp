@@ -1,5 +1,8 @@
 #include "dsm/topology.hpp"
 
+#include <sys/syscall.h>
+#include <unistd.h>
+
 #include <algorithm>
 
 namespace cojvm::dsm {
@@ -31,6 +34,21 @@ void keep_to_own_cores(const Topology& topology) {
     if (CPU_ISSET(core, &cores) && seen++ * topology.nodes_on_host / count != share) CPU_CLR(core, &cores);
   }
   sched_setaffinity(0, sizeof(cores), &cores);
+}
+
+// By the length of its time slice, which kernels before 6.12 ignore.
+void set_duty(Duty duty) {
+  constexpr std::uint64_t kShortestSliceNanoseconds = 100'000;
+  struct {
+    std::uint32_t size, policy;
+    std::uint64_t flags;
+    std::int32_t nice;
+    std::uint32_t priority;
+    std::uint64_t runtime, deadline, period;
+  } attributes{};  // The kernel's sched_attr, which the C library lacks.
+  if (syscall(SYS_sched_getattr, 0, &attributes, sizeof(attributes), 0) != 0) return;
+  attributes.runtime = duty == Duty::serving ? kShortestSliceNanoseconds : 0;
+  syscall(SYS_sched_setattr, 0, &attributes, 0);
 }
 
 void use_any_core() { sched_setaffinity(0, sizeof(kCoresAtStart), &kCoresAtStart); }

@@ -27,6 +27,10 @@ void keep_to_own_cores(const Topology& topology);
 /// Undoes that for a thread whose work no other node waits for.
 void use_any_core();
 
+/// A thread that serves other nodes may displace a computing one as soon as it wakes. New threads inherit the duty.
+enum class Duty : std::uint8_t { computing, serving };
+void set_duty(Duty duty);
+
 /// For the calling thread.
 cpu_set_t allowed_cores();
 

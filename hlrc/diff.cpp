@@ -70,6 +70,14 @@ DiffSummary write_diff(const Geometry& geometry, PageId id, PageKind kind, const
   });
 }
 
+void write_empty_diff(PageId id, base::WireWriter& out) { out.put(id).put(kEndMark); }
+
+bool skip_empty_diff(base::WireReader& in) {
+  if (base::WireReader(in).get<std::uint16_t>() != kEndMark) return false;
+  in.take(sizeof(kEndMark));
+  return true;
+}
+
 void apply_diff(const Geometry& geometry, PageId id, PageKind kind, std::uint8_t* page, base::WireReader& in,
                 std::vector<ReferenceStore>& deferred) {
   with_slot_type(kind, [&]<typename Slot>(Slot) {

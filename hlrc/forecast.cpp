@@ -31,6 +31,7 @@ PageRun Forecast::stream_from(PageId first, std::uint16_t Habits::* length, Prot
   const PageId slice_end = pages_.slice_around(first).end();
   PageRun run{first, 1};
   while (run.count < wanted && run.end() < slice_end && fits(run.end())) ++run.count;
+  for (PageId page = first; page < run.end(); ++page) pages_[page].habits.was_reached |= opened == Protection::read;
   if (run.end() < slice_end) {
     pages_[run.end()].habits.*length = std::min(so_far + run.count, kStreamDivisor * batch_pages_);
   }

@@ -146,6 +146,11 @@ void Protocol::apply_diffs(NodeId from, base::WireReader& in) {
   std::vector<ReferenceStore> references;
   while (!in.rest().empty()) {
     const auto id = checked(in.get<PageId>());
+    if (skip_empty_diff(in)) {
+      if (pages_.is_home(id) && pages_[id].in_big_array && pages_[id].kind != PageKind::unused)
+        note_writer(id, from, 0);
+      continue;
+    }
     COJVM_CHECK(pages_.is_home(id), "node {} sent a diff to the wrong home", raw(from));
     Page& page = pages_[id];
     const std::size_t size_before = in.rest().size();

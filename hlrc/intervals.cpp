@@ -11,7 +11,7 @@ void Protocol::open_for_writing(PageId page) {
   if (!may_open_more()) close_interval();
   std::vector<PageId> pages = forecast_.plan_writes(page);
   if (pages.size() > 1 && twins_ + pages.size() * (kPagesPerSplit + 1) <= limits_.twins) {
-    fill_gaps(pages, [&](PageId id) { return forecast_.is_openable(id); });
+    fill_gaps(pages, [&](PageId id) { return forecast_.is_openable(id) || pages_[id].dirty; });
   }
   for (const PageId id : pages) mark_dirty(id, id != page || !pages_.is_home(id));
   pages_.protect(pages, Protection::write);
@@ -111,6 +111,7 @@ void Protocol::send_diffs(Interval interval) {
     Page& page = pages_[id];
     const std::size_t size_before = batch.diffs.view().size();
     const DiffSummary diff = write_diff(geometry_, id, page.kind, host_.bytes_of(id), twin_of(id), batch.diffs);
+    if (diff.changed && !batch.pages.empty()) claim_gap(batch.pages.back() + 1, id, batch.diffs);
     if (diff.changed) batch.pages.push_back(id);
     if (diff.carries_references) host_.references_leaving(id);
     if (diff.changed && page.kind != PageKind::references) {

@@ -24,13 +24,24 @@ unsigned needed_streak(const Page& page) { return kFirstStreak << 2 * page.moves
 
 }  // namespace
 
+// Whoever writes much of a stretch and reads the rest has the best claim to it, and says so with empty diffs.
+void Protocol::claim_gap(PageId first, PageId end, base::WireWriter& diffs) const {
+  if (raw(end) - raw(first) > kPagesPerSplit) return;
+  for (PageId id = first; id < end; ++id) {
+    const Page& page = pages_[id];
+    if (!page.habits.was_reached || page.moves != 0 || page.kind == PageKind::references) return;
+  }
+  for (PageId id = first; id < end; ++id) write_empty_diff(id, diffs);
+}
+
 void Protocol::note_writer(PageId id, NodeId writer, std::size_t diff_bytes) {
   Page& page = pages_[id];
   if (page.kind == PageKind::references) return;
   if (page.last_writer != raw(writer)) page.streak = 0;
   page.last_writer = raw(writer);
-  // The first to fill a blank page has as good a claim as a steady writer.
-  const unsigned credit = page.served_blank && diff_bytes >= geometry_.page_bytes / 4 ? kFirstStreak : 1;
+  // The first to fill a blank page has as good a claim as a steady writer. A gap is only as good as its sides.
+  const bool fills_blank = page.served_blank && diff_bytes >= geometry_.page_bytes / 4;
+  const unsigned credit = fills_blank || diff_bytes == 0 ? kFirstStreak : 1;
   page.served_blank = false;
   page.streak = std::min(page.streak + credit, 0xffU);
   if (page.streak >= needed_streak(page)) move_candidates_.push_back(id);

@@ -17,6 +17,8 @@ struct Habits {
   std::uint8_t uses;
   /// When it was last open for writing.
   bool was_written;
+  /// A stream of this node's faults has run through it, so it was not only fetched along.
+  bool was_reached;
 };
 
 /// At the home: whether readers get the page's changes unasked. See updates.cpp.

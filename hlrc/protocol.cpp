@@ -50,16 +50,22 @@ Fault Protocol::on_fault(PageId page) {
   return Fault::resolved;
 }
 
-void Protocol::send(NodeId to, base::Bytes payload, bool synchronizing) {
-  if (synchronizing) close_interval();
-  transmit(to, MessageKind::payload, synchronizing, base::WireWriter(std::move(payload)));
+void Protocol::send(NodeId to, base::Bytes payload, Ordering ordering) {
+  if (ordering != Ordering::plain) close_interval();
+  const MessageKind kind = ordering == Ordering::deferred ? MessageKind::deferred_payload : MessageKind::payload;
+  transmit(to, kind, ordering != Ordering::plain, base::WireWriter(std::move(payload)));
+}
+
+void Protocol::acquire_deferred() {
+  for (Peer& peer : peers_) acquire_from(peer);
+  forecast_.next_read_phase();
 }
 
 void Protocol::send_with_page(NodeId to, base::Bytes payload, PageId wanted) {
   const Page& page = pages_[wanted];
   const bool is_current = (page.current_at & only(to)) != 0 && !page.dirty;
   if (!pages_.is_home(wanted) || page.frozen || page.kind == PageKind::unused || is_current) {
-    return send(to, std::move(payload), true);
+    return send(to, std::move(payload), Ordering::synchronizing);
   }
   make_room(2);
   if (pages_.protection(wanted) == Protection::write) pages_.protect({wanted, 1}, Protection::read);
@@ -122,15 +128,22 @@ void Protocol::handle(NodeId from, base::ByteView message) {
   base::WireReader in(shared.take(tail.body_bytes));
   shared.take(geometry_.nodes * sizeof(Interval));
   const VectorTime time = read_time(shared);
-  peers_[raw(from)].seen.merge(time);
+  Peer& peer = peers_[raw(from)];
+  peer.seen.merge(time);
   const auto kind = static_cast<MessageKind>(tail.kind);
-  if (tail.has_notices != 0 && kind != MessageKind::updates) acquire(NoticeLog::read(geometry_, shared), time);
+  if (tail.has_notices != 0) {
+    std::ranges::copy(NoticeLog::read(geometry_, shared), std::back_inserter(peer.deferred));
+    peer.deferred_time = time;
+    if (kind != MessageKind::updates && kind != MessageKind::deferred_payload) acquire_from(peer);
+  }
   switch (kind) {
     case MessageKind::page_and_payload:
       install_pushed(from, in);
       [[fallthrough]];
     case MessageKind::payload:
       if (tail.has_notices != 0) forecast_.next_read_phase();
+      [[fallthrough]];
+    case MessageKind::deferred_payload:
       return host_.deliver(from, in.rest());
     case MessageKind::notices:
       return;
@@ -144,7 +157,8 @@ void Protocol::handle(NodeId from, base::ByteView message) {
     case MessageKind::pages:
       return install_fetched(from, in);
     case MessageKind::updates:
-      return install_updates(from, in, NoticeLog::read(geometry_, shared), time);
+      applied_[from] = time[from];
+      return install_updates(from, in);
     case MessageKind::withdraw:
       return drop_withdrawn(from, in);
     case MessageKind::freeze:
@@ -162,7 +176,8 @@ void Protocol::record(const WriteNotice& notice) {
   if (notice.home != notice.writer) peers_[raw(notice.home)].diffs_due.raise(notice.writer, notice.interval);
 }
 
-void Protocol::acquire(std::vector<WriteNotice> notices, const VectorTime& time, std::span<const PageId> current) {
+void Protocol::acquire_from(Peer& peer, std::span<const PageId> current) {
+  std::vector<WriteNotice> notices = std::exchange(peer.deferred, {});
   std::erase_if(notices, [&](const WriteNotice& notice) { return notice.interval <= time_[notice.writer]; });
   std::vector<PageId> outdated;
   bool holds_changes = false;
@@ -184,15 +199,12 @@ void Protocol::acquire(std::vector<WriteNotice> notices, const VectorTime& time,
       holds_changes |= page.dirty;
     }
   }
+  // This and making room may send this node's notices on, so they come before it learns the new ones.
+  if (holds_changes) close_interval();
   // So many are likely to be fetched together, and then a few more do not matter.
   if (outdated.size() > limits_.few_pages) {
-    fill_gaps(outdated, [&](PageId id) {
-      return pages_.protection(id) != Protection::none && !pages_.is_home(id) && !pages_[id].dirty &&
-             !pages_[id].watched;
-    });
+    fill_gaps(outdated, [&](PageId id) { return !pages_.is_home(id) && !pages_[id].dirty && !pages_[id].watched; });
   }
-  // Both may send this node's notices on, so they come before it learns the new ones.
-  if (holds_changes) close_interval();
   if (!outdated.empty()) {
     sort_without_repeats(outdated);
     make_room(2 * runs_of(outdated).size());
@@ -200,7 +212,7 @@ void Protocol::acquire(std::vector<WriteNotice> notices, const VectorTime& time,
     forecast_.next_read_phase();
   }
   for (const WriteNotice& notice : notices) record(notice);
-  time_.merge(time);
+  time_.merge(peer.deferred_time);
 }
 
 // Hidden copies count as invalid, and hidden home pages come back when they are touched.

@@ -38,8 +38,8 @@ class Protocol {
   bool is_pending(PageId page) const { return pages_[page].fetching || (pages_[page].frozen && !pages_.is_home(page)); }
   Protection protection(PageId page) const { return pages_.protection(page); }
 
-  /// With `synchronizing`, a release here and an acquire on `to` before the payload is delivered.
-  void send(NodeId to, base::Bytes payload, bool synchronizing);
+  void send(NodeId to, base::Bytes payload, Ordering ordering);
+  void acquire_deferred();
   /// Synchronizes, and takes `wanted` along if its home is here and the receiver's copy seems outdated.
   void send_with_page(NodeId to, base::Bytes payload, PageId wanted);
   void receive(NodeId from, base::ByteView message);
@@ -67,6 +67,7 @@ class Protocol {
  private:
   enum class MessageKind : std::uint8_t {
     payload,
+    deferred_payload,
     page_and_payload,
     notices,
     diffs,
@@ -87,9 +88,12 @@ class Protocol {
     bool is_spoiled = false;
   };
   struct Peer {
-    explicit Peer(unsigned nodes) : seen(nodes), diffs_due(nodes) {}
+    explicit Peer(unsigned nodes) : seen(nodes), diffs_due(nodes), deferred_time(nodes) {}
     VectorTime seen;       ///< Notices that it has, or has been sent.
     VectorTime diffs_due;  ///< For each writer, the last interval known to have sent it diffs.
+    /// Notices from it that are yet to be acquired. Those that it sends next build on them.
+    std::vector<WriteNotice> deferred;
+    VectorTime deferred_time;
     std::deque<base::Bytes> inbox;
     std::deque<Fetch> fetches;
   };
@@ -115,9 +119,9 @@ class Protocol {
   }
   bool is_ready(NodeId from, base::ByteView message) const;
   void handle(NodeId from, base::ByteView message);
-  void record(const WriteNotice& notice);
   /// The notices do not outdate the `current` pages, which are sorted.
-  void acquire(std::vector<WriteNotice> notices, const VectorTime& time, std::span<const PageId> current = {});
+  void acquire_from(Peer& peer, std::span<const PageId> current = {});
+  void record(const WriteNotice& notice);
   std::span<std::uint64_t> words_of(PageId page) {
     return {reinterpret_cast<std::uint64_t*>(host_.bytes_of(page)), geometry_.page_bytes / sizeof(std::uint64_t)};
   }
@@ -167,9 +171,10 @@ class Protocol {
   Readers announce_updates(std::span<const Snapshot> snapshots, Interval interval);
   void send_updates(const Readers& readers);
   void keep_open(std::span<const Snapshot> snapshots);
-  void install_updates(NodeId from, base::WireReader& in, std::vector<WriteNotice> notices, const VectorTime& time);
+  void install_updates(NodeId from, base::WireReader& in);
 
   // migration.cpp: moving homes.
+  void claim_gap(PageId first, PageId end, base::WireWriter& diffs) const;
   void note_writer(PageId id, NodeId writer, std::size_t diff_bytes);
   void drop_unfit_candidates();
   void start_move();

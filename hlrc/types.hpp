@@ -47,6 +47,16 @@ enum class PageKind : std::uint8_t { unused, bytes1, bytes2, bytes4, bytes8, ref
 
 enum class Protection : std::uint8_t { none, read, write };
 
+/// What a message does for the order of memory accesses.
+enum class Ordering : std::uint8_t {
+  plain,
+  /// A release on the sender and an acquire on the receiver: all that happened before the send is visible by the time
+  /// of delivery.
+  synchronizing,
+  /// A release. The receiver acquires when it chooses, at the latest with the sender's next notices.
+  deferred,
+};
+
 /// Counts the intervals that one node has closed. Zero is before the first.
 using Interval = std::uint64_t;
 

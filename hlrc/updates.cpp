@@ -101,8 +101,7 @@ void Protocol::keep_open(std::span<const Snapshot> snapshots) {
 }
 
 // A home is never behind the notices that it sends, so those mean nothing for the pages that came with them.
-void Protocol::install_updates(NodeId from, base::WireReader& in, std::vector<WriteNotice> notices,
-                               const VectorTime& time) {
+void Protocol::install_updates(NodeId from, base::WireReader& in) {
   const bool is_recent = is_recent_enough(from, read_time(in));
   std::vector<PageId> updated;
   for (auto left = in.get<std::uint32_t>(); left > 0; --left) {
@@ -118,8 +117,7 @@ void Protocol::install_updates(NodeId from, base::WireReader& in, std::vector<Wr
     updated.push_back(id);
   }
   host_.count(Event::page_updated, updated.size());
-  acquire(std::move(notices), time, updated);
-  applied_[from] = time[from];
+  acquire_from(peers_[raw(from)], updated);
 }
 
 }  // namespace cojvm::hlrc

@@ -41,7 +41,7 @@ void Barriers::post(const BarrierRequest& request) {
   const NodeId manager = node_.owner_of(request.barrier);
   if (manager == node_.self()) return serve(manager, request);
   node_.send(manager, dsm::Channel::barriers, base::WireWriter().put(MessageKind::request).put(request).take(),
-             dsm::Ordering::synchronizing);
+             dsm::Ordering::deferred);
 }
 
 void Barriers::on_message(NodeId from, base::ByteView message) {
@@ -54,6 +54,8 @@ void Barriers::on_message(NodeId from, base::ByteView message) {
 // This node's threads wake last, or they would take the core from the sending.
 void Barriers::serve(NodeId from, const BarrierRequest& request) {
   std::vector<BarrierAnswer> answers = manager_.handle(from, request);
+  // Not before, or each arrival would take pages from this node's threads while they still work on them.
+  if (!answers.empty()) node_.acquire_deferred();
   const auto rank = [&](const BarrierAnswer& answer) {
     return answer.to.node == node_.self() ? kMaxNodes : raw(answer.to.node);
   };

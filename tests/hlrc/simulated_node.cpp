@@ -4,6 +4,7 @@
 
 namespace cojvm::test {
 
+using hlrc::Ordering;
 using hlrc::PageId;
 using hlrc::Protection;
 using hlrc::Right;
@@ -42,11 +43,16 @@ void SimulatedNode::receive(NodeId from, base::ByteView message) {
   } else {
     protocol_.receive(from, message);
   }
+  if (!defers) handle_tokens();
+  check_mappings();
+}
+
+void SimulatedNode::handle_tokens() {
+  if (defers) protocol_.acquire_deferred();
   for (const auto& [sender, payload] : std::exchange(token_messages_, {})) {
     tokens_.receive(sender, payload);
     tokens_.deliver_local();
   }
-  check_mappings();
 }
 
 void SimulatedNode::receive_with_late_diffs(NodeId from, base::ByteView message) {
@@ -99,7 +105,9 @@ void SimulatedNode::deliver(NodeId from, base::ByteView payload) {
 }
 
 void SimulatedNode::transmit(NodeId to, base::Bytes message, bool synchronizing) {
-  protocol_.send(to, std::move(message), synchronizing && sabotage_ != Sabotage::plain_token);
+  if (!synchronizing || sabotage_ == Sabotage::plain_token)
+    return protocol_.send(to, std::move(message), Ordering::plain);
+  protocol_.send(to, std::move(message), defers ? Ordering::deferred : Ordering::synchronizing);
 }
 
 void SimulatedNode::transmit_grant(NodeId to, base::Bytes message, TokenKey key) {

@@ -44,6 +44,11 @@ class SimulatedNode final : hlrc::Host, hlrc::TokenHost {
   hlrc::Protocol& protocol() { return protocol_; }
   std::uint64_t times(hlrc::Event event) { return events_[event]; }
 
+  /// Whether tokens are surrendered with deferred acquires. Their messages then wait for `handle_tokens`.
+  bool defers = false;
+  bool has_token_messages() const { return !token_messages_.empty(); }
+  void handle_tokens();
+
   /// Starts using a token, or else asks for it. A use with the right to write excludes the node's other threads.
   bool try_use(hlrc::TokenKey key, hlrc::Right right);
   void end_use(hlrc::TokenKey key);

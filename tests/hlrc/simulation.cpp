@@ -59,6 +59,8 @@ class Simulation {
                    : hlrc::Limits{.twins = 64, .batch_pages = 6};
     if (chance(50)) limits.few_pages = 0;
     for (unsigned node = 0; node < geometry_.nodes; ++node) add_node(node, limits, sabotage);
+    const bool defers = chance(30);
+    for (const auto& node : nodes_) node->defers = defers;
     for (Channel& channel : channels_) channel.percent_speed = chance(20) ? 3 : 100;
     choose_locations();
   }
@@ -68,6 +70,8 @@ class Simulation {
       if (step == kMaxSteps) throw Violation("no progress");
       if (!busy_channels_.empty() && chance(delivery_percent_)) {
         deliver_one();
+      } else if (SimulatedNode& node = *nodes_[below(geometry_.nodes)]; node.has_token_messages() && chance(50)) {
+        node.handle_tokens();
       } else if (below(2000) == 0) {
         nodes_[below(geometry_.nodes)]->protocol().publish();
       } else {
@@ -260,7 +264,7 @@ class Simulation {
   }
 
   bool is_quiet() const {
-    return busy_channels_.empty() &&
+    return busy_channels_.empty() && std::ranges::none_of(nodes_, &SimulatedNode::has_token_messages) &&
            std::ranges::all_of(threads_, [](const auto& thread) { return thread.steps.empty(); });
   }
 

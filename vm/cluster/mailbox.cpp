@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "base/counters.hpp"
+#include "dsm/topology.hpp"
 #include "vm/runtime/exceptions.hpp"
 #include "vm/vm.hpp"
 
@@ -56,6 +57,7 @@ Letter serve_until_answered(JavaThread& thread) {
 std::shared_ptr<Mailbox> start_proxy(ThreadId principal) try {
   auto mailbox = std::make_shared<Mailbox>();
   start_vm_thread("proxy", [=](JavaThread& proxy) {
+    dsm::set_duty(dsm::Duty::serving);
     proxy.principal = principal;
     with_thread(proxy.id, [&](JavaThread& self) { self.mailbox = mailbox; });
     serve_until_answered(proxy);

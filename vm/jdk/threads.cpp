@@ -4,6 +4,7 @@
 #include <future>
 #include <map>
 #include <system_error>
+#include <thread>
 
 #include "base/counters.hpp"
 #include "vm/diagnosis/trace.hpp"
@@ -131,6 +132,7 @@ bool spawn(JavaThread& thread, Object* thread_object, ThreadRole role) try {
   const auto body = [=](JavaThread& started) {
     bind(started, thread_object, role);
     is_bound->set_value();
+    std::this_thread::yield();  // The starter may share this core, and have more threads to start.
     guarded([&] { kRun(started, thread_object); });
     detach_thread(started);
   };

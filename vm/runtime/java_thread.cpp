@@ -6,6 +6,7 @@
 #include <system_error>
 #include <unordered_map>
 
+#include "dsm/topology.hpp"
 #include "threads/stack.hpp"
 #include "vm/cluster/mailbox.hpp"
 #include "vm/jni/jni_state.hpp"
@@ -33,6 +34,7 @@ struct Launch {
 void* run_launch(void* argument) {
   const std::unique_ptr<Launch> launch(static_cast<Launch*>(argument));
   pthread_setname_np(pthread_self(), launch->name.substr(0, 15).c_str());
+  if (the_vm.is_distributed) dsm::set_duty(dsm::Duty::computing);
   JavaThread thread;
   launch->body(thread);
   return nullptr;
