@@ -1,5 +1,7 @@
 // The slow paths of allocation.
 
+#include <cstring>
+
 #include "base/counters.hpp"
 #include "heap/heap_state.hpp"
 #include "threads/stack.hpp"
@@ -7,7 +9,8 @@
 namespace cojvm::heap {
 namespace {
 
-constexpr std::size_t kBufferBytes = std::size_t{32} * 1024;
+// A thread that has used so many buffers takes as many at once. It then knows the next one, and can prefetch it.
+constexpr std::size_t kBuffersAtOnce = 8;
 // A bigger object that misses the buffer is placed by itself, so that the rest of the buffer is not lost.
 constexpr std::size_t kMaxBufferedBytes = kBufferBytes / 8;
 
@@ -33,12 +36,23 @@ std::uintptr_t Mutator::allocate_slow(std::size_t bytes, Content content) {
 }
 
 std::uintptr_t Heap::State::allocate(Mutator& mutator, std::size_t bytes, Content content) {
+  AllocationBuffer& buffer = mutator.buffers[raw(content)];
   const bool is_buffered = bytes <= kMaxBufferedBytes;
+  if (is_buffered && bytes <= buffer.end - buffer.cursor) {
+    const std::size_t more = std::min(kBufferBytes, buffer.end - buffer.limit);
+    std::memset(reinterpret_cast<void*>(buffer.limit), 0, more);
+    buffer.limit += more;
+    return std::exchange(buffer.cursor, buffer.cursor + bytes);
+  }
+  const std::size_t refills = buffer.refills;
   if (is_buffered) retire_buffer(mutator, content);
   // A collection may follow, and the end of a hole that an earlier call handled is the address of an object.
   threads::wipe_unused_stack<1024>();
-  const dsm::AddressRange range = take_memory(mutator, content, bytes, is_buffered ? kBufferBytes : bytes);
-  if (is_buffered && range.begin != 0) mutator.buffers[raw(content)] = {range.begin + bytes, range.end};
+  const std::size_t most = !is_buffered ? bytes : kBufferBytes * (refills < kBuffersAtOnce ? 1 : kBuffersAtOnce);
+  const dsm::AddressRange range = take_memory(mutator, content, bytes, most);
+  if (is_buffered && range.begin != 0) {
+    buffer = {range.begin + bytes, std::min(range.end, range.begin + kBufferBytes), range.end, refills + 1};
+  }
   return range.begin;
 }
 
@@ -98,10 +112,10 @@ void Heap::State::refund(std::size_t bytes) {
 
 [[gnu::noinline]] void Heap::State::retire_buffer(Mutator& mutator, Content content) {
   const AllocationBuffer buffer = std::exchange(mutator.buffers[raw(content)], {});
-  if (buffer.cursor == buffer.limit) return;
-  space.give_back(content, {buffer.cursor, buffer.limit});
+  if (buffer.cursor == buffer.end) return;
+  space.give_back(content, {buffer.cursor, buffer.end}, buffer.limit == buffer.end);
   // A short rest is lost until the next collection.
-  if (buffer.limit - buffer.cursor >= kMaxBufferedBytes) refund(buffer.limit - buffer.cursor);
+  if (buffer.end - buffer.cursor >= kMaxBufferedBytes) refund(buffer.end - buffer.cursor);
 }
 
 void Heap::State::retire_buffers(Mutator& mutator) {

@@ -22,10 +22,16 @@ inline constexpr std::size_t kContentKinds = raw(Content::references) + 1;
 /// What starts at a granule. An object reaches to the next granule that starts something.
 enum class Granule : std::uint8_t { nothing, object, marked_object, gap };
 
-/// Zeroed memory that one thread hands out.
+/// A thread's memory is cleared this much at a time.
+inline constexpr std::size_t kBufferBytes = std::size_t{32} * 1024;
+
+/// Memory that one thread hands out. It is zeroed up to `limit`.
 struct AllocationBuffer {
   std::uintptr_t cursor = 0;
   std::uintptr_t limit = 0;
+  std::uintptr_t end = 0;
+  /// Since the last collection.
+  std::size_t refills = 0;
 };
 
 /// Tells whether any part of a range in this node's slice belongs to an object that survives the collection.

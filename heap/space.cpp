@@ -47,13 +47,13 @@ AddressRange Space::take(Content content, std::size_t least, std::size_t most) {
   const AddressRange taken{hole->range.begin, std::min(hole->range.end, hole->range.begin + most)};
   add_hole(content, {{taken.end, hole->range.end}, hole->zeroed});
   lock.unlock();
-  if (!hole->zeroed) clear(taken);
+  if (!hole->zeroed) clear({taken.begin, std::min(taken.end, taken.begin + std::max(least, kBufferBytes))});
   return taken;
 }
 
-void Space::give_back(Content content, AddressRange range) {
+void Space::give_back(Content content, AddressRange range, bool is_zeroed) {
   const std::lock_guard lock(mutex_);
-  add_hole(content, {range, true});
+  add_hole(content, {range, is_zeroed});
 }
 
 bool Space::needs_own_pages(Content content, std::size_t bytes) const {

@@ -24,10 +24,11 @@ class Space {
 
   explicit Space(dsm::Node& node);
 
-  /// Zeroed memory for small objects, of `least` to `most` bytes; empty if the slice has no room.
+  /// Memory for small objects, of `least` to `most` bytes; empty if the slice has no room. Its first `least` bytes are
+  /// zeroed, and no fewer than a buffer has.
   dsm::AddressRange take(Content content, std::size_t least, std::size_t most);
   /// Takes back the unused end of what `take` gave.
-  void give_back(Content content, dsm::AddressRange range);
+  void give_back(Content content, dsm::AddressRange range, bool is_zeroed);
   bool needs_own_pages(Content content, std::size_t bytes) const;
   /// Zeroed memory for one large object, placed so that its elements start on a cache line.
   dsm::AddressRange take_large(Content content, std::size_t bytes);

@@ -17,16 +17,16 @@ TRAFFIC_EXPONENTS = {"mm": 0, "sor": 0, "water": 0, "lu": -1 / 2, "fft": -1, "ra
 def speed_ups(name: str, alone: Run, counted: Run, barrier: Run, barriers: int) -> dict[int, float]:
     """Nothing overlaps: a round takes the compute share, the busiest node's protocol work, and the barriers.
 
-    The threads pass a barrier one after the other, so it takes all nodes' CPU time and messages together.
+    A barrier takes its manager's CPU time and messages, which grow with the number of nodes.
     """
     nodes = len(counted.nodes)
-    one_barrier = barrier.total("cpu_nanoseconds") / 1e9 + barrier.total("messages_sent") * SECONDS_PER_MESSAGE
+    one_barrier = barrier.busiest("cpu_nanoseconds") / 1e9 + barrier.busiest("messages_sent") * SECONDS_PER_MESSAGE
     busiest = (
         counted.busiest("cpu_nanoseconds") / 1e9
         + counted.busiest("messages_sent") * SECONDS_PER_MESSAGE
         + counted.busiest("bytes_sent") / BYTES_PER_SECOND
     )
-    paging = max(0.0, busiest - alone.warm_seconds / nodes - barriers * one_barrier / nodes)
+    paging = max(0.0, busiest - alone.warm_seconds / nodes - barriers * one_barrier)
     return {
         count: alone.warm_seconds
         / (

@@ -109,8 +109,8 @@ void lower_allocation(Expansion&& ir) {
   BasicBlock* full = ir.expect(ir.CreateICmpULE(end, limit));
 
   ir.CreateStore(end, cursor_place);
-  Value* distance = ir.CreateLoad(ir.getInt64Ty(), ir.address(&runtime::next_buffer_distance), /*isVolatile=*/true);
-  emit_prefetch(ir, ir.CreatePtrAdd(object, distance), Prefetch::for_later);
+  // The heap then finds the next buffer in the cache when it clears it.
+  emit_prefetch(ir, ir.CreatePtrAdd(object, ir.getInt64(heap::kBufferBytes)), Prefetch::for_later);
   Value* granules = ir.CreateLoad(ir.getPtrTy(), ir.at(thread, offsetof(vm::JavaThread, granule_table)));
   Value* granule = ir.CreateUDiv(ir.to_bits(object), ir.getInt64(heap::kGranuleBytes));
   ir.CreateStore(ir.getInt8(raw(heap::Granule::object)), ir.CreatePtrAdd(granules, granule));

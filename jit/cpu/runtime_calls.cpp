@@ -28,27 +28,9 @@ Object* make(JavaThread& thread, Class& klass, std::int32_t length) {
       [&] { return klass.is_array() ? vm::new_array(thread, klass, length) : vm::new_instance(thread, klass); });
 }
 
-void note_allocator(const JavaThread& thread) {
-  constexpr std::size_t kUsualBufferBytes = 32 << 10;
-  // Threads that allocate at different rates take several buffers in a row.
-  constexpr unsigned kBuffersInARow = 8;
-  // On a line of its own, away from what every allocation reads. A lost update does no harm.
-  static struct alignas(64) {
-    std::atomic<const JavaThread*> thread;
-    std::atomic<unsigned> count;
-  } last;
-  constexpr auto kRelaxed = std::memory_order_relaxed;
-  const unsigned count = last.thread.load(kRelaxed) == &thread ? last.count.load(kRelaxed) + 1 : 0;
-  last.thread.store(&thread, kRelaxed);
-  last.count.store(count, kRelaxed);
-  const std::size_t distance = count >= kBuffersInARow ? kUsualBufferBytes : 0;
-  if (next_buffer_distance.load(kRelaxed) != distance) next_buffer_distance.store(distance, kRelaxed);
-}
-
 }  // namespace
 
 std::array<std::atomic<ClassId>, kMaxClassIds> storable_classes;
-std::atomic<std::size_t> next_buffer_distance;
 
 ClassCache& ClassCache::of(const void* subject) {
   static std::mutex mutex;
@@ -89,7 +71,6 @@ Object* mirror_of(ClassId id) noexcept { return vm::class_with_id(id).mirror; }
 
 Object* allocate(JavaThread& thread, const CodeSite* site, Class* klass, std::int32_t length) noexcept {
   const ScopedSite scope(thread, site);
-  note_allocator(thread);
   return make(thread, *klass, length);
 }
 

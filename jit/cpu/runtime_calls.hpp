@@ -36,10 +36,6 @@ std::uint64_t cache_selection(ClassCache* cache, ClassId id, Method* resolved) n
 std::int32_t can_store(const Object* array, const Object* element) noexcept;
 Object* mirror_of(ClassId id) noexcept;
 
-/// Allocation prefetches this far ahead, so that the heap finds the next buffer in the cache when it clears it. Zero
-/// while several threads take buffers: the next one is then another thread's.
-extern std::atomic<std::size_t> next_buffer_distance;
-
 /// These leave an exception pending if they fail.
 Object* allocate(JavaThread& thread, const CodeSite* site, Class* klass, std::int32_t length) noexcept;
 Object* allocate_nested(JavaThread& thread, const CodeSite* site, Class* klass, const std::int32_t* lengths,
