@@ -10,9 +10,9 @@ namespace cojvm::threads {
 std::span<const std::byte> current_stack();
 
 /// Clears the stack just beyond the caller's frame. An old address that showed through a gap in a later frame would
-/// keep an object alive.
+/// keep an object alive. A sanitizer would leave such gaps around the array.
 template <std::size_t Bytes>
-[[gnu::noinline]] void wipe_unused_stack() {
+[[gnu::noinline, gnu::no_sanitize_address]] void wipe_unused_stack() {
   std::array<std::byte, Bytes> unused;
   explicit_bzero(unused.data(), unused.size());
 }

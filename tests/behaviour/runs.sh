@@ -82,10 +82,11 @@ case_sparse_writes_to_a_remote_array() {
   prints '0 wrong' -n 2 -Xmx3g -cp "$classes" SparseWrites 4096
 }
 
+# The shorter run is just long enough to fill the heap once.
 case_memory_is_steady() {
-  for rounds in 10 100; do
+  for rounds in 20 200; do
     prints '0 lost' -n 2 -Xmx64m "--stats=$rounds.json" -cp "$classes" LocksAndGarbage "$rounds"
   done
-  jq -se '[map(.nodes | map(.peak_memory_kilobytes)) | transpose[] | debug | .[1] <= 1.2 * .[0]] | all' 10.json 100.json ||
+  jq -se '[map(.nodes | map(.peak_memory_kilobytes)) | transpose[] | debug | .[1] <= 1.2 * .[0]] | all' 20.json 200.json ||
     fail "ten times the work took over 20% more memory"
 }

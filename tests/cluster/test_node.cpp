@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "base/counters.hpp"
+#include "threads/stack.hpp"
 
 namespace cojvm::test {
 namespace {
@@ -93,8 +94,12 @@ void TestNode::in_threads(unsigned per_node, const std::function<void(Mutator&, 
   workers.reserve(per_node);
   for (unsigned index = 0; index < per_node; ++index) {
     workers.emplace_back([&, index] {
-      Mutator thread(threads, heap);
-      body(thread, index * count() + self());
+      // The Mutator's own frame would show an earlier thread's addresses too.
+      cojvm::threads::wipe_unused_stack<64 * 1024>();
+      [&]() __attribute__((noinline)) {
+        Mutator thread(threads, heap);
+        body(thread, index * count() + self());
+      }();
     });
   }
   workers.clear();

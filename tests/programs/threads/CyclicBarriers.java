@@ -93,7 +93,9 @@ public class CyclicBarriers {
     }
 
     private static void actions() throws Exception {
-        withAction("looking", () -> System.out.println(current.getNumberWaiting() + " " + current.isBroken()));
+        StringBuilder seen = new StringBuilder();
+        withAction("looking", () -> seen.append(current.getNumberWaiting() + " " + current.isBroken()));
+        System.out.println(seen);
         withAction("resetting", () -> current.reset());
         withAction("failing", () -> {
             throw new IllegalStateException("in the action");
