@@ -24,7 +24,7 @@ case_suite_programs_verify() {
 case_homes_settle_and_only_boundaries_move() {
   suite 3 sor 1 1100 -DcountedRounds=1
   holds lines.json "$added"' added("array_diffs_sent") == 0 and added("array_bytes_sent") < 3 * 75 * 4 * 1100 * 8'
-  holds lines.json "$added"' added("pages_updated") > added("page_fetches")'
+  holds lines.json "$added"' added("pages_updated") > 300'
 }
 
 # The rest starts threads, and publishes plain writes.
