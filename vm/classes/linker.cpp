@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "vm/classes/access.hpp"
+#include "vm/classes/link_failures.hpp"
 #include "vm/classes/loading.hpp"
 #include "vm/classes/registry.hpp"
 #include "vm/classes/resolution.hpp"
@@ -105,11 +106,20 @@ Class* peek_class(const Class& from, std::uint16_t index) { return resolved_as<C
 
 Class& link_class(JavaThread& thread, Class& from, std::uint16_t index) {
   if (Class* known = peek_class(from, index)) return *known;
-  const std::string_view name = from.pool().class_name(index);
-  Class& target = name == from.file->name ? from : load_class(thread, from.loader, name);
-  check_class_access(thread, from, target);
-  from.resolved[index] = &target;
-  return target;
+  repeat_link_failure(thread, from, index);
+  try {
+    const std::string_view name = from.pool().class_name(index);
+    Class& target = name == from.file->name ? from : load_class(thread, from.loader, name);
+    check_class_access(thread, from, target);
+    repeat_link_failure(thread, from, index);  // Another thread may have failed meanwhile.
+    from.resolved[index] = &target;
+    return target;
+  } catch (const Thrown&) {
+    if (!is_pending(thread, "java/lang/LinkageError")) throw;
+  }
+  Object* error = take_exception(thread);
+  if (Class* known = peek_class(from, index)) return *known;  // Another thread has succeeded meanwhile.
+  throw_link_failure(thread, from, index, error);
 }
 
 Field* peek_field(const Method& from, const Instruction& access) {

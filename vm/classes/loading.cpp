@@ -73,6 +73,13 @@ ClassId load_supertype(JavaThread& thread, const Definition& definition, std::st
   return supertype.id;
 }
 
+void check_supertype_modules(JavaThread& thread, const Class& klass) {
+  if (klass.super != nullptr) jdk::check_module_access(thread, klass, *klass.super, "superclass access check failed: ");
+  for (const Class* interface : klass.interfaces) {
+    jdk::check_module_access(thread, klass, *interface, "superinterface check failed: ");
+  }
+}
+
 Class& create_unnamed(JavaThread& thread, base::Bytes bytes, const Definition& definition) {
   std::unique_ptr<const ClassFile> file = parse(thread, std::move(bytes), definition.name);
   const std::string name(definition.name.empty() ? file->name : definition.name);
@@ -91,6 +98,7 @@ Class& create_unnamed(JavaThread& thread, base::Bytes bytes, const Definition& d
   });
   if (!file->super_name.empty()) origin.super = load_supertype(thread, definition, name, file->super_name, false);
   Class& klass = create_class(thread, name, std::move(file), origin, interfaces);
+  if (!definition.is_jdk) check_supertype_modules(thread, klass);
   if (definition.protection_domain != nullptr) jdk::kProtectionDomain(klass.mirror) = definition.protection_domain;
   return klass;
 }

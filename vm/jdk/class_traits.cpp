@@ -9,9 +9,10 @@ namespace cojvm::vm::jdk {
 namespace {
 
 constexpr std::string_view kObjectType = "Ljava/lang/Object;";
-constexpr std::array<InjectedField, 5> kMirrorFields{{{"vm.classId", "I"},
+constexpr std::array<InjectedField, 6> kMirrorFields{{{"vm.classId", "I"},
                                                       {"vm.initState", "J"},
                                                       {"vm.initLock", kObjectType},
+                                                      {"vm.linkFailures", kObjectType},
                                                       {"vm.protectionDomain", kObjectType},
                                                       {"vm.signers", kObjectType}}};
 constexpr std::array<InjectedField, 1> kMemberNameFields{{{"vm.target", "J"}}};

@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "vm/classes/access.hpp"
+#include "vm/classes/link_failures.hpp"
 #include "vm/classes/loading.hpp"
 #include "vm/cluster/calls.hpp"
 #include "vm/jdk/boxes.hpp"
@@ -52,9 +53,11 @@ std::span<Object*> link_once(JavaThread& thread, LinkKey key, Link link) {
       if (!is_pending(thread, "java/lang/LinkageError")) throw;
       outcome = take_exception(thread);
     }
-    outcome = on_first_node<&propose>(thread, key, outcome);
+    Object* const own = outcome;
+    outcome = on_first_node<&propose>(thread, key, own);
+    if (outcome == own && !class_of(own).is_array()) throw_object(thread, own);
   }
-  if (!class_of(outcome).is_array()) throw_object(thread, outcome);
+  if (!class_of(outcome).is_array()) throw_again(thread, outcome);
   return references_in(outcome);
 }
 

@@ -17,8 +17,8 @@ bool is_trusted_loader(Object* loader);
 
 /// On the first node: the Module that a new class belongs to. Null until java.base is defined.
 Object* module_of(const Class& klass);
-/// Throws IllegalAccessError unless the target's module exports its package to the other's.
-void check_module_access(JavaThread& thread, const Class& from, const Class& target);
+/// Throws IllegalAccessError unless the module of `from` reads the target's, and that exports its package to it.
+void check_module_access(JavaThread& thread, const Class& from, const Class& target, std::string_view preamble = {});
 
 // For error messages, in the stock VM's words.
 std::string describe_loader(Object* loader);
