@@ -1,11 +1,14 @@
 #include "gpu/annotations.hpp"
 
+#include <llvm/ADT/STLExtras.h>
+
 #include <algorithm>
 #include <map>
 
 namespace cojvm::gpu {
 namespace {
 
+using vm::Op;
 using vm::Reader;
 
 /// A local variable, and where it is in scope.
@@ -118,7 +121,7 @@ class AnnotationReader {
 };
 
 /// The first loop in the variable's scope that advances it.
-const jit::LoopRange* loop_of(const jit::ControlFlow& flow, const Variable& index) {
+const jit::LoopRange* advancing_loop(const jit::ControlFlow& flow, const Variable& index) {
   for (const jit::LoopRange& loop : flow.loops()) {
     if (loop.header < index.start || loop.header >= index.end || index.slot >= flow.code().max_locals) continue;
     jit::LocalSet assigned(flow.code().max_locals);
@@ -130,28 +133,85 @@ const jit::LoopRange* loop_of(const jit::ControlFlow& flow, const Variable& inde
   return nullptr;
 }
 
+/// Whether the code at the header is what javac makes of a for-each loop, up to the start of the variable's scope.
+bool fetches_element(const jit::ControlFlow& flow, std::uint32_t header, const Variable& element) {
+  static constexpr std::array kOverArray{Op::iload, Op::iload, Op::if_icmpge, Op::aload, Op::iload};
+  static constexpr std::array kOverIterator{Op::aload, Op::invokeinterface, Op::ifeq, Op::aload, Op::invokeinterface};
+  std::vector<vm::Instruction> code;
+  for (std::uint32_t bci = header; bci < element.start; bci = flow.at(bci).next()) code.push_back(flow.at(bci));
+  if (code.size() <= kOverArray.size() || !jit::is_local_store(code.back().op)) return false;
+
+  // The loop's hidden variables lie just below the element.
+  const auto ops = std::span(code).first(kOverArray.size());
+  std::size_t fetched = kOverArray.size();
+  if (std::ranges::equal(ops, kOverArray, {}, &vm::Instruction::op)) {
+    const bool is_hidden = code[0].index + 1 == element.slot && code[1].index + 2 == element.slot &&
+                           code[3].index + 3 == element.slot && code[4].index == code[0].index;
+    if (!is_hidden || !within(code[fetched++].op, Op::iaload, Op::saload)) return false;
+  } else if (!std::ranges::equal(ops, kOverIterator, {}, &vm::Instruction::op) || code[0].index + 1 != element.slot) {
+    return false;
+  }
+  return std::all_of(code.begin() + fetched, code.end() - 1, [](const vm::Instruction& conversion) {
+    return within(conversion.op, Op::i2l, Op::i2s) || conversion.op == Op::checkcast ||
+           conversion.op == Op::invokevirtual || conversion.op == Op::invokestatic;
+  });
+}
+
+/// The loop whose element the variable is, if any.
+const jit::LoopRange* for_each_loop(const jit::ControlFlow& flow, const Variable& element) {
+  for (const jit::LoopRange& loop : llvm::reverse(flow.loops())) {
+    if (loop.header >= element.start || !loop.contains(element.start)) continue;
+    return fetches_element(flow, loop.header, element) ? &loop : nullptr;
+  }
+  return nullptr;
+}
+
+struct MarkedLoop {
+  jit::LoopRange loop;
+  std::uint32_t scope_end;
+  std::string problem;
+};
+
+/// By header.
+std::map<std::uint32_t, MarkedLoop> marked_loops(const jit::ControlFlow& flow, const AnnotationReader& annotations) {
+  std::map<std::uint32_t, MarkedLoop> loops;
+  for (const Variable& variable : annotations.parallel) {
+    const jit::LoopRange* around = for_each_loop(flow, variable);
+    const jit::LoopRange* advancing = advancing_loop(flow, variable);
+    if (around == nullptr && advancing == nullptr) continue;
+    const jit::LoopRange& loop = around != nullptr ? *around : *advancing;
+    MarkedLoop& marked = loops.try_emplace(loop.header, loop, variable.end).first->second;
+    // A loop over indices around `for (@Parallel int at = starts[s]; ...)` can have the very same bytecode.
+    if (around != nullptr && advancing != nullptr) {
+      marked.problem = "an inner loop advances its for-each variable, so the mark could mean either loop";
+    }
+  }
+  if (loops.empty() && annotations.lacks_names && !flow.loops().empty()) {
+    loops.try_emplace(flow.loops()[0].header, flow.loops()[0], 0,
+                      "the class has no variable names: compile it with javac -g");
+  }
+  return loops;
+}
+
 std::vector<Nest> nests_of(vm::Method& method) {
   const AnnotationReader annotations(method);
   if (annotations.parallel.empty() && !annotations.lacks_names) return {};
   const jit::ControlFlow flow(*method.code);
-  std::map<std::uint32_t, jit::LoopRange> loops;
-  for (const Variable& index : annotations.parallel) {
-    if (const jit::LoopRange* loop = loop_of(flow, index)) loops[loop->header] = *loop;
-  }
-  const bool is_unnamed = loops.empty() && annotations.lacks_names && !flow.loops().empty();
-  if (is_unnamed) loops[flow.loops()[0].header] = flow.loops()[0];
-
+  const std::map<std::uint32_t, MarkedLoop> loops = marked_loops(flow, annotations);
   std::vector<Nest> nests;
-  for (const auto& [header, loop] : loops) {
+  for (const auto& [header, marked] : loops) {
     if (!nests.empty() && nests.back().loop.contains(header)) {
-      nests.back().inner_headers.push_back(header);
+      // In `for (@Parallel int i = 0, k; ...)`, the mark on k is about this loop too, whatever else advances k.
+      const bool is_outer_variable = std::ranges::any_of(
+          loops, [&](const auto& outer) { return outer.first < header && outer.second.loop.end == marked.scope_end; });
+      if (!is_outer_variable && marked.problem.empty()) nests.back().inner_headers.push_back(header);
       continue;
     }
     if (header == 0) continue;
     const vm::Instruction& entry = *(&flow.at(header) - 1);
     if (!jit::is_local_store(entry.op)) continue;
-    Nest& nest = nests.emplace_back(&method, entry.bci, loop);
-    if (is_unnamed) nest.problem = "the class has no variable names: compile it with javac -g";
+    Nest& nest = nests.emplace_back(&method, entry.bci, marked.loop);
+    nest.problem = marked.problem;
     for (const Variable& variable : annotations.reduced) {
       if (variable.start <= header && header < variable.end) nest.reduced_locals.push_back(variable.slot);
     }

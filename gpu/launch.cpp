@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "gpu/dependences.hpp"
 #include "gpu/kernel/entry_points.hpp"
 #include "vm/runtime/roots.hpp"
 
@@ -104,7 +105,7 @@ std::optional<std::string> Launch::find_obstacle() {
   if (!evaluator_.is_reached(kParallelSet)) return "it has no iterations";
   if (Wide{extent(1)} * extent(2) > kMaxIterations) return "its inner loops have too many iterations";
   if (shares_accumulator()) return "its @Reduce array also has another name";
-  return find_dependence();
+  return find_dependence(kernel_, evaluator_, arguments_);
 }
 
 bool Launch::shares_accumulator() const {
@@ -122,32 +123,6 @@ bool Launch::shares_accumulator() const {
     }
   }
   return false;
-}
-
-/// Reports only what is certain: two iterations that both touch a place which one of them writes.
-std::optional<std::string> Launch::find_dependence() const {
-  const auto index_of = [&](const Access& access) {
-    return access.is_unconditional && access.index ? evaluator_.affine(*access.index) : std::nullopt;
-  };
-  for (const Access& store : kernel_.accesses) {
-    const std::optional<Affine> written = store.is_store ? index_of(store) : std::nullopt;
-    if (!written) continue;
-    for (const Access& other : kernel_.accesses) {
-      if (object(other.argument) != object(store.argument) || other.offset != store.offset) continue;
-      const std::optional<Affine> touched = index_of(other);
-      if (!touched || touched->factors != written->factors) continue;
-      const std::int64_t distance = std::abs(touched->base - written->base);
-      for (unsigned d = 0; d < kernel_.dimensions; ++d) {
-        const std::int64_t step = std::abs(written->factors[d]);
-        const bool collides = step == 0
-                                  ? distance == 0 && extent(d) > 1
-                                  : distance != 0 && distance % step == 0 && std::cmp_less(distance / step, extent(d));
-        if (collides)
-          return fmt::format("line {} writes what another iteration uses at line {}", store.line, other.line);
-      }
-    }
-  }
-  return std::nullopt;
 }
 
 double Launch::operations() const {

@@ -32,7 +32,6 @@ class Launch {
   vm::Object* object(std::uint32_t argument) const { return reinterpret_cast<vm::Object*>(arguments_[argument]); }
   std::uint64_t extent(unsigned dimension) const { return *evaluator_.extent(dimension); }
   const Reachable& reachable();
-  std::optional<std::string> find_dependence() const;
   bool shares_accumulator() const;
   bool proves_checks() const;
   Window window_of(const Access& access, bool never_fails) const;

@@ -204,11 +204,7 @@ class Analysis {
       if (!llvm::all_of(phi.users(), [&](const llvm::User* user) { return is_inside(user) || is_failure(user); }))
         return false;
     }
-    llvm::SmallVector<Loop::Edge> exits;
-    loop.getExitEdges(exits);
-    for (const auto& [from, to] : exits) {
-      if (from != counted.test->getParent() && !llvm::is_contained(outline_.failures, to)) return false;
-    }
+    if (!runs_to_its_end(loop, counted)) return false;
     for (const BasicBlock* failure : outline_.failures) {
       if (dominators_.dominates(header, failure) && !loop.contains(failure->getSinglePredecessor())) return false;
     }
@@ -235,7 +231,29 @@ class Analysis {
       kernel_.accesses[i].index = formula_in(*block, outline_.accesses[i].index);
       kernel_.accesses[i].is_unconditional =
           loops_.getLoopFor(block) == innermost_parallel_ && dominators_.dominates(block, end_of_iteration());
+      kernel_.accesses[i].is_certain = is_certain(block);
     }
+  }
+
+  /// Whether only the loop's test, or a failure, ends it.
+  bool runs_to_its_end(const Loop& loop, const jit::CountedLoop& counted) const {
+    llvm::SmallVector<Loop::Edge> exits;
+    loop.getExitEdges(exits);
+    return llvm::all_of(exits, [&](const Loop::Edge& exit) {
+      return exit.first == counted.test->getParent() || llvm::is_contained(outline_.failures, exit.second);
+    });
+  }
+
+  bool is_certain(const BasicBlock* block) const {
+    for (const Loop* loop = loops_.getLoopFor(block); loop != nullptr; loop = loop->getParentLoop()) {
+      const auto inner = std::ranges::find(inner_, loop, &InnerLoop::loop);
+      if (inner == inner_.end() || !runs_to_its_end(*loop, inner->counted) ||
+          !dominators_.dominates(block, loop->getLoopLatch())) {
+        return false;
+      }
+      block = loop->getHeader();
+    }
+    return dominators_.dominates(block, outline_.end);
   }
 
   void describe_check(BasicBlock& failure) {

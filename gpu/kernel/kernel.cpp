@@ -3,6 +3,7 @@
 #include "gpu/kernel/analysis.hpp"
 #include "gpu/kernel/kernel_translator.hpp"
 #include "gpu/kernel/reachable.hpp"
+#include "gpu/kernel/shared_stores.hpp"
 #include "gpu/kernel/temporaries.hpp"
 #include "jit/engine.hpp"
 #include "vm/vm.hpp"
@@ -62,6 +63,8 @@ std::unique_ptr<Kernel> build_kernel(vm::JavaThread& thread, const Nest& nest, c
       try {
         analyze(nest, outline, *kernel);
         module.verify();
+        flatten_plain_objects(*module);
+        kernel->shared_stores = find_shared_stores(*outline.function);
         flatten_objects(*module);
         kernel->bitcode = module.bitcode();
       } catch (const jit::Refusal& thrown) {

@@ -47,8 +47,16 @@ struct Access {
   bool is_element;
   bool is_store;
   bool is_unconditional = false;  ///< Made once by every iteration that does not fail.
+  /// Made in each pass of the counted loops around it, which every such iteration runs to their end.
+  bool is_certain = false;
   std::optional<FormulaId> index;
   int line = -1;
+};
+
+/// A store to a place that all iterations along a parallel dimension may use.
+struct SharedStore {
+  unsigned dimension;
+  int line;
 };
 
 /// A check that the host may be able to make for all iterations: `index < length` unsigned, or a plain condition.
@@ -107,6 +115,7 @@ struct Kernel {
   std::vector<Accumulator> accumulators;
   std::vector<Access> accesses;
   IndirectAccesses indirect;
+  std::vector<SharedStore> shared_stores;
   std::vector<Cost> costs;
 
   std::vector<ProvableCheck> provable_checks;

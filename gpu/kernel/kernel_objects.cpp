@@ -3,6 +3,7 @@
 #include <llvm/Analysis/ConstantFolding.h>
 
 #include "gpu/kernel/kernel_translator.hpp"
+#include "gpu/kernel/shared_stores.hpp"
 #include "vm/jdk/known.hpp"
 
 namespace cojvm::gpu {
@@ -101,6 +102,7 @@ void KernelTranslator::store_field(const Operand& holder, vm::Field& field, Valu
   llvm::StoreInst* store =
       ir_.store(ir_.to_memory(value, field.type), ir_.at(holder.value, field.offset), ir_.alias_tag(field));
   if (is_temporary(holder.value)) return;
+  note_line(*store, line());
   outline_.written_fields.insert(&field);
   if (!note_access(holder.value, store, field.offset, nullptr)) kernel_.indirect.stored_fields.insert(&field);
 }
@@ -163,6 +165,7 @@ void KernelTranslator::store_element(const Operand& array, Value* index, BasicTy
   }
   llvm::StoreInst* store =
       ir_.store(ir_.to_memory(value.value, type), ir_.element(array.value, index, type), ir_.alias_tag(type));
+  note_line(*store, line());
   if (!is_temporary(array.value) && !note_access(array.value, store, heap::kHeaderBytes, index)) {
     kernel_.indirect.stored_elements.insert(type);
   }

@@ -3,6 +3,7 @@
 #include "gpu/kernel/kernel_translator.hpp"
 
 #include "gpu/kernel/initializers.hpp"
+#include "vm/classes/early_initialization.hpp"
 #include "vm/jdk/known.hpp"
 #include "vm/runtime/exceptions.hpp"
 #include "vm/verifier/verifier.hpp"
@@ -16,10 +17,10 @@ namespace {
 
 constexpr std::size_t kMaxInlinedBytes = 60'000;
 
-/// Math passes these to StrictMath's native code, but need not give its exact bits.
+/// Math passes these to StrictMath's native code. A GPU has its own, since Math need not give the exact same bits.
 bool has_library_function(const vm::Method& method) {
-  static constexpr std::array<std::string_view, 11> kNames{"asin", "acos", "atan",  "atan2", "sinh", "cosh",
-                                                           "tanh", "cbrt", "hypot", "expm1", "log1p"};
+  static constexpr std::array<std::string_view, 9> kNames{"asin", "acos", "atan",  "atan2", "sinh",
+                                                          "cosh", "tanh", "expm1", "log1p"};
   return method.owner->is_jdk && method.owner->name == "java/lang/Math" && llvm::is_contained(kNames, method.name);
 }
 
@@ -171,7 +172,7 @@ void KernelTranslator::require_initialized(vm::Class& klass) {
     if (!klass.is_jdk && !vm::is_initialized_anywhere(thread_, klass) && !may_initialize_early(thread_, klass)) {
       refuse(fmt::format("may be the first to initialise {}", klass.java_name()));
     }
-    vm::initialize(thread_, klass);
+    vm::initialize_early(thread_, klass);
   });
 }
 

@@ -214,11 +214,18 @@ void refuse_leftovers(llvm::Function& iteration) {
 
 }  // namespace
 
+void flatten_plain_objects(llvm::Module& module) {
+  for (unsigned round = 0; round < kMaxObjectNesting; ++round) {
+    const bool has_changed = remove_allocations(*module.getFunction(kIterationName));
+    if (!remove_allocations(*module.getFunction(kProvenIterationName)) && !has_changed) return;
+    jit::run_passes(module, "function(sroa<preserve-cfg>)");
+  }
+}
+
 void flatten_objects(llvm::Module& module) {
   constexpr const char* kSimplify =
       "function(sroa<modify-cfg>,early-cse<memssa>,simplifycfg,instcombine<no-verify-fixpoint>,gvn,adce,simplifycfg)";
   const std::array iterations{module.getFunction(kIterationName), module.getFunction(kProvenIterationName)};
-  for (llvm::Function* iteration : iterations) remove_allocations(*iteration);
   for (unsigned round = 0; round < kMaxObjectNesting; ++round) {
     jit::run_passes(module, kSimplify);
     bool may_gain = false;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "vm/classes/early_initialization.hpp"
 #include "vm/classes/linker.hpp"
 #include "vm/cluster/calls.hpp"
 #include "vm/jdk/mirrors.hpp"
@@ -49,25 +50,37 @@ void set_constant_values(JavaThread& thread, Class& klass) {
   for (const Field& field : klass.fields) {
     const auto constant = field.is_static() ? field.info->attributes.find("ConstantValue") : std::nullopt;
     if (!constant) continue;
-    store_value(&klass.mirror->at<char>(field.offset), field.type,
-                link_constant(thread, klass, read_u2(constant->data())));
+    Value value = link_constant(thread, klass, read_u2(constant->data()));
+    if (field.type == BasicType::boolean) value.bits &= 1;
+    store_value(&klass.mirror->at<char>(field.offset), field.type, value);
   }
 }
 
-void initialize_interfaces_with_bodies(JavaThread& thread, const Class& klass) {
+using Initialize = void(JavaThread&, Class&);
+
+void initialize_interfaces_with_bodies(JavaThread& thread, const Class& klass, Initialize* initialize) {
   const auto has_body = [](const Method& method) { return !method.has(flag::kAbstract | flag::kStatic); };
   for (Class* interface : klass.interfaces) {
-    initialize_interfaces_with_bodies(thread, *interface);
+    initialize_interfaces_with_bodies(thread, *interface, initialize);
     if (std::ranges::any_of(interface->methods, has_body)) initialize(thread, *interface);
+  }
+}
+
+void initialize_supertypes(JavaThread& thread, const Class& klass, Initialize* initialize) {
+  if (klass.is_interface()) return;
+  if (klass.super != nullptr) initialize(thread, *klass.super);
+  initialize_interfaces_with_bodies(thread, klass, initialize);
+}
+
+void clear_statics(Class& klass) {
+  for (const Field& field : klass.fields) {
+    if (field.is_static()) store_value(&klass.mirror->at<char>(field.offset), field.type, {});
   }
 }
 
 void run_initializers(JavaThread& thread, Class& klass) {
   set_constant_values(thread, klass);
-  if (!klass.is_interface()) {
-    if (klass.super != nullptr) initialize(thread, *klass.super);
-    initialize_interfaces_with_bodies(thread, klass);
-  }
+  initialize_supertypes(thread, klass, initialize);
   Method* initializer = klass.declared_method("<clinit>", "()V");
   if (initializer == nullptr) return;
   try {
@@ -79,8 +92,9 @@ void run_initializers(JavaThread& thread, Class& klass) {
   }
 }
 
-void initialize_here(JavaThread& thread, Class* klass) {
-  if (thread.is_proxy()) return on_principal<&initialize_here>(thread, klass);
+/// `if_failed` is the state in which an initialiser that throws leaves the class.
+void initialize_here(JavaThread& thread, Class* klass, std::uint64_t if_failed) {
+  if (thread.is_proxy()) return on_principal<&initialize_here>(thread, klass, if_failed);
   if (!klass->is_jdk && load_volatile(thread, jdk::kInitState(klass->mirror)) == kUntouched) verify(thread, *klass);
   const std::uint64_t state = claim(thread, *klass);
   if (state == kFailed)
@@ -90,7 +104,8 @@ void initialize_here(JavaThread& thread, Class* klass) {
     try {
       run_initializers(thread, *klass);
     } catch (const Thrown&) {
-      settle(thread, *klass, kFailed);
+      if (if_failed == kUntouched) clear_statics(*klass);
+      settle(thread, *klass, if_failed);
       throw;
     }
     settle(thread, *klass, kDone);
@@ -106,7 +121,13 @@ bool is_initialized_anywhere(JavaThread& thread, Class& klass) {
 }
 
 void initialize_slowly(JavaThread& thread, Class& klass) {
-  if (!is_initialized_anywhere(thread, klass)) initialize_here(thread, &klass);
+  if (!is_initialized_anywhere(thread, klass)) initialize_here(thread, &klass, kFailed);
+}
+
+void initialize_early(JavaThread& thread, Class& klass) {
+  if (is_initialized_anywhere(thread, klass)) return;
+  initialize_supertypes(thread, klass, initialize_early);
+  initialize_here(thread, &klass, klass.is_jdk ? kFailed : kUntouched);
 }
 
 }  // namespace cojvm::vm
