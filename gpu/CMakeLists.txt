@@ -3,6 +3,17 @@ find_package(nlohmann_json REQUIRED)
 cojvm_layer(gpu USES cojvm_jit)
 target_link_libraries(cojvm_gpu PRIVATE nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 
+# Kernels link our maths functions as bitcode, which only the Clang of the same LLVM is sure to write readably.
+find_program(COJVM_BITCODE_COMPILER clang++-19 REQUIRED)
+set(math_bitcode ${CMAKE_CURRENT_BINARY_DIR}/math.bc)
+add_custom_command(OUTPUT ${math_bitcode} DEPENDS math/functions.cpp math/functions.hpp math/pair.hpp VERBATIM
+  COMMAND ${COJVM_BITCODE_COMPILER} -std=c++20 -O2 -emit-llvm -c -I${PROJECT_SOURCE_DIR} -o ${math_bitcode}
+    -ffp-contract=off -fno-math-errno -fno-exceptions -fno-stack-protector -fno-vectorize -fno-slp-vectorize
+    -fno-builtin-exp -fno-builtin-log -fno-builtin-pow -fno-builtin-atan2 ${CMAKE_CURRENT_SOURCE_DIR}/math/functions.cpp)
+set_source_files_properties(math/functions.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
+set_source_files_properties(math/bitcode.cpp PROPERTIES
+  COMPILE_DEFINITIONS "COJVM_GPU_MATH=\"${math_bitcode}\"" OBJECT_DEPENDS ${math_bitcode})
+
 # Only headers and NVIDIA's maths library come from the toolkit. The driver and NVRTC are loaded at run time.
 set(toolkit_hints ENV CUDA_HOME ENV CUDA_PATH /usr/local/cuda /usr/lib/nvidia-cuda-toolkit)
 option(COJVM_CUDA "Build the CUDA back end if the CUDA Toolkit is installed" ON)

@@ -18,6 +18,9 @@
 #include <mutex>
 
 #include "base/check.hpp"
+#include "jit/frontend/placeholders.hpp"
+#include "jit/passes/races.hpp"
+#include "vm/jdk/math_functions.hpp"
 
 namespace cojvm::jit {
 namespace {
@@ -73,6 +76,23 @@ std::unique_ptr<llvm::TargetMachine> ptx_machine(unsigned capability) {
                                   exact_arithmetic(), std::nullopt, std::nullopt, llvm::CodeGenOptLevel::Aggressive));
 }
 
+struct ExposeToVectorizer : llvm::PassInfoMixin<ExposeToVectorizer> {
+  static llvm::PreservedAnalyses run(llvm::Function& function, llvm::FunctionAnalysisManager& /*analyses*/) {
+    expose_to_vectorizer(function);
+    return llvm::PreservedAnalyses::none();
+  }
+};
+
+/// Compiled code calls the very functions that the interpreter does.
+llvm::orc::SymbolMap math_symbols(llvm::orc::LLJIT& linker) {
+  llvm::orc::SymbolMap symbols;
+  for (const auto& [name, function] : vm::jdk::math_functions()) {
+    symbols[linker.mangleAndIntern(fmt::format("{}{}", kMathPrefix, name))] = {
+        llvm::orc::ExecutorAddr::fromPtr(function), llvm::JITSymbolFlags::Exported | llvm::JITSymbolFlags::Callable};
+  }
+  return symbols;
+}
+
 std::uint64_t code_bytes(llvm::MemoryBufferRef object_file) {
   const auto object = value_of(llvm::object::ObjectFile::createObjectFile(object_file));
   const auto text = llvm::find_if(object->sections(), [](const auto& section) { return section.isText(); });
@@ -122,6 +142,9 @@ void run_passes(llvm::Module& module, llvm::StringRef pipeline, llvm::TargetMach
   llvm::CGSCCAnalysisManager call_graph;
   llvm::ModuleAnalysisManager modules;
   llvm::PassBuilder builder(machine);
+  // For LLVM's own pipelines.
+  builder.registerVectorizerStartEPCallback(
+      [](llvm::FunctionPassManager& passes, llvm::OptimizationLevel) { passes.addPass(ExposeToVectorizer()); });
   builder.registerModuleAnalyses(modules);
   builder.registerCGSCCAnalyses(call_graph);
   builder.registerFunctionAnalyses(functions);
@@ -144,6 +167,7 @@ CpuEngine::CpuEngine() {
                          .setJITTargetMachineBuilder(std::move(host))
                          .setPlatformSetUp(llvm::orc::setUpInactivePlatform)
                          .create());
+  expect_success(linker_->getMainJITDylib().define(llvm::orc::absoluteSymbols(math_symbols(*linker_))));
 }
 
 CpuEngine::~CpuEngine() = default;
@@ -169,6 +193,8 @@ void retarget_to_ptx(llvm::Module& module) {
 std::string compile_to_ptx(llvm::Module& module, unsigned capability) {
   const std::unique_ptr<llvm::TargetMachine> machine = ptx_machine(capability);
   run_passes(module, "default<O3>", machine.get());
+  // When the driver unrolls a loop, it assumes that neither the counter nor its distance to the bound overflows.
+  module.appendModuleInlineAsm(R"(.pragma "nounroll";)");
   llvm::SmallString<0> ptx;
   llvm::raw_svector_ostream out(ptx);
   llvm::legacy::PassManager passes;

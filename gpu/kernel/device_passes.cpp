@@ -8,7 +8,9 @@
 
 #include "gpu/kernel/entry_points.hpp"
 #include "gpu/kernel/outline.hpp"
+#include "gpu/math/bitcode.hpp"
 #include "jit/frontend/emitter.hpp"
+#include "jit/frontend/placeholders.hpp"
 
 namespace cojvm::gpu {
 namespace {
@@ -24,6 +26,53 @@ std::vector<llvm::Instruction*> heap_accesses(llvm::Function& function) {
     if (place != nullptr && memory_of(place) == Memory::heap) accesses.push_back(&instruction);
   }
   return accesses;
+}
+
+std::vector<llvm::Function*> missing_functions(llvm::Module& module) {
+  std::vector<llvm::Function*> missing;
+  for (llvm::Function& function : module) {
+    if (function.isDeclaration() && !function.isIntrinsic() && !function.use_empty()) missing.push_back(&function);
+  }
+  return missing;
+}
+
+std::unique_ptr<llvm::Module> open_library(std::string_view bitcode, const llvm::Module& user) {
+  auto library = llvm::cantFail(llvm::getLazyBitcodeModule({bitcode, "library"}, user.getContext()));
+  library->setTargetTriple(user.getTargetTriple());
+  library->setDataLayout(user.getDataLayout());
+  return library;
+}
+
+void link(llvm::Module& module, std::unique_ptr<llvm::Module> library) {
+  const bool failed = llvm::Linker::linkModules(module, std::move(library), llvm::Linker::LinkOnlyNeeded);
+  COJVM_CHECK(!failed, "cannot link a kernel's maths functions");
+}
+
+llvm::StringRef name_in_c(const llvm::Function& function) {
+  llvm::StringRef name = function.getName();
+  name.consume_front(jit::kMathPrefix);
+  return name;
+}
+
+void link_own_functions(llvm::Module& module) {
+  std::unique_ptr<llvm::Module> library = open_library(math::bitcode(), module);
+  for (llvm::Function* function : missing_functions(module)) {
+    const std::string name = math::kPrefix + name_in_c(*function).str();
+    if (library->getFunction(name) != nullptr) function->setName(name);
+  }
+  link(module, std::move(library));
+  for (llvm::Function& function : module) {
+    for (const char* of_the_cpu : {"target-cpu", "target-features", "tune-cpu"}) function.removeFnAttr(of_the_cpu);
+  }
+}
+
+void link_libdevice(llvm::Module& module, std::string_view libdevice) {
+  // Both the kernel and our functions may call one, under two names.
+  for (llvm::Function* function : missing_functions(module)) {
+    function->replaceAllUsesWith(
+        module.getOrInsertFunction("__nv_" + name_in_c(*function).str(), function->getFunctionType()).getCallee());
+  }
+  if (!libdevice.empty()) link(module, open_library(libdevice, module));
 }
 
 }  // namespace
@@ -72,19 +121,10 @@ void expand_real_extremes(llvm::Function& function) {
   }
 }
 
-void link_libdevice(llvm::Module& module, std::string_view libdevice) {
-  bool is_needed = false;
-  for (llvm::Function& function : module) {
-    if (!function.isDeclaration() || function.isIntrinsic() || function.use_empty()) continue;
-    function.setName("__nv_" + function.getName());
-    is_needed = true;
-  }
-  if (!is_needed || libdevice.empty()) return;
-  auto library = llvm::cantFail(llvm::getLazyBitcodeModule({libdevice, "libdevice"}, module.getContext()));
-  library->setTargetTriple(module.getTargetTriple());
-  library->setDataLayout(module.getDataLayout());
-  const bool failed = llvm::Linker::linkModules(module, std::move(library), llvm::Linker::LinkOnlyNeeded);
-  COJVM_CHECK(!failed, "cannot link libdevice");
+void link_math(llvm::Module& module, std::string_view libdevice) {
+  if (missing_functions(module).empty()) return;
+  link_own_functions(module);
+  link_libdevice(module, libdevice);
   for (llvm::Function& function : module) {
     if (!function.isDeclaration() && function.getName() != kGpuEntryName)
       function.setLinkage(llvm::Function::InternalLinkage);

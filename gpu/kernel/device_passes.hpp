@@ -20,7 +20,7 @@ void convert_loaded_references(llvm::Function& iteration, unsigned argument_coun
 void use_global_memory(llvm::Function& iteration);
 /// LLVM 19 cannot select Java's min and max of doubles for PTX.
 void expand_real_extremes(llvm::Function& function);
-/// Takes the C library's maths functions from NVIDIA's.
-void link_libdevice(llvm::Module& module, std::string_view libdevice);
+/// Supplies the maths functions: ours where we have one, and else NVIDIA's.
+void link_math(llvm::Module& module, std::string_view libdevice);
 
 }  // namespace cojvm::gpu

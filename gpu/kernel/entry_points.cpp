@@ -9,6 +9,7 @@
 #include "gpu/kernel/outline.hpp"
 #include "jit/engine.hpp"
 #include "jit/frontend/emitter.hpp"
+#include "jit/passes/races.hpp"
 #include "vm/vm.hpp"
 
 namespace cojvm::gpu {
@@ -217,7 +218,11 @@ CpuEntry compile_for_cpu(const KernelCode& code, Proofs proofs, bool uses_offset
   llvm::Function& entry = EntryBuilder(iteration, code, false).build();
   module.verify();
   const std::lock_guard lock(mutex);
+  // Other threads may write what a kernel reads.
+  jit::allow_races(iteration);
+  jit::allow_races(entry);
   jit::run_passes(*module, "default<O2>", &engine.machine());
+  jit::allow_races(entry);
   print_kernel(code.name, vm::the_vm.options->print_kernels ? module.text() : "");
   return reinterpret_cast<CpuEntry>(engine.load(entry));
 }
@@ -239,7 +244,7 @@ std::string compile_for_gpu(const KernelCode& code, Proofs proofs, unsigned capa
   expand_real_extremes(iteration);
   expand_real_extremes(entry);
   if (has_loads_in_loops(iteration)) group_loads(entry);
-  link_libdevice(*module, libdevice);
+  link_math(*module, libdevice);
   module.verify();
   std::string ptx = jit::compile_to_ptx(*module, capability);
   print_kernel(code.name, ptx);

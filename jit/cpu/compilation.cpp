@@ -8,6 +8,7 @@
 #include "jit/engine.hpp"
 #include "jit/passes/passes.hpp"
 #include "jit/passes/prefetch.hpp"
+#include "jit/passes/races.hpp"
 #include "vm/vm.hpp"
 
 namespace cojvm::jit {
@@ -35,6 +36,7 @@ void optimize(llvm::Function& function, llvm::TargetMachine& machine) {
   const bool loops = has_loops(function);
   // Or else strided loads use 512-bit registers even on the processors that those slow down.
   function.addFnAttr("min-legal-vector-width", "0");
+  allow_races(function);
   run_passes(module, "function(early-cse<memssa>)");
   remove_allocations(function);
   if (loops) {
@@ -44,14 +46,16 @@ void optimize(llvm::Function& function, llvm::TargetMachine& machine) {
   run_passes(module, "function(simplifycfg,instcombine<no-verify-fixpoint>,jump-threading,gvn,simplifycfg)", &machine);
   remove_allocations(function);
   if (loops) {
-    run_passes(module,
-               "function(correlated-propagation,loop-mssa(loop-rotate,licm),loop(indvars,loop-idiom,loop-deletion))",
+    run_passes(module, "function(correlated-propagation,loop-mssa(loop-rotate,licm),loop(indvars,loop-deletion))",
                &machine);
   }
   order_publication(function);
   if (loops) {
+    expose_to_vectorizer(function);
+    run_passes(module, "function(loop-vectorize,loop-load-elim)", &machine);
+    allow_races(function);
     run_passes(module,
-               "function(loop-vectorize,loop-load-elim,instcombine<no-verify-fixpoint>,simplifycfg,loop-unroll<O2>,"
+               "function(instcombine<no-verify-fixpoint>,simplifycfg,loop-unroll<O2>,"
                "instcombine<no-verify-fixpoint>,loop-mssa(licm))",
                &machine);
     insert_prefetches(function);
@@ -80,6 +84,7 @@ std::optional<std::string> Pipeline::compile(vm::JavaThread& thread, Code& code,
     const bool prints = watched != nullptr && function->getName().contains(watched);
     if (prints) fmt::print(stderr, "{}", module.text());
     if (verifies) module.verify();
+    if (code.effort == Effort::quick) allow_races_in_quick_code(*function);
     if (code.effort == Effort::full) optimize(*function, engine_->machine());
     lower_placeholders(*function);
     run_passes(*module, "function(simplifycfg)", &engine_->machine());

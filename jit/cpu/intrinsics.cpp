@@ -158,15 +158,16 @@ bool MethodTranslator::unsafe_intrinsic(vm::Method& method, Arguments& arguments
   const BasicType type = access->type;
   const bool is_plain = access->action <= UnsafeAction::put && (access->mode.empty() || access->mode == "Unaligned");
   const Order order = is_plain ? Order::plain : access->mode == "Volatile" ? Order::sequential : Order::release;
+  const llvm::Align alignment(access->mode == "Unaligned" ? 1 : vm::bytes_of(type));
   constexpr auto kSequential = AtomicOrdering::SequentiallyConsistent;
   const auto access_at = [&](Value* place) {
     const auto operand = [&](unsigned index) { return arguments[3 + index].value; };
     if (access->action == UnsafeAction::get) {
-      Value* value = is_plain ? ir_.to_stack(ir_.CreateAlignedLoad(ir_.memory_type(type), place, llvm::Align(1)), type)
+      Value* value = is_plain ? ir_.to_stack(ir_.CreateAlignedLoad(ir_.memory_type(type), place, alignment), type)
                               : load_ordered(place, type, order, nullptr);
       push(type == BasicType::boolean ? ir_.CreateZExt(ir_.CreateIsNotNull(value), ir_.getInt32Ty()) : value);
     } else if (access->action == UnsafeAction::put && is_plain) {
-      ir_.CreateAlignedStore(ir_.to_memory(operand(0), type), place, llvm::Align(1));
+      ir_.CreateAlignedStore(ir_.to_memory(operand(0), type), place, alignment);
     } else if (access->action == UnsafeAction::put) {
       store_ordered(place, type, operand(0), order, nullptr);
     } else if (access->action >= UnsafeAction::get_and_add) {

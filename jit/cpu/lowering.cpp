@@ -168,7 +168,7 @@ void order_publication(llvm::Function& function) {
   if (calls_of(function, kAllocate).empty()) return;
   for (llvm::Instruction& instruction : llvm::instructions(function)) {
     auto* store = llvm::dyn_cast<llvm::StoreInst>(&instruction);
-    if (store == nullptr || !store->isSimple()) continue;
+    if (store == nullptr || !store->isUnordered()) continue;
     const Value* value = store->getValueOperand();
     Value* holder = llvm::getUnderlyingObject(store->getPointerOperand());
     if (!value->getType()->isPointerTy() || llvm::isa<llvm::Constant>(value) || llvm::isa<llvm::AllocaInst>(holder) ||

@@ -1,5 +1,6 @@
 #include "jit/frontend/emitter.hpp"
 
+#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/MDBuilder.h>
 
@@ -90,6 +91,29 @@ llvm::LoadInst* Emitter::load_header(Value* object, std::size_t offset) {
 Value* Emitter::load_class_id(Value* object) { return load_header(object, offsetof(vm::Object, class_id)); }
 
 Value* Emitter::load_length(Value* array) { return load_header(array, offsetof(vm::Object, length)); }
+
+std::optional<Emitter::Element> Emitter::element_read_by(llvm::Instruction& instruction) {
+  auto* load = llvm::dyn_cast<llvm::LoadInst>(&instruction);
+  const llvm::MDNode* tag = instruction.getMetadata(llvm::LLVMContext::MD_tbaa);
+  if (load == nullptr || tag == nullptr || llvm::isa<llvm::Constant>(load->getPointerOperand())) return std::nullopt;
+  const auto* name = llvm::cast<llvm::MDString>(llvm::cast<llvm::MDNode>(tag->getOperand(0))->getOperand(0));
+  auto* step = llvm::dyn_cast<llvm::GetElementPtrInst>(load->getPointerOperand());
+  if (!name->getString().starts_with("[") || step == nullptr) return std::nullopt;
+
+  Emitter ir(step);
+  Value* array = llvm::getUnderlyingObject(step);
+  if (llvm::isa<llvm::Constant>(array))
+    array = ir.CreatePtrAdd(step->getPointerOperand(), ir.getInt64(-heap::kHeaderBytes));
+  // LLVM drops the step from element zero to element zero.
+  const bool is_first = step->getPointerOperand() == array;
+  return Element{array, is_first ? ir.getInt32(0) : ir.CreateTrunc(step->getOperand(1), ir.getInt32Ty())};
+}
+
+const Value* Emitter::class_id_read_by(const llvm::LoadInst& load) {
+  const bool is_header = load.hasMetadata(llvm::LLVMContext::MD_invariant_load);
+  return is_header && !llvm::isa<llvm::GetElementPtrInst>(load.getPointerOperand()) ? load.getPointerOperand()
+                                                                                    : nullptr;
+}
 
 llvm::MDNode* Emitter::alias_tag(const std::string& name) {
   llvm::MDBuilder metadata(getContext());

@@ -4,6 +4,8 @@
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/Module.h>
 
+#include <optional>
+
 #include "vm/classes/class.hpp"
 
 namespace cojvm::jit {
@@ -40,6 +42,16 @@ class Emitter : public llvm::IRBuilder<llvm::TargetFolder> {
   llvm::Value* element(llvm::Value* array, llvm::Value* index, vm::BasicType type);
   llvm::Value* load_class_id(llvm::Value* object);
   llvm::Value* load_length(llvm::Value* array);
+
+  struct Element {
+    llvm::Value* array;
+    llvm::Value* index;
+  };
+  // These two recognise loads until LLVM rewrites their addresses.
+  /// Nothing for other instructions, and for a constant element of a constant array.
+  static std::optional<Element> element_read_by(llvm::Instruction& instruction);
+  /// The object, or null if the load is of something else.
+  static const llvm::Value* class_id_read_by(const llvm::LoadInst& load);
 
   /// Accesses with different tags never touch the same memory.
   llvm::MDNode* alias_tag(const std::string& name);

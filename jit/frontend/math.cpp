@@ -1,7 +1,5 @@
 // Methods of the class library that are pure functions of numbers, and that LLVM or libm know better than bytecode.
 
-#include <cmath>
-
 #include "jit/frontend/translator.hpp"
 
 namespace cojvm::jit {
@@ -56,9 +54,8 @@ bool is_backed_by_libm(std::string_view name) {
 }  // namespace
 
 Value* Translator::call_libm(std::string_view name, llvm::ArrayRef<Value*> arguments) {
-  llvm::CallInst* call = ir_.call_named(name, arguments[0]->getType(), arguments, llvm::MemoryEffects::none());
-  // Rewritten calls would give other last bits than the interpreter's.
-  call->addFnAttr(llvm::Attribute::NoBuiltin);
+  llvm::CallInst* call = ir_.call_named(fmt::format("{}{}", kMathPrefix, name), arguments[0]->getType(), arguments,
+                                        llvm::MemoryEffects::none());
   call->getCalledFunction()->addFnAttr(llvm::Attribute::Speculatable);
   return call;
 }
@@ -79,15 +76,8 @@ Value* Translator::math_intrinsic(const vm::Method& method, const Arguments& arg
   if (owner == "java/lang/StrictMath") return exact_math(ir_, name, x);
   if (owner != "java/lang/Math") return nullptr;
   if (!is_backed_by_libm(name)) return exact_math(ir_, name, x);
-  if (name != "pow") return call_libm(name, x);
-
-  const auto number = [&](double value) { return llvm::ConstantFP::get(ir_.getDoubleTy(), value); };
-  if (x[1] == number(2)) return ir_.CreateFMul(x[0], x[0]);
-  // C gives 1 for 1 or -1 to a power that is not finite; Java gives NaN.
-  const auto magnitude = [&](Value* value) { return ir_.CreateUnaryIntrinsic(intrinsic::fabs, value); };
-  Value* is_undefined = ir_.CreateAnd(ir_.CreateFCmpOEQ(magnitude(x[0]), number(1)),
-                                      ir_.CreateFCmpUEQ(magnitude(x[1]), number(INFINITY)));
-  return ir_.CreateSelect(is_undefined, number(NAN), call_libm(name, x));
+  const bool is_square = name == "pow" && x[1] == llvm::ConstantFP::get(ir_.getDoubleTy(), 2);
+  return is_square ? ir_.CreateFMul(x[0], x[0]) : call_libm(name, x);
 }
 
 }  // namespace cojvm::jit

@@ -32,16 +32,24 @@ Value* Translator::class_id_of(const Operand& object) {
   return object.exact != nullptr ? ir_.getInt32(raw(object.exact->id)) : load_class_id(object.value);
 }
 
+/// Boolean arrays share the byte instructions, and keep only the lowest bit.
+Value* Translator::narrow_if_boolean(const Operand& array, Value* value) {
+  Value* lowest_bit = ir_.CreateAnd(value, 1);
+  if (lowest_bit == value) return value;
+  Value* booleans = ir_.getInt32(raw(vm::primitive_array_class(BasicType::boolean).id));
+  return ir_.CreateSelect(ir_.CreateICmpEQ(class_id_of(array), booleans), lowest_bit, value);
+}
+
 void Translator::access_element(Op op) {
   const bool is_store = op >= Op::iastore;
-  // Boolean arrays share the byte instructions; javac stores only 0 and 1 in them.
   const BasicType type{"IJFDLBCS"[distance(is_store ? Op::iastore : Op::iaload, op)]};
-  const Operand value = is_store ? pop() : Operand{};
+  Operand value = is_store ? pop() : Operand{};
   Value* index = pop().value;
   Operand array = pop();
   check_not_null(array);
   Value* length = length_of(array);
   check(ir_.CreateICmpULT(index, length), Failure::index_out_of_bounds, index, length);
+  if (op == Op::bastore && needs_narrowing()) value = {narrow_if_boolean(array, value.value)};
   if (is_store) return store_element(array, index, type, value);
   push(load_element(array, index, type));
 }

@@ -311,6 +311,10 @@ void Translator::switch_on(const Instruction& instruction) {
 void Translator::return_from(const Instruction& instruction) {
   Operand result = instruction.op == Op::return_ ? Operand{} : pop();
   if (Value* monitor = path_.slots[top_->base].value) unlock(monitor);
+  if (instruction.op == Op::ireturn && needs_narrowing()) {
+    const vm::BasicType type = top_->method.result_type;
+    result = {ir_.to_stack(ir_.to_memory(result.value, type), type)};
+  }
   if (top_->caller == nullptr) return finish(result.value);
   path_.slots.resize(top_->base);
   if (result.value != nullptr) push(result);

@@ -169,6 +169,9 @@ class Translator {
     llvm::Value* right;
   };
 
+  /// Whether the code may return or store a value that is too wide for its type. What javac made of the JDK does not.
+  bool needs_narrowing() const { return !top_->method.owner->is_jdk; }
+
   // translator.cpp
   void run(Activation& activation);
   void open_loop(Activation::Join& join, const BlockOrder::Block& block);
@@ -189,6 +192,7 @@ class Translator {
 
   // objects.cpp
   void access_element(vm::Op op);
+  llvm::Value* narrow_if_boolean(const Operand& array, llvm::Value* value);
   void access_field(vm::Op op);
   void create(const vm::Instruction& instruction);
   void test_type(const vm::Instruction& instruction);

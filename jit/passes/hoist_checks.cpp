@@ -1,6 +1,11 @@
 // A check that fails before the loop has done nothing wrong: the interpreter takes over at the header, and meets the
 // real failure, if there is one, in its turn.
+//
+// A load may leave the loop only if all that makes it safe holds before the loop. Its checks need not lie on the way of
+// every iteration: an inner loop may make them, or each arm of a branch. So every branch that stays in the loop casts
+// doubt on the objects that it tests, and nothing that touches a doubtful object is moved.
 
+#include <llvm/Analysis/LoopIterator.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/PatternMatch.h>
@@ -9,6 +14,7 @@
 #include "jit/frontend/emitter.hpp"
 #include "jit/frontend/placeholders.hpp"
 #include "jit/passes/counted_loop.hpp"
+#include "jit/passes/doubts.hpp"
 #include "jit/passes/passes.hpp"
 
 namespace cojvm::jit {
@@ -32,9 +38,14 @@ class LoopHoister {
     if (loop_.getLoopPreheader() == nullptr || loop_.getLoopLatch() == nullptr) return;
     find_entry_exit();
     find_writes();
-    for (BasicBlock* block : blocks_of_every_iteration()) {
-      hoist_invariants(*block);
-      visit_terminator(*block);
+    llvm::LoopBlocksRPO blocks(&loop_);
+    blocks.perform(&loops_);
+    for (BasicBlock* block : blocks) {
+      if (is_in_every_iteration(*block)) {
+        hoist_invariants(*block);
+        visit_terminator(*block);
+      }
+      doubts_.note_branch(*block->getTerminator());
     }
     if (!counted_) return;
     if (entry_exit_ != nullptr) hoist_range_checks();
@@ -84,12 +95,8 @@ class LoopHoister {
     }
   }
 
-  std::vector<BasicBlock*> blocks_of_every_iteration() const {
-    std::vector<BasicBlock*> chain{loop_.getLoopLatch()};
-    while (chain.back() != loop_.getHeader()) chain.push_back(dominators_[chain.back()]->getIDom()->getBlock());
-    std::ranges::reverse(chain);
-    std::erase_if(chain, [&](const BasicBlock* block) { return loops_.getLoopFor(block) != &loop_; });
-    return chain;
+  bool is_in_every_iteration(const BasicBlock& block) const {
+    return loops_.getLoopFor(&block) == &loop_ && dominators_.dominates(&block, loop_.getLoopLatch());
   }
 
   bool can_hoist(const Instruction& instruction) const {
@@ -98,17 +105,28 @@ class LoopHoister {
       const llvm::MDNode* tag = load->getMetadata(llvm::LLVMContext::MD_tbaa);
       const bool is_unchanged = load->hasMetadata(llvm::LLVMContext::MD_invariant_load) ||
                                 (tag != nullptr && !writes_anything_ && !written_.contains(tag));
-      return may_hoist_loads_ && load->isSimple() && is_unchanged;
+      return may_hoist_loads_ && load->isUnordered() && is_unchanged && !doubts_.concern(*load);
     }
     const auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
-    if (call != nullptr && call->doesNotAccessMemory()) return may_hoist_loads_;
+    if (call != nullptr && call->doesNotAccessMemory()) return may_hoist_loads_ && !doubts_.concern(*call);
     return !instruction.mayReadOrWriteMemory() && llvm::isSafeToSpeculativelyExecute(&instruction);
   }
 
   void hoist_invariants(BasicBlock& block) {
     for (Instruction& instruction : llvm::make_early_inc_range(block)) {
-      if (can_hoist(instruction)) instruction.moveBefore(loop_.getLoopPreheader()->getTerminator());
+      if (!can_hoist(instruction)) continue;
+      if (&block != after_hoisted_guard_) require_range_of(instruction);
+      instruction.moveBefore(loop_.getLoopPreheader()->getTerminator());
     }
+  }
+
+  /// An element's own range check comes just before it. If that was not hoisted, it was deduced from a check that may
+  /// stay in the loop, as that of `a[0]` is from that of `a[i]`.
+  void require_range_of(Instruction& instruction) {
+    const std::optional<Emitter::Element> element = Emitter::element_read_by(instruction);
+    if (!element) return;
+    ir_.SetInsertPoint(loop_.getLoopPreheader()->getTerminator());
+    require_on_entry(ir_.CreateICmpULT(element->index, ir_.load_length(element->array)));
   }
 
   void visit_terminator(BasicBlock& block) {
@@ -128,6 +146,8 @@ class LoopHoister {
       if (!is_guard || entry_exit_ == nullptr) return;
       ir_.SetInsertPoint(loop_.getLoopPreheader()->getTerminator());
       require_on_entry(stays_if_true ? condition : ir_.CreateNot(condition));
+      doubts_.note_passed(*condition, stays_if_true);
+      after_hoisted_guard_ = branch->getSuccessor(stays_if_true ? 0 : 1);
       return branch->setCondition(ir_.getInt1(stays_if_true));
     }
     if (is_guard && stays_if_true && note_range_check(*branch)) return;
@@ -306,8 +326,10 @@ class LoopHoister {
   BasicBlock* entry_exit_ = nullptr;
   llvm::SmallPtrSet<const llvm::MDNode*, 8> written_;
   bool writes_anything_ = false;
-  /// False once the loop may have ended on an unchanging condition, which later loads may rely on.
+  /// False once the loop may have ended on an unchanging condition, without which later checks may well fail.
   bool may_hoist_loads_ = false;
+  Doubts doubts_;
+  const BasicBlock* after_hoisted_guard_ = nullptr;
   std::optional<CountedLoop> counted_;
   std::vector<Range> ranges_;
   llvm::DenseMap<Value*, Value*> wide_bases_;

@@ -12,7 +12,7 @@ inline constexpr const char* kLoopEntry = "cojvm.loop_entry";
 bool is_cold_exit(const llvm::BasicBlock& block);
 
 /// Moves the checks that a loop's every iteration makes to its entry, and takes the polls out of short inner loops.
-/// Must run before any pass that deduces one check from another: a load is only moved if its own checks were.
+/// Must run before any pass that merges blocks or rewrites conditions: it has to recognise the front end's checks.
 void hoist_checks(llvm::Function& function);
 
 /// Puts the objects that never leave the function, except at cold exits, on the stack. Returns whether there were any.

@@ -42,6 +42,19 @@ T* address(Object* base, Long offset) {
   return reinterpret_cast<T*>(reinterpret_cast<std::uintptr_t>(base) + offset);
 }
 
+/// Any byte but zero reads as true.
+template <Entry kGetByte>
+Value get_boolean(JavaThread& thread, Method& method, const Value* arguments) noexcept {
+  return Value::of(kGetByte(thread, method, arguments).as<std::uint8_t>() != 0);
+}
+
+/// Only the lowest bit is stored.
+template <Entry kPutByte>
+Value put_boolean(JavaThread& thread, Method& method, const Value* arguments) noexcept {
+  const std::array narrowed{arguments[0], arguments[1], arguments[2], arguments[3], Value{arguments[4].bits & 1}};
+  return kPutByte(thread, method, narrowed.data());
+}
+
 template <typename T>
 T get(Object* /*unsafe*/, Object* base, Long offset) {
   T value;
@@ -155,7 +168,10 @@ const Builtins kUnsafeBuiltins(
     "jdk/internal/misc/Unsafe",
     {
         {"registerNatives", nothing},
-        COJVM_ACCESSORS("Boolean", std::uint8_t),
+        {"getBoolean(Ljava/lang/Object;J)", get_boolean<kPlainAccessor<get<std::uint8_t>>>},
+        {"putBoolean(Ljava/lang/Object;J", put_boolean<kPlainAccessor<put<std::uint8_t>>>},
+        {"getBooleanVolatile", get_boolean<kAccessor<get_volatile<std::uint8_t>>>},
+        {"putBooleanVolatile", put_boolean<kAccessor<get_and_set<std::uint8_t>>>},
         COJVM_ACCESSORS("Byte", std::int8_t),
         COJVM_ACCESSORS("Char", std::uint16_t),
         COJVM_ACCESSORS("Short", std::int16_t),

@@ -45,6 +45,7 @@ T get_field(JavaThread& thread, Object* object, Field* field) {
 template <typename T>
 void set_field(JavaThread& thread, Object* object, Field* field, T value) {
   T& place = place_of<T>(object, *field);
+  if constexpr (std::is_same_v<T, jboolean>) value &= 1;
   if (field->has(flag::kVolatile)) {
     store_volatile(thread, place, value);
   } else {
@@ -74,6 +75,7 @@ T call(JniState* env, std::uintptr_t target, Method* method, Arguments& argument
       const BasicType type = basic_type_of(parameter);
       *next = next_argument(arguments, type);
       if (type == BasicType::reference) *next = Value::of(resolve_reference(next->bits));
+      if (type == BasicType::boolean) *next = Value::of(next->as<jboolean>() != 0);
       next += slots_of(type);
     }
     [[maybe_unused]] const Value result = (kCall == Call::dispatched ? dispatch : invoke)(thread, *method, slots);
