@@ -64,8 +64,10 @@ class LoopPrefetcher {
       : loop_(loop), evolution_(evolution), trips_(trips) {}
 
   void visit(Instruction& access, bool is_in_every_iteration) {
-    if (llvm::getLoadStorePointerOperand(&access) == nullptr || access.isVolatile() || access.isAtomic()) return;
+    const auto* load = llvm::dyn_cast<llvm::LoadInst>(&access);
     auto* store = llvm::dyn_cast<llvm::StoreInst>(&access);
+    const bool is_plain = (load != nullptr && load->isUnordered()) || (store != nullptr && store->isUnordered());
+    if (!is_plain) return;
     if (const std::int64_t step = store != nullptr ? cursor_step(loop_, *store) : 0; step != 0) {
       return prefetch(access, step > 0 ? kCursorDistance : -kCursorDistance, Prefetch::for_writing);
     }
