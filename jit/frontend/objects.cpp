@@ -34,10 +34,11 @@ Value* Translator::class_id_of(const Operand& object) {
 
 /// Boolean arrays share the byte instructions, and keep only the lowest bit.
 Value* Translator::narrow_if_boolean(const Operand& array, Value* value) {
-  Value* lowest_bit = ir_.CreateAnd(value, 1);
-  if (lowest_bit == value) return value;
+  if (value == ir_.getInt32(0) || value == ir_.getInt32(1)) return value;
   Value* booleans = ir_.getInt32(raw(vm::primitive_array_class(BasicType::boolean).id));
-  return ir_.CreateSelect(ir_.CreateICmpEQ(class_id_of(array), booleans), lowest_bit, value);
+  // The mask depends only on the array, so it leaves the loops that fill one.
+  Value* mask = ir_.CreateSelect(ir_.CreateICmpEQ(class_id_of(array), booleans), ir_.getInt32(1), ir_.getInt32(-1));
+  return ir_.CreateAnd(value, mask);
 }
 
 void Translator::access_element(Op op) {
