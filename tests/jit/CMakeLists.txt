@@ -1,3 +1,5 @@
+cojvm_unit_test(jit USES cojvm_jit)
+
 file(GLOB programs CONFIGURE_DEPENDS *.java)
 foreach(program ${programs})
   cmake_path(GET program STEM name)
