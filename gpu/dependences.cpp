@@ -23,6 +23,11 @@ class Dependences {
         }
       }
     }
+    // As in `clusters[key[i]].size++`.
+    for (const Access& pick : kernel_.accesses) {
+      if (!pick.leads_to_update || arguments_[pick.argument] == 0 || !is_crowded(pick)) continue;
+      return fmt::format("line {} updates one of fewer objects than there are iterations", pick.line);
+    }
     for (const SharedStore& store : kernel_.shared_stores) {
       if (extent(store.dimension) == 1) continue;
       return fmt::format("line {} may write the same place as another iteration", store.line);
@@ -45,7 +50,8 @@ class Dependences {
     const std::optional<Affine> written = index_of(store);
     const std::optional<Affine> touched = written ? index_of(other) : std::nullopt;
     if (!touched) return false;
-    const bool are_certain = store.is_certain && other.is_certain;
+    const Hindrance hindrance = std::max(store.hindrance, other.hindrance);
+    const bool are_certain = hindrance == Hindrance::none;
     if (touched->factors != written->factors) {
       return are_certain && dimensions_of(other) == 0 && passes(*written, touched->base);
     }
@@ -57,9 +63,12 @@ class Dependences {
         // Only now does it show that a stride is zero. Indices that never move are among the kernel's shared stores.
         const bool has_stride = (dimensions_of(store) >> d & 1) != 0;
         if (distance == 0 && (has_stride || (store.is_unconditional && other.is_unconditional))) return true;
-      } else if (are_certain) {
-        if (distance == 0 ? overlaps_itself(*written, d) : distance % step == 0 && distance / step < extent(d))
-          return true;
+      } else if (distance == 0) {
+        // Data can hardly keep the iterations apart in `if (near(i, k)) force[i + k] += x`.
+        const bool may_meet = are_certain || (hindrance == Hindrance::data && !other.is_store);
+        if (may_meet && overlaps_itself(*written, d)) return true;
+      } else if (are_certain && distance % step == 0 && distance / step < extent(d)) {
+        return true;
       }
     }
     return false;
@@ -86,10 +95,15 @@ class Dependences {
     return false;
   }
 
-  /// As in `bins[key[i]]++`: the indices tell nothing, but the iterations cannot each have an element of their own.
+  /// As in `bins[key[i]]++`.
   bool crowd(const Access& store, const Access& other) const {
-    if (!store.is_element || other.is_store || store.index || other.index) return false;
-    return reinterpret_cast<const vm::Object*>(arguments_[store.argument])->length < extent(0) * extent(1) * extent(2);
+    return !other.is_store && !other.index && is_crowded(store);
+  }
+
+  /// Whether the index tells nothing, but the iterations cannot each have an element of their own.
+  bool is_crowded(const Access& access) const {
+    if (!access.is_element || access.index) return false;
+    return reinterpret_cast<const vm::Object*>(arguments_[access.argument])->length < extent(0) * extent(1) * extent(2);
   }
 
   const Kernel& kernel_;

@@ -8,6 +8,7 @@
 #include <llvm/Transforms/Utils/PromoteMemToReg.h>
 
 #include "gpu/kernel/accumulation.hpp"
+#include "gpu/kernel/data_flow.hpp"
 #include "gpu/kernel/formula_builder.hpp"
 #include "jit/frontend/emitter.hpp"
 #include "jit/passes/counted_loop.hpp"
@@ -226,12 +227,18 @@ class Analysis {
   }
 
   void describe_accesses() {
-    for (std::size_t i = 0; i < kernel_.accesses.size(); ++i) {
-      const BasicBlock* block = outline_.accesses[i].instruction->getParent();
-      kernel_.accesses[i].index = formula_in(*block, outline_.accesses[i].index);
-      kernel_.accesses[i].is_unconditional =
+    const auto is_same_in_all_iterations = [&](const Value* index) {
+      const std::optional<FormulaId> id = formulas_.of(index);
+      return id && (formulas_[*id].dimensions & kParallelSet) == 0;
+    };
+    for (const auto& [access, made] : llvm::zip(kernel_.accesses, outline_.accesses)) {
+      const BasicBlock* block = made.instruction->getParent();
+      access.index = formula_in(*block, made.index);
+      access.is_unconditional =
           loops_.getLoopFor(block) == innermost_parallel_ && dominators_.dominates(block, end_of_iteration());
-      kernel_.accesses[i].is_certain = is_certain(block);
+      access.hindrance = hindrance_of(block);
+      access.leads_to_update =
+          made.instruction->getType()->isPointerTy() && leads_to_update(*made.instruction, is_same_in_all_iterations);
     }
   }
 
@@ -244,16 +251,31 @@ class Analysis {
     });
   }
 
-  bool is_certain(const BasicBlock* block) const {
+  Hindrance hindrance_of(const BasicBlock* block) const {
+    bool is_on_every_path = true;
+    const BasicBlock* part = block;
     for (const Loop* loop = loops_.getLoopFor(block); loop != nullptr; loop = loop->getParentLoop()) {
       const auto inner = std::ranges::find(inner_, loop, &InnerLoop::loop);
-      if (inner == inner_.end() || !runs_to_its_end(*loop, inner->counted) ||
-          !dominators_.dominates(block, loop->getLoopLatch())) {
-        return false;
-      }
-      block = loop->getHeader();
+      if (inner == inner_.end() || !runs_to_its_end(*loop, inner->counted)) return Hindrance::anything;
+      is_on_every_path &= dominators_.dominates(part, loop->getLoopLatch());
+      part = loop->getHeader();
     }
-    return dominators_.dominates(block, outline_.end);
+    if (is_on_every_path && dominators_.dominates(part, outline_.end)) return Hindrance::none;
+
+    for (const llvm::DomTreeNode* node = dominators_[block]; node != nullptr; node = node->getIDom()) {
+      const Instruction& branch = *node->getBlock()->getTerminator();
+      if (node->getBlock() != block && is_choice(branch) && !depends_on_data(branch)) return Hindrance::anything;
+    }
+    return Hindrance::data;
+  }
+
+  /// Neither a check, nor the test of a counted loop.
+  bool is_choice(const Instruction& branch) const {
+    const auto goes_on = [&](const BasicBlock* next) {
+      return !llvm::is_contained(outline_.failures, next) && !llvm::is_contained(outline_.exits, next);
+    };
+    return llvm::count_if(llvm::successors(&branch), goes_on) > 1 &&
+           std::ranges::none_of(inner_, [&](const InnerLoop& inner) { return inner.counted.test == &branch; });
   }
 
   void describe_check(BasicBlock& failure) {

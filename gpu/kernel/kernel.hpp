@@ -39,6 +39,13 @@ struct Argument {
   std::uint64_t evaluate(const vm::Value* locals, std::span<const std::uint64_t> earlier) const;
 };
 
+/// What may keep an iteration that does not fail from making an access in each pass of the loops around it.
+enum class Hindrance : std::uint8_t {
+  none,
+  data,      ///< Only tests of what it loads.
+  anything,  ///< Also tests of the counters, and loops that are not counted or that end early.
+};
+
 /// An access to an argument's own memory.
 struct Access {
   std::uint32_t argument;
@@ -47,8 +54,9 @@ struct Access {
   bool is_element;
   bool is_store;
   bool is_unconditional = false;  ///< Made once by every iteration that does not fail.
-  /// Made in each pass of the counted loops around it, which every such iteration runs to their end.
-  bool is_certain = false;
+  Hindrance hindrance = Hindrance::anything;
+  /// It loads a reference, and nothing but that decides which place the iteration goes on to update.
+  bool leads_to_update = false;
   std::optional<FormulaId> index;
   int line = -1;
 };

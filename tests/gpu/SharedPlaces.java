@@ -1,6 +1,6 @@
 // Loops whose iterations can be seen to share a place run in order, wherever their marks are. Their lookalikes do not.
-// expect: [.regions[] | select(.name | contains(".shared")) | .backend] | length == 19 and all(. == "sequential")
-// expect: [.regions[] | select(.name | contains(".apart")) | .backend] | length == 7 and all(. == $backend)
+// expect: [.regions[] | select(.name | contains(".shared")) | .backend] | length == 22 and all(. == "sequential")
+// expect: [.regions[] | select(.name | contains(".apart")) | .backend] | length == 9 and all(. == $backend)
 // expect: region("sharedCount").reason | test("line [0-9]+ may write the same place")
 // expect: region("sharedSegments").reason | test("either loop")
 import cojvm.Parallel;
@@ -90,6 +90,15 @@ public class SharedPlaces {
         for (@Parallel int i = 0; i < N; i++) bins[X[i]]++;
     }
 
+    static void sharedPairs(int[] force) {
+        for (@Parallel int i = 0; i < 300; i++) for (int j = i + 1; j < 300; j++) if (X[i] != X[j]) force[j] -= X[i];
+    }
+
+    static void sharedClusters(Total[] totals, int[][] rows) {
+        for (@Parallel int i = 0; i < N; i++) totals[X[i]].add(i);
+        for (@Parallel int i = 0; i < N; i++) for (int k = 0; k < 8; k++) rows[X[i] % 3][k] += i;
+    }
+
     static void sharedEnds(int[] out) {
         for (@Parallel int i = 0; i < N; i++) {
             if (i == 0) out[1] += 5;
@@ -129,6 +138,14 @@ public class SharedPlaces {
         }
     }
 
+    static void apartPadded(int[] out, int width) {
+        for (@Parallel int y = 0; y < 50; y++) for (int x = 0; x < 64; x++) if (x < width && X[y + x] > 2) out[y * width + x]++;
+    }
+
+    static void apartInRows(int[][] rows) {
+        for (@Parallel int i = 0; i < 24; i++) rows[i / 8][i % 8] += i;
+    }
+
     static long apartElements(Total[] totals) {
         @Reduce long sum = 0;
         for (@Parallel Total total : totals) total.add(2);
@@ -155,6 +172,7 @@ public class SharedPlaces {
             () -> sharedInInnerLoops(out, rows), () -> sharedList(new ArrayList<>(List.of(totals[1], totals[2]))),
             () -> sharedChoice(totals[3], totals[4]), () -> sharedLastMatch(out), () -> sharedScratch(out, rows[0]), () -> sharedRow(out),
             () -> sharedByIndices(out, rows[1], 0), () -> sharedEnds(out), () -> sharedSegments(new int[] {0, 100, 200}, order, out),
+            () -> sharedPairs(out), () -> sharedClusters(totals, rows), () -> apartPadded(out, 40), () -> apartInRows(rows),
             SharedPlaces::apartFlag, () -> apartEdges(out), () -> apartRanks(out), () -> apartBlocks(out),
             () -> hits += apartElements(totals), () -> apartSecondVariable(order, out)};
         for (Runnable loop : loops) {
