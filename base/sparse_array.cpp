@@ -20,4 +20,6 @@ void* reserve_zeroed(std::size_t bytes) {
 
 void unreserve(void* memory, std::size_t bytes) { munmap(memory, bytes); }
 
+void release_pages(void* memory, std::size_t bytes) { madvise(memory, bytes, MADV_DONTNEED); }
+
 }  // namespace cojvm::base

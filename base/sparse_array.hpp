@@ -8,6 +8,8 @@ namespace cojvm::base {
 /// Zeroed address space that takes memory only where it is touched.
 void* reserve_zeroed(std::size_t bytes);
 void unreserve(void* memory, std::size_t bytes);
+/// Makes reserved memory as it was at first.
+void release_pages(void* memory, std::size_t bytes);
 
 /// A side table over a large range of which little is used. An entry starts as zero bytes.
 template <typename T>
@@ -22,6 +24,8 @@ class SparseArray {
   T& operator[](std::size_t index) const { return data_[index]; }
   T* data() const { return data_; }
   std::size_t size() const { return size_; }
+  /// Zeroes all entries, and gives their memory back.
+  void reset() { release_pages(data_, size_ * sizeof(T)); }
 
  private:
   T* data_;

@@ -12,12 +12,19 @@ namespace {
 
 constexpr std::uint64_t kMaxSpaceBytes = std::uint64_t{8} << 40;
 constexpr std::uint64_t kMinSliceBytes = std::uint64_t{1} << 30;
+// Times -Xmx.
+constexpr std::uint64_t kLeastSliceFactor = 2;
+constexpr std::uint64_t kUsualSliceFactor = 8;
 
-// Any one node may hold the whole heap, and objects never move, so a slice has room for fragmentation.
+// Any one node may hold the whole heap. Objects never move, so a few survivors can pin pages that only objects of their
+// own kind and size can use: a slice has room for that to happen to several kinds, as far as the address space allows.
 hlrc::Geometry geometry_for(unsigned nodes, std::uint64_t max_heap_bytes) {
-  const std::uint64_t most = std::bit_floor(kMaxSpaceBytes / nodes) / 2;
-  if (max_heap_bytes > most) base::fatal("-Xmx is too large: the limit with {} node(s) is {} GB", nodes, most >> 30);
-  const std::uint64_t slice_bytes = std::bit_ceil(std::max(2 * max_heap_bytes, kMinSliceBytes));
+  const std::uint64_t largest_slice = std::bit_floor(kMaxSpaceBytes / nodes);
+  if (max_heap_bytes > largest_slice / kLeastSliceFactor) {
+    base::fatal("-Xmx is too large: the limit with {} node(s) is {} GB", nodes, largest_slice / kLeastSliceFactor >> 30);
+  }
+  const std::uint64_t wanted = std::max(kUsualSliceFactor * max_heap_bytes, kMinSliceBytes);
+  const std::uint64_t slice_bytes = std::min(std::bit_ceil(wanted), largest_slice);
   return {static_cast<std::uint16_t>(nodes), kPageBytes, static_cast<std::uint32_t>(slice_bytes / kPageBytes),
           kHeapBase};
 }

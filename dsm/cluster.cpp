@@ -31,9 +31,11 @@ hlrc::Limits limits_for(const base::Options& options) {
   std::size_t kernel_limit = 65530;
   std::ifstream("/proc/sys/vm/max_map_count") >> kernel_limit;
   hlrc::Limits limits{.boundaries = kernel_limit / 2};  // Twins, thread stacks, libraries and code need the rest.
+  limits.most_twins = std::max<std::size_t>(limits.twins, 2 * options.max_heap_bytes / kPageBytes);
   if (options.cache_bytes != 0) {
     const std::size_t pages = options.cache_bytes / kPageBytes;
     limits.twins = std::clamp<std::size_t>(pages / 4, limits.batch_pages, limits.twins);
+    limits.most_twins = limits.twins;
     limits.cached_pages = std::max<std::size_t>(pages, 4 * limits.batch_pages) - limits.twins;
   }
   return limits;

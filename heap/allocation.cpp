@@ -13,6 +13,9 @@ namespace {
 constexpr std::size_t kBuffersAtOnce = 8;
 // A bigger object that misses the buffer is placed by itself, so that the rest of the buffer is not lost.
 constexpr std::size_t kMaxBufferedBytes = kBufferBytes / 8;
+// An object that fits none of so many holes of a sieve is placed by itself. They are passed over, or a few tiny holes
+// would block all that lie behind them.
+constexpr unsigned kHolesTried = 8;
 
 base::Counter bytes_allocated("bytes_allocated");
 
@@ -35,6 +38,18 @@ std::uintptr_t Mutator::allocate_slow(std::size_t bytes, Content content) {
   return heap_.state_->allocate(*this, bytes, content);
 }
 
+Object* Mutator::allocate_overdue(ClassId class_id, std::int32_t length, std::size_t bytes, Content content) {
+  std::uintptr_t address = bump(in_granules(bytes), content);
+  if (address == 0) {
+    Heap::State& heap = *heap_.state_;
+    address = heap.space.take_from_reserve(content, in_granules(bytes)).begin;
+    if (address == 0) base::fatal("the heap is too fragmented to go on: raise -Xmx");
+    const std::lock_guard lock(heap.mutex);
+    heap.spent += in_granules(bytes);
+  }
+  return make_object(address, class_id, length);
+}
+
 std::uintptr_t Heap::State::allocate(Mutator& mutator, std::size_t bytes, Content content) {
   AllocationBuffer& buffer = mutator.buffers[raw(content)];
   const bool is_buffered = bytes <= kMaxBufferedBytes;
@@ -45,15 +60,57 @@ std::uintptr_t Heap::State::allocate(Mutator& mutator, std::size_t bytes, Conten
     return std::exchange(buffer.cursor, buffer.cursor + bytes);
   }
   const std::size_t refills = buffer.refills;
-  if (is_buffered) retire_buffer(mutator, content);
+  if (is_buffered && buffer.sieve.range.size() == 0) {
+    retire_buffer(mutator, content);
+    buffer = {.sieve = take_sieve(content, bytes), .refills = refills};
+  }
+  const bool is_in_sieve = buffer.sieve.range.size() != 0;
+  if (is_buffered && is_in_sieve && move_to_next_hole(buffer, bytes)) {
+    return std::exchange(buffer.cursor, buffer.cursor + bytes);
+  }
   // A collection may follow, and the end of a hole that an earlier call handled is the address of an object.
   threads::wipe_unused_stack<1024>();
-  const std::size_t most = !is_buffered ? bytes : kBufferBytes * (refills < kBuffersAtOnce ? 1 : kBuffersAtOnce);
+  if (!is_buffered || is_in_sieve) return take_memory(mutator, content, bytes, bytes).begin;
+  const std::size_t most = kBufferBytes * (refills < kBuffersAtOnce ? 1 : kBuffersAtOnce);
   const dsm::AddressRange range = take_memory(mutator, content, bytes, most);
-  if (is_buffered && range.begin != 0) {
-    buffer = {range.begin + bytes, std::min(range.end, range.begin + kBufferBytes), range.end, refills + 1};
+  if (range.begin != 0) {
+    buffer = {.cursor = range.begin + bytes,
+              .limit = std::min(range.end, range.begin + kBufferBytes),
+              .end = range.end,
+              .refills = refills + 1};
   }
   return range.begin;
+}
+
+[[gnu::noinline]] bool Heap::State::move_to_next_hole(AllocationBuffer& buffer, std::size_t bytes) {
+  Sieve& sieve = buffer.sieve;
+  for (unsigned tried = 0; tried < (bytes < kMinHoleBytes ? kHolesTried : 1) && sieve.range.size() != 0; ++tried) {
+    const dsm::AddressRange hole = space.first_hole_in(sieve.range);
+    sieve.range.begin = hole.end;
+    if (hole.size() < bytes) continue;
+    if (buffer.cursor != buffer.end) space.granule_at(buffer.cursor) = Granule::gap;
+    sieve.free_bytes += buffer.end - buffer.cursor;
+    sieve.free_bytes -= hole.size();
+    std::memset(reinterpret_cast<void*>(hole.begin), 0, hole.size());
+    buffer.cursor = hole.begin;
+    buffer.limit = buffer.end = hole.end;
+    return true;
+  }
+  return false;
+}
+
+// Without credit at hand, the usual way asks for more or starts a collection.
+[[gnu::noinline]] Sieve Heap::State::take_sieve(Content content, std::size_t bytes) {
+  if (!space.offers_sieves()) return {};
+  std::unique_lock lock(mutex);
+  if (credit < kBufferBytes || spent >= pacer.allowance()) return {};
+  credit -= kBufferBytes;
+  spent += kBufferBytes;
+  lock.unlock();
+  const Sieve sieve = space.take_sieve(content, bytes);
+  refund(kBufferBytes - sieve.free_bytes);
+  bytes_allocated.add(sieve.free_bytes);
+  return sieve;
 }
 
 [[gnu::noinline]] dsm::AddressRange Heap::State::take_memory(Mutator& mutator, Content content, std::size_t least,
@@ -112,6 +169,7 @@ void Heap::State::refund(std::size_t bytes) {
 
 [[gnu::noinline]] void Heap::State::retire_buffer(Mutator& mutator, Content content) {
   const AllocationBuffer buffer = std::exchange(mutator.buffers[raw(content)], {});
+  if (buffer.sieve.free_bytes != 0) refund(buffer.sieve.free_bytes);
   if (buffer.cursor == buffer.end) return;
   space.give_back(content, {buffer.cursor, buffer.end}, buffer.limit == buffer.end);
   // A short rest is lost until the next collection.

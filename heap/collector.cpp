@@ -11,9 +11,6 @@
 namespace cojvm::heap {
 namespace {
 
-// Threads in native code may go on sending, and must not hold up the collection for ever.
-constexpr int kMaxDrainRounds = 16;
-
 base::Counter collection_count("collections");
 base::Counter node_collection_count("node_collections");
 
@@ -101,10 +98,11 @@ void Heap::State::notify(const std::vector<Observer>& which) {
 }
 
 // Afterwards every home has all writes to its pages, and no message that may hold a reference is in flight. A handler
-// may pass a message on, so rounds go on until one passes in which no node sent any.
+// may pass a message on, so rounds go on until one passes in which no node sent any. That round comes, since only
+// running threads start such a chain.
 void Heap::State::drain_channels() {
   std::optional<std::uint64_t> sent_before;
-  for (int round = 0; round < kMaxDrainRounds; ++round) {
+  for (;;) {
     const std::uint64_t sent = node.messages_sent(dsm::Channel::vm);
     if (exchange.round({}, sent_before != sent, dsm::Ordering::synchronizing).sum == 0) return;
     sent_before = sent;

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <functional>
 #include <memory>
+#include <utility>
 #include <vector>
 
 #include "base/options.hpp"
@@ -25,11 +26,19 @@ enum class Granule : std::uint8_t { nothing, object, marked_object, gap };
 /// A thread's memory is cleared this much at a time.
 inline constexpr std::size_t kBufferBytes = std::size_t{32} * 1024;
 
+/// Survivors with only small holes between them. One thread takes them all, and finds the holes in the granule table.
+struct Sieve {
+  dsm::AddressRange range;
+  std::size_t free_bytes = 0;
+};
+
 /// Memory that one thread hands out. It is zeroed up to `limit`.
 struct AllocationBuffer {
   std::uintptr_t cursor = 0;
   std::uintptr_t limit = 0;
   std::uintptr_t end = 0;
+  /// If the buffer is a hole of a sieve: the rest of that. The holes that were passed over still count as free.
+  Sieve sieve;
   /// Since the last collection.
   std::size_t refills = 0;
 };
@@ -60,26 +69,34 @@ class Mutator : public threads::Thread {
   /// A zeroed object of `bytes` bytes, header included, with its header filled in. Null when the heap is full even
   /// after a collection that cleared soft references. A safepoint.
   Object* allocate(ClassId class_id, std::int32_t length, std::size_t bytes, Content content) {
-    const std::size_t rounded = (bytes + kGranuleBytes - 1) & ~(kGranuleBytes - 1);
-    AllocationBuffer& buffer = buffers[raw(content)];
-    std::uintptr_t address = buffer.cursor;
-    if (rounded <= buffer.limit - address) [[likely]] {
-      buffer.cursor = address + rounded;
-    } else if (address = allocate_slow(rounded, content); address == 0) {
-      return nullptr;
-    }
-    *reinterpret_cast<Granule*>(granule_table + address / kGranuleBytes) = Granule::object;
-    auto* object = reinterpret_cast<Object*>(address);
-    *object = {class_id, length};
-    return object;
+    std::uintptr_t address = bump(in_granules(bytes), content);
+    if (address == 0) [[unlikely]]
+      address = allocate_slow(in_granules(bytes), content);
+    return address != 0 ? make_object(address, class_id, length) : nullptr;
   }
+  /// For a small object that the program has made already, as far as it can tell: goes beyond -Xmx rather than fail.
+  /// No safepoint.
+  Object* allocate_overdue(ClassId class_id, std::int32_t length, std::size_t bytes, Content content);
 
   /// Public for compiled code that allocates inline. The table's address is biased for indexing as above.
   std::array<AllocationBuffer, kContentKinds> buffers;
   const std::uintptr_t granule_table;
 
  private:
+  static std::size_t in_granules(std::size_t bytes) { return (bytes + kGranuleBytes - 1) & ~(kGranuleBytes - 1); }
+
+  std::uintptr_t bump(std::size_t bytes, Content content) {
+    AllocationBuffer& buffer = buffers[raw(content)];
+    return bytes <= buffer.limit - buffer.cursor ? std::exchange(buffer.cursor, buffer.cursor + bytes) : 0;
+  }
   std::uintptr_t allocate_slow(std::size_t bytes, Content content);
+
+  Object* make_object(std::uintptr_t address, ClassId class_id, std::int32_t length) const {
+    *reinterpret_cast<Granule*>(granule_table + address / kGranuleBytes) = Granule::object;
+    auto* object = reinterpret_cast<Object*>(address);
+    *object = {class_id, length};
+    return object;
+  }
 
   Heap& heap_;
 };

@@ -22,6 +22,10 @@ struct Heap::State {
 
   // allocation.cpp
   std::uintptr_t allocate(Mutator& mutator, std::size_t bytes, Content content);
+  /// Moves the buffer to one of the next few holes of its sieve that has room. False if none has.
+  bool move_to_next_hole(AllocationBuffer& buffer, std::size_t bytes);
+  /// A sieve with a hole of this size, paid for; or none.
+  Sieve take_sieve(Content content, std::size_t bytes);
   dsm::AddressRange take_memory(Mutator& mutator, Content content, std::size_t least, std::size_t most);
   /// Returns how many bytes the thread may take, or zero.
   std::size_t spend_credit(Mutator& mutator, std::size_t least, std::size_t most);

@@ -4,6 +4,8 @@ namespace cojvm::heap {
 
 using dsm::kPageBytes;
 
+constexpr std::size_t kReserveBytes = std::size_t{16} << 20;
+
 // The first page is never used, so that no object lies at the heap's base.
 PagePool::PagePool(dsm::Node& node)
     : node_(node),
@@ -12,15 +14,17 @@ PagePool::PagePool(dsm::Node& node)
       stale_(slice_.size() / kPageBytes),
       high_water_(slice_.begin) {}
 
-std::optional<PagePool::Run> PagePool::take(std::size_t least, std::size_t most) {
+std::optional<PagePool::Run> PagePool::take(std::size_t least, std::size_t most, Reach reach) {
   auto found = least >= hint_bytes_ ? free_.lower_bound(hint_address_) : free_.begin();
   while (found != free_.end() && found->second - found->first < least) ++found;
   if (found == free_.end()) return std::nullopt;
   const auto [begin, end] = *found;
+  const std::uintptr_t limit = reach == Reach::usual ? slice_.end - kReserveBytes : slice_.end;
+  if (begin + least > limit) return std::nullopt;
   hint_address_ = begin;
   hint_bytes_ = least;
 
-  Run run{.range = {begin, std::min(end, begin + most)}};
+  Run run{.range = {begin, std::min({end, begin + most, limit})}};
   free_.erase(found);
   if (run.range.end < end) free_.emplace(run.range.end, end);
   high_water_ = std::max(high_water_, run.range.end);

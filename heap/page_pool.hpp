@@ -20,10 +20,13 @@ class PagePool {
     dsm::AddressRange stale;
   };
 
+  /// The end of the slice is a reserve for allocations that must not fail.
+  enum class Reach : std::uint8_t { usual, into_reserve };
+
   explicit PagePool(dsm::Node& node);
 
   /// As many adjacent bytes as there are at one place, from `least` up to `most`; both are whole pages.
-  std::optional<Run> take(std::size_t least, std::size_t most);
+  std::optional<Run> take(std::size_t least, std::size_t most, Reach reach);
   void give_back(dsm::AddressRange range);
   /// Returns the memory of free pages to the system, but for the lowest `kept_bytes`.
   void trim(std::size_t kept_bytes);

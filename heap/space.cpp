@@ -12,7 +12,6 @@ using dsm::kPageBytes;
 
 constexpr std::size_t kChunkBytes = 2 * kLargeObjectBytes;
 constexpr std::size_t kCacheLineBytes = 64;
-constexpr std::size_t kMinHoleBytes = 256;
 // From this size on, fresh pages are better than clearing old ones: the program may never touch most of them.
 constexpr std::size_t kRemapBytes = std::size_t{32} << 20;
 
@@ -37,10 +36,18 @@ Space::Space(dsm::Node& node)
       pool_(node) {}
 
 AddressRange Space::take(Content content, std::size_t least, std::size_t most) {
+  return take(content, least, most, PagePool::Reach::usual);
+}
+
+AddressRange Space::take_from_reserve(Content content, std::size_t bytes) {
+  return take(content, bytes, bytes, PagePool::Reach::into_reserve);
+}
+
+AddressRange Space::take(Content content, std::size_t least, std::size_t most, PagePool::Reach reach) {
   std::unique_lock lock(mutex_);
   std::optional<Hole> hole = take_hole(content, least);
   if (!hole) {
-    const auto run = take_pages(PageUse::small_objects, content, page_ceiling(least), kChunkBytes);
+    const auto run = take_pages(PageUse::small_objects, content, page_ceiling(least), kChunkBytes, reach);
     if (!run) return {};
     hole = {run->range, run->stale.size() == 0};
   }
@@ -49,6 +56,27 @@ AddressRange Space::take(Content content, std::size_t least, std::size_t most) {
   lock.unlock();
   if (!hole->zeroed) clear({taken.begin, std::min(taken.end, taken.begin + std::max(least, kBufferBytes))});
   return taken;
+}
+
+// The largest holes first: they serve the most sizes.
+Sieve Space::take_sieve(Content content, std::size_t bytes) {
+  const std::lock_guard lock(mutex_);
+  Sieves& sieves = sieves_[raw(content)];
+  for (std::size_t granules = sieves.size() - 1; granules * kGranuleBytes >= bytes; --granules) {
+    if (sieves[granules].empty()) continue;
+    const Sieve sieve = sieves[granules].back();
+    sieves[granules].pop_back();
+    return sieve;
+  }
+  return {};
+}
+
+AddressRange Space::first_hole_in(AddressRange sieve) const {
+  std::uintptr_t begin = sieve.begin;
+  while (begin < sieve.end && granule_at(begin) != Granule::gap) begin += kGranuleBytes;
+  std::uintptr_t end = std::min(begin + kGranuleBytes, sieve.end);
+  while (end < sieve.end && granule_at(end) == Granule::nothing) end += kGranuleBytes;
+  return {begin, end};
 }
 
 void Space::give_back(Content content, AddressRange range, bool is_zeroed) {
@@ -71,7 +99,7 @@ AddressRange Space::take_large(Content content, std::size_t bytes) {
   const std::size_t line = bytes >= kLargeObjectBytes ? kLines : ++rows_placed_ * kLinesBetweenRows % kLines + 1;
   const std::size_t front = line * kCacheLineBytes - kHeaderBytes;
   const std::size_t padded = page_ceiling(front + bytes);
-  const auto run = take_pages(PageUse::large_object, content, padded, padded);
+  const auto run = take_pages(PageUse::large_object, content, padded, padded, PagePool::Reach::usual);
   if (!run) return {};
   page_at(run->range.begin).front_padding = front;
   page_at(run->range.begin).back_padding = padded - front - bytes;
@@ -96,8 +124,8 @@ std::optional<Space::Hole> Space::take_hole(Content content, std::size_t least) 
   return std::nullopt;
 }
 
-std::optional<PagePool::Run> Space::take_pages(PageUse use, Content content, std::size_t least, std::size_t most) {
-  std::optional<PagePool::Run> run = pool_.take(least, most);
+std::optional<PagePool::Run> Space::take_pages(PageUse use, Content content, std::size_t least, std::size_t most, PagePool::Reach reach) {
+  std::optional<PagePool::Run> run = pool_.take(least, most, reach);
   if (!run) return std::nullopt;
   // Only while the pages are unused: the protocol would not notice this change.
   if (run->stale.size() >= kRemapBytes) node_.drop_pages(std::exchange(run->stale, {}));

@@ -16,6 +16,9 @@ inline constexpr std::size_t kLargeObjectBytes = std::size_t{128} * 1024;
 /// nodes write, and two writers in one page need diffs for ever.
 inline constexpr std::size_t kRowBytes = std::size_t{8} * 1024;
 
+/// Smaller holes are not listed one by one, but gathered into sieves.
+inline constexpr std::size_t kMinHoleBytes = 256;
+
 /// This node's slice: where its objects are, and where there is room.
 class Space {
  public:
@@ -27,6 +30,14 @@ class Space {
   /// Memory for small objects, of `least` to `most` bytes; empty if the slice has no room. Its first `least` bytes are
   /// zeroed, and no fewer than a buffer has.
   dsm::AddressRange take(Content content, std::size_t least, std::size_t most);
+  /// The same for one object, which may also use the end of the slice that `take` leaves alone.
+  dsm::AddressRange take_from_reserve(Content content, std::size_t bytes);
+  /// Whether enough memory lies in sieves to go to the trouble.
+  bool offers_sieves() const { return offers_sieves_; }
+  /// One with a hole of at least `bytes`, or an empty one.
+  Sieve take_sieve(Content content, std::size_t bytes);
+  /// For the thread that has taken the sieve: its first hole, which is not zeroed. Empty if there is none.
+  dsm::AddressRange first_hole_in(dsm::AddressRange sieve) const;
   /// Takes back the unused end of what `take` gave.
   void give_back(Content content, dsm::AddressRange range, bool is_zeroed);
   bool needs_own_pages(Content content, std::size_t bytes) const;
@@ -64,19 +75,27 @@ class Space {
   };
   /// By the bit width of their size.
   using Holes = std::array<std::vector<Hole>, 20>;
+  /// By their largest hole, in granules.
+  using Sieves = std::array<std::vector<Sieve>, kMinHoleBytes / kGranuleBytes>;
   struct SweepResult {
     std::uint64_t live_bytes = 0;
+    std::uint64_t sieve_bytes = 0;  ///< In the holes of all sieves.
+    Sieve open_sieve;
+    std::size_t largest_open_hole = 0;
     std::vector<dsm::AddressRange> freed_pages;
   };
 
   PageInfo& page_at(std::uintptr_t address) const { return pages_[(address - slice_.begin) / dsm::kPageBytes]; }
+  dsm::AddressRange take(Content content, std::size_t least, std::size_t most, PagePool::Reach reach);
   std::optional<Hole> take_hole(Content content, std::size_t least);
-  std::optional<PagePool::Run> take_pages(PageUse use, Content content, std::size_t least, std::size_t most);
+  std::optional<PagePool::Run> take_pages(PageUse use, Content content, std::size_t least, std::size_t most, PagePool::Reach reach);
   void add_hole(Content content, Hole hole);
   dsm::AddressRange large_object_in(dsm::AddressRange pages) const;
   void release(const std::vector<dsm::AddressRange>& pages, SharedPages shared_pages);
   void sweep_small_objects(dsm::AddressRange run, SweepResult& result);
   void reclaim(Content content, dsm::AddressRange dead, SweepResult& result);
+  void reclaim_hole(Content content, dsm::AddressRange hole, SweepResult& result);
+  void close_sieve(Content content, SweepResult& result);
 
   dsm::Node& node_;
   dsm::AddressRange slice_;
@@ -88,6 +107,8 @@ class Space {
   PagePool pool_;
   unsigned rows_placed_ = 0;
   std::array<Holes, kContentKinds> holes_;
+  std::array<Sieves, kContentKinds> sieves_;
+  bool offers_sieves_ = false;  // Changes only while threads are stopped.
 };
 
 }  // namespace cojvm::heap

@@ -13,6 +13,12 @@ using dsm::AddressRange;
 using dsm::kPageBytes;
 
 constexpr std::size_t kGroupGranules = 64;
+// A sieve that is fuller than this is not worth walking through.
+constexpr std::size_t kLeastFreePartOfSieve = 16;
+// Filling small holes is slower, and mixes new objects with old ones that other nodes may have cached. So they are left
+// alone until they add up to this much, and to this part of the live data.
+constexpr std::uint64_t kMostIdleSieveBytes = std::uint64_t{16} << 20;
+constexpr std::uint64_t kMostIdlePartOfLive = 4;
 
 /// A bit for each granule of a group: where something that lives starts, and where something dead does.
 struct Starts {
@@ -41,6 +47,9 @@ std::uint64_t Space::sweep(SharedPages shared_pages) {
   for (Holes& holes : holes_) {
     for (std::vector<Hole>& bucket : holes) bucket.clear();
   }
+  for (Sieves& sieves : sieves_) {
+    for (std::vector<Sieve>& bucket : sieves) bucket.clear();
+  }
   SweepResult result;
   for (AddressRange run{slice_.begin, slice_.begin}; run.end < pool_.high_water(); run.begin = run.end) {
     const PageInfo first = page_at(run.begin);
@@ -63,6 +72,7 @@ std::uint64_t Space::sweep(SharedPages shared_pages) {
     }
   }
   release(result.freed_pages, shared_pages);
+  offers_sieves_ = result.sieve_bytes > std::max(kMostIdleSieveBytes, result.live_bytes / kMostIdlePartOfLive);
   return result.live_bytes;
 }
 
@@ -86,14 +96,37 @@ void Space::sweep_small_objects(AddressRange run, SweepResult& result) {
     }
   }
   end_stretch(run.end);
+  close_sieve(content, result);
 }
 
 void Space::reclaim(Content content, AddressRange dead, SweepResult& result) {
   const AddressRange pages{page_ceiling(dead.begin), page_floor(dead.end)};
-  if (pages.begin >= pages.end) return add_hole(content, {dead, false});
-  add_hole(content, {{dead.begin, pages.begin}, false});
-  add_hole(content, {{pages.end, dead.end}, false});
+  if (pages.begin >= pages.end) return reclaim_hole(content, dead, result);
+  reclaim_hole(content, {dead.begin, pages.begin}, result);
+  close_sieve(content, result);
   result.freed_pages.push_back(pages);
+  reclaim_hole(content, {pages.end, dead.end}, result);
+}
+
+// A sieve must not span anything that another thread may be given.
+void Space::reclaim_hole(Content content, AddressRange hole, SweepResult& result) {
+  if (hole.size() == 0) return;
+  add_hole(content, {hole, false});
+  if (hole.size() >= kMinHoleBytes) return close_sieve(content, result);
+  Sieve& sieve = result.open_sieve;
+  if (sieve.free_bytes != 0 && hole.end - sieve.range.begin > kBufferBytes) close_sieve(content, result);
+  if (sieve.free_bytes == 0) sieve.range.begin = hole.begin;
+  sieve.range.end = hole.end;
+  sieve.free_bytes += hole.size();
+  result.largest_open_hole = std::max(result.largest_open_hole, hole.size());
+}
+
+void Space::close_sieve(Content content, SweepResult& result) {
+  const Sieve sieve = std::exchange(result.open_sieve, {});
+  const std::size_t largest_hole = std::exchange(result.largest_open_hole, 0);
+  if (sieve.free_bytes == 0 || sieve.free_bytes < sieve.range.size() / kLeastFreePartOfSieve) return;
+  sieves_[raw(content)][largest_hole / kGranuleBytes].push_back(sieve);
+  result.sieve_bytes += sieve.free_bytes;
 }
 
 // A page that is kept lies idle, as one gap, until a collection of the cluster withdraws its copies.

@@ -127,7 +127,6 @@ void Protocol::make_readable(std::vector<PageId>& pages, PageId wanted) {
   if (forecast_.was_written(wanted) && !pages_[wanted].frozen && may_open_more() && pages.size() == 1 &&
       pages[0] == wanted) {
     mark_dirty(wanted, true);
-    ++opened_runs_;
     return pages_.protect(pages, Protection::write);
   }
   pages_.protect(pages, Protection::read);
@@ -201,7 +200,9 @@ void Protocol::forget(std::span<const PageId> pages) {
   const auto is_clean = [&](PageId id) { return !pages_[id].dirty; };
   std::erase_if(dirty_home_, is_clean);
   std::erase_if(dirty_copies_, is_clean);
-  if (dirty_pages() == 0) twins_ = opened_runs_ = 0;
+  if (dirty_pages() != 0) return;
+  twins_.clear();
+  dirty_runs_ = 0;
 }
 
 }  // namespace cojvm::hlrc

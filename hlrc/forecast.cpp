@@ -14,6 +14,9 @@ constexpr std::uint32_t kLongestGap = 256;
 constexpr std::uint32_t kNearPages = 16;
 constexpr std::uint32_t kFarPages = 64;
 constexpr std::uint32_t kUsedInDenseGroup = 2;
+// From these parts of all mappings on, faults take whole groups. Opening one needs no message, so that comes first.
+constexpr std::size_t kCrowdedForWrites = 4;
+constexpr std::size_t kCrowdedForReads = 2;
 
 constexpr std::size_t kListedPerPhase = 512;
 
@@ -58,7 +61,18 @@ bool Forecast::is_fetchable(PageId page) const {
          !pages_.is_home(page);
 }
 
+ReadPlan Forecast::plan_group_fetch(PageId page) const {
+  ReadPlan plan{.home = pages_.home(page), .stream = {page, 1}, .is_dense = true};
+  const PageRun group = aligned_group(page, batch_pages_);
+  for (PageId other = group.first; other < group.end(); ++other) {
+    if (other != page && is_fetchable(other, plan.home)) plan.neighbours.push_back(other);
+  }
+  return plan;
+}
+
 std::vector<ReadPlan> Forecast::plan_fetches(PageId page) {
+  // A bounded cache would only evict the group again.
+  if (!has_bounded_cache_ && pages_.boundaries() > most_boundaries_ / kCrowdedForReads) return {plan_group_fetch(page)};
   const NodeId home = pages_.home(page);
   ReadPlan first{home, stream_from(page, &Habits::read_stream, Protection::read,
                                    [&](PageId next) { return is_fetchable(next, home); })};
@@ -124,20 +138,21 @@ void Forecast::add_fillers(ReadPlan& plan) const {
   }
 }
 
+PageRun Forecast::aligned_group(PageId page, std::uint32_t size) const {
+  const PageRun slice = pages_.slice_around(page);
+  const PageId first = std::max(PageId{raw(page) / size * size}, slice.first);
+  return {first, std::min(size, raw(slice.end()) - raw(first))};
+}
+
 // Of the aligned groups around the page, the wider is taken once a quarter of it is in use.
 Forecast::Group Forecast::group_around(PageId page, Protection in_use) const {
-  const PageRun slice = pages_.slice_around(page);
-  const auto group_of = [&](std::uint32_t size) {
-    const PageId first = std::max(PageId{raw(page) / size * size}, slice.first);
-    return PageRun{first, std::min(size, raw(slice.end()) - raw(first))};
-  };
   const auto used_in = [&](PageRun group) {
     std::uint32_t used = 0;
     for (PageId other = group.first; other < group.end(); ++other) used += pages_.protection(other) >= in_use;
     return used;
   };
-  if (const PageRun far = group_of(kFarPages); used_in(far) >= kFarPages / 4) return {far, true};
-  const PageRun near = group_of(std::min(kNearPages, batch_pages_));
+  if (const PageRun far = aligned_group(page, kFarPages); used_in(far) >= kFarPages / 4) return {far, true};
+  const PageRun near = aligned_group(page, std::min(kNearPages, batch_pages_));
   return {near, used_in(near) >= kUsedInDenseGroup};
 }
 
@@ -157,7 +172,17 @@ PageRun Forecast::plan_reveal(PageId page) {
                      [&](PageId next) { return pages_[next].fetched_ahead; });
 }
 
+std::vector<PageId> Forecast::plan_group_write(PageId page) const {
+  std::vector<PageId> pages{page};
+  const PageRun group = aligned_group(page, batch_pages_);
+  for (PageId other = group.first; other < group.end(); ++other) {
+    if (other != page && is_openable(other)) pages.push_back(other);
+  }
+  return pages;
+}
+
 std::vector<PageId> Forecast::plan_writes(PageId page) {
+  if (pages_.boundaries() > most_boundaries_ / kCrowdedForWrites) return plan_group_write(page);
   const PageRun stream =
       stream_from(page, &Habits::write_stream, Protection::write, [&](PageId next) { return is_openable(next); });
   std::vector<PageId> pages;
@@ -179,6 +204,10 @@ bool Forecast::is_openable(PageId page) const {
 }
 
 bool Forecast::is_trusted(PageId page) const { return pages_[page].habits.uses >= kTrustedUses; }
+
+bool Forecast::last_changed_in(PageId page, Interval interval) const {
+  return pages_[page].habits.write_phase == phase_of(interval);
+}
 
 void Forecast::on_readable(PageId page) {
   pages_[page].habits.uses = next_use(pages_[page].habits.uses);

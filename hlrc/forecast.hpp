@@ -6,6 +6,9 @@
 // stream, and the pages that were last used in the same phase. A wrong guess costs only time, and must show, or
 // it would be repeated for ever. Twins show it for writes. For reads, a page is trusted only after two copies in a row
 // were used; until then, and again now and then, it arrives hidden.
+//
+// Accesses that are scattered over very many pages would use up the kernel's mappings, and the node would give up its
+// copies again and again. Well before that, faults take whole aligned groups, which join instead of splitting.
 
 namespace cojvm::hlrc {
 
@@ -31,6 +34,8 @@ class Forecast {
   Forecast(PageTable& pages, const Limits& limits)
       : pages_(pages),
         batch_pages_(limits.batch_pages),
+        most_boundaries_(limits.boundaries),
+        has_bounded_cache_(limits.cached_pages != Limits().cached_pages),
         most_in_flight_(std::clamp<std::size_t>(limits.cached_pages / 4, batch_pages_, 4 * batch_pages_)) {}
 
   /// For a fault on an invalid page. The fetches are to run side by side.
@@ -45,6 +50,7 @@ class Forecast {
   bool is_openable(PageId page) const;
   bool is_trusted(PageId page) const;
   bool was_written(PageId page) const { return pages_[page].habits.was_written; }
+  bool last_changed_in(PageId page, Interval interval) const;
 
   void on_readable(PageId page);
   void on_fetched_with(PageId page, const ReadPlan& plan);
@@ -67,11 +73,16 @@ class Forecast {
   void join_read_phase(PageId page);
   bool is_fetchable(PageId page) const;
   bool is_fetchable(PageId page, NodeId home) const { return is_fetchable(page) && pages_.home(page) == home; }
+  PageRun aligned_group(PageId page, std::uint32_t size) const;
   Group group_around(PageId page, Protection in_use) const;
   void add_unseen_neighbours(ReadPlan& plan) const;
+  ReadPlan plan_group_fetch(PageId page) const;
+  std::vector<PageId> plan_group_write(PageId page) const;
 
   PageTable& pages_;
   std::uint32_t batch_pages_;
+  std::size_t most_boundaries_;
+  bool has_bounded_cache_;
   std::size_t most_in_flight_;
   std::uint16_t read_phase_ = 1;
   /// The first pages of the latest phases, in the order of their use.

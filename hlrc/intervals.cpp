@@ -8,22 +8,35 @@
 namespace cojvm::hlrc {
 
 void Protocol::open_for_writing(PageId page) {
+  if (closed_early_ != 0 && forecast_.last_changed_in(page, closed_early_)) twins_.note_reopened();
+  if (!twins_.has_room_for(1) && !twins_.try_to_grow()) closed_early_ = time_[self_] + 1;
   if (!may_open_more()) close_interval();
   std::vector<PageId> pages = forecast_.plan_writes(page);
-  if (pages.size() > 1 && twins_ + pages.size() * (kPagesPerSplit + 1) <= limits_.twins) {
+  if (pages.size() > 1 && twins_.has_room_for(pages.size() * (kPagesPerSplit + 1))) {
     fill_gaps(pages, [&](PageId id) { return forecast_.is_openable(id) || pages_[id].dirty; });
   }
   for (const PageId id : pages) mark_dirty(id, id != page || !pages_.is_home(id));
   pages_.protect(pages, Protection::write);
-  opened_runs_ += runs_of(pages).size();
 }
 
 // Each run that is protected again may split a mapping.
-bool Protocol::may_open_more() const { return twins_ < limits_.twins && opened_runs_ < limits_.boundaries / 4; }
+bool Protocol::may_open_more() const { return twins_.has_room_for(1) && dirty_runs_ < limits_.boundaries / 4; }
+
+// For a page that is about to be dirty, which starts a run, extends one, or joins two.
+void Protocol::count_dirty_run(PageId id) {
+  const auto is_in_run = [&](PageId other) {
+    return raw(other) < geometry_.page_count() && pages_[other].dirty && pages_.home(other) == pages_.home(id);
+  };
+  ++dirty_runs_;
+  for (const PageId neighbour : {PageId{raw(id) - 1}, id + 1}) {
+    if (is_in_run(neighbour) && dirty_runs_ > 1) --dirty_runs_;
+  }
+}
 
 void Protocol::mark_dirty(PageId id, bool with_twin) {
   Page& page = pages_[id];
   if (page.dirty) return;
+  count_dirty_run(id);
   page.dirty = true;
   const bool is_home = pages_.is_home(id);
   (is_home ? dirty_home_ : dirty_copies_).push_back(id);
@@ -32,15 +45,6 @@ void Protocol::mark_dirty(PageId id, bool with_twin) {
   if (is_home) return;
   list_for_eviction(id);
   host_.count(Event::twin_made, 1);
-}
-
-void Protocol::save_twin(PageId page, const void* bytes) {
-  std::memcpy(&twin_memory_[std::size_t{twins_} * geometry_.page_bytes], bytes, geometry_.page_bytes);
-  pages_[page].twin = ++twins_;
-}
-
-const std::uint8_t* Protocol::twin_of(PageId page) const {
-  return &twin_memory_[std::size_t{pages_[page].twin - 1} * geometry_.page_bytes];
 }
 
 // One cut: a thread that writes after it, to a page that matters, faults and waits for this call to end. Copies are
@@ -57,8 +61,8 @@ void Protocol::close_interval() {
   if (has_changes || !readers.empty()) ++busy_intervals_;
   send_diffs(interval);
   send_updates(readers);
-  twins_ = 0;
-  opened_runs_ = 0;
+  twins_.clear();
+  dirty_runs_ = 0;
   keep_open(snapshots);
 }
 

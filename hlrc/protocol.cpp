@@ -30,7 +30,7 @@ Protocol::Protocol(const Geometry& geometry, const Limits& limits, NodeId self, 
       time_(geometry.nodes),
       applied_(geometry.nodes),
       peers_(geometry.nodes, Peer(geometry.nodes)),
-      twin_memory_((limits.twins + limits.batch_pages) * geometry.page_bytes) {}
+      twins_(geometry, limits) {}
 
 Fault Protocol::on_fault(PageId page) {
   if (pages_.protection(page) == Protection::write) return Fault::resolved;

@@ -10,6 +10,7 @@
 #include "hlrc/host.hpp"
 #include "hlrc/notice_log.hpp"
 #include "hlrc/page_table.hpp"
+#include "hlrc/twins.hpp"
 
 // Home-based lazy release consistency for one node with many threads. Two rules carry it:
 //
@@ -133,9 +134,10 @@ class Protocol {
   // intervals.cpp: this node's writes.
   void open_for_writing(PageId page);
   bool may_open_more() const;
+  void count_dirty_run(PageId id);
   void mark_dirty(PageId id, bool with_twin);
-  void save_twin(PageId page, const void* bytes);
-  const std::uint8_t* twin_of(PageId page) const;
+  void save_twin(PageId page, const void* bytes) { pages_[page].twin = twins_.save(bytes); }
+  const std::uint8_t* twin_of(PageId page) const { return twins_.bytes_of(pages_[page].twin); }
   bool close_home_pages(Interval interval);
   void send_diffs(Interval interval);
 
@@ -198,9 +200,9 @@ class Protocol {
 
   std::vector<PageId> dirty_home_;
   std::vector<PageId> dirty_copies_;
-  base::SparseArray<std::uint8_t> twin_memory_;
-  std::uint32_t twins_ = 0;
-  std::uint32_t opened_runs_ = 0;
+  Twins twins_;
+  std::uint32_t dirty_runs_ = 0;
+  Interval closed_early_ = 0;  // The last interval that ran out of twins.
   std::uint8_t busy_intervals_ = 0;  // Those in which a home page changed.
   std::deque<PageId> eviction_queue_;
 

@@ -105,7 +105,9 @@ struct Limits {
   std::size_t boundaries = 30'000;
   /// Pages with memory behind them that are not at home here. At least twice `batch_pages`.
   std::size_t cached_pages = std::numeric_limits<std::size_t>::max();
+  /// An interval closes early at so many twins. If that does not help, the number doubles, up to `most_twins`.
   std::size_t twins = 16'384;
+  std::size_t most_twins = twins;
   /// The most that one fault fetches or opens for writing.
   std::uint32_t batch_pages = 128;
   /// More than this at once is bulk data, which is handled more coarsely.

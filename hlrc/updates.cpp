@@ -97,7 +97,7 @@ void Protocol::keep_open(std::span<const Snapshot> snapshots) {
     dirty_home_.push_back(snapshot.page);
     save_twin(snapshot.page, snapshot.words.data());
   }
-  opened_runs_ += snapshots.size();
+  dirty_runs_ += snapshots.size();
 }
 
 // A home is never behind the notices that it sends, so those mean nothing for the pages that came with them.

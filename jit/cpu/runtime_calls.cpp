@@ -6,7 +6,6 @@
 #include <unordered_map>
 
 #include "jit/frontend/failure.hpp"
-#include "jit/frontend/placeholders.hpp"
 #include "vm/classes/linker.hpp"
 #include "vm/interpreter/interpreter.hpp"
 #include "vm/regions.hpp"
@@ -21,7 +20,6 @@ using vm::the_vm;
 
 /// Left by one call for the cold exit that follows it.
 thread_local std::uint32_t failed_region_bci = 0;
-thread_local bool rebuilding_failed = false;
 
 Object* make(JavaThread& thread, Class& klass, std::int32_t length) {
   return vm::guarded(
@@ -123,17 +121,10 @@ void end_access(JavaThread& thread, const void* entry) noexcept {
   the_vm.monitors->end_access(thread);
 }
 
+// The program is past the `new`, so no handler expects an OutOfMemoryError from it.
 Object* rebuild(Class* klass, std::int32_t length) noexcept {
-  JavaThread& thread = *JavaThread::current();
-  Object* pending = vm::take_exception(thread);
-  if (Object* object = make(thread, *klass, length)) {
-    thread.pending_exception = pending;
-    return object;
-  }
-  // The caller fills in the fields before it exits, so it needs somewhere to put them.
-  alignas(heap::kSlotBytes) static std::array<std::byte, kMaxStackObjectBytes> discarded;
-  rebuilding_failed = true;
-  return reinterpret_cast<Object*>(discarded.data());
+  const std::size_t bytes = klass->is_array() ? vm::array_bytes(*klass, length) : klass->shape.instance_bytes;
+  return JavaThread::current()->allocate_overdue(klass->id, length, bytes, klass->shape.content);
 }
 
 vm::Value cold_exit(JavaThread* thread, ExitPoint* exit, ...) noexcept {
@@ -159,13 +150,6 @@ vm::Value cold_exit(JavaThread* thread, ExitPoint* exit, ...) noexcept {
     const auto [method, bci, stack_depth] = exit->frames[i];
     resumed[i] = {method, bci, stack_depth, value + 1, value->object()};
     value += 1 + method->code->max_locals + stack_depth;
-  }
-  if (std::exchange(rebuilding_failed, false)) {
-    // The frames are incomplete, so OutOfMemoryError passes them by.
-    for (const vm::ResumedFrame& frame : resumed) {
-      if (frame.locked != nullptr) try_unlock(*thread, frame.locked);
-    }
-    return {};
   }
   if (exit->reason == ExitReason::region_failed) resumed.back().bci = failed_region_bci;
   exit->code->observer.exit_taken(*thread, *exit);

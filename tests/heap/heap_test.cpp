@@ -134,5 +134,35 @@ TEST_F(SpaceModel, FindsSweepsAndReusesObjectsOfEverySize) {
   EXPECT_LT(highest - space.slice().begin, 40 * kMegabyte);  // Of about 300 MB allocated.
 }
 
+TEST_F(SpaceModel, SievesHoldExactlyTheSmallHoles) {
+  constexpr std::size_t kObjects = 400'000;
+  for (std::size_t index = 0; index < kObjects; ++index) {
+    ASSERT_NO_FATAL_FAILURE(allocate(Content::references, (1 + random() % 12) * kGranuleBytes));
+  }
+  std::map<std::uintptr_t, AddressRange> dead;
+  for (bool lives = true; const auto& [start, range] : objects) {
+    if (lives) space.granule_at(start) = Granule::marked_object;
+    if (!lives) dead[start] = range;
+    lives = !lives;
+  }
+  space.sweep(Space::SharedPages::withdraw);
+  ASSERT_TRUE(space.offers_sieves());
+  EXPECT_EQ(space.take_sieve(Content::bytes1, kGranuleBytes).free_bytes, 0U);
+
+  for (Sieve sieve; (sieve = space.take_sieve(Content::references, kGranuleBytes)).free_bytes != 0;) {
+    while (sieve.range.size() != 0) {
+      const AddressRange hole = space.first_hole_in(sieve.range);
+      const auto next_object = objects.lower_bound(hole.begin);
+      ASSERT_TRUE(dead.erase(hole.begin) == 1 || !objects.contains(hole.begin));
+      for (auto object = next_object; object != objects.end() && object->first < hole.end; ++object) {
+        ASSERT_NE(space.granule_at(object->first), Granule::object);
+      }
+      sieve = {{hole.end, sieve.range.end}, sieve.free_bytes - hole.size()};
+    }
+    ASSERT_EQ(sieve.free_bytes, 0U);
+  }
+  EXPECT_LT(dead.size(), kObjects / 100);
+}
+
 }  // namespace
 }  // namespace cojvm::heap

@@ -31,8 +31,7 @@ Object* new_instance(JavaThread& thread, Class& klass) {
 Object* new_array(JavaThread& thread, Class& array_class, std::int32_t length) {
   check_length(thread, length);
   if (length > kMaxArrayLength) throw_out_of_memory(thread, "Requested array size exceeds VM limit");
-  const std::size_t data_bytes = static_cast<std::size_t>(length) * bytes_of(array_class.component->type);
-  return allocate_object(thread, array_class, length, heap::kHeaderBytes + data_bytes);
+  return allocate_object(thread, array_class, length, array_bytes(array_class, length));
 }
 
 Object* new_multi_array(JavaThread& thread, Class& array_class, std::span<const std::int32_t> lengths) {

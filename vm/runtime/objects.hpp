@@ -8,6 +8,10 @@
 
 namespace cojvm::vm {
 
+inline std::size_t array_bytes(const Class& array_class, std::int32_t length) {
+  return heap::kHeaderBytes + static_cast<std::size_t>(length) * bytes_of(array_class.component->type);
+}
+
 Object* allocate_object(JavaThread& thread, const Class& klass, std::int32_t length, std::size_t bytes);
 /// The class must be initialised. Runs no constructor. An instance of a class that `has_finalizer` must come from here.
 Object* new_instance(JavaThread& thread, Class& klass);

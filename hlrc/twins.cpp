@@ -1,0 +1,40 @@
+#include "hlrc/twins.hpp"
+
+#include <cstring>
+
+namespace cojvm::hlrc {
+namespace {
+
+// Each stream of writes reopens the page that it is in, so a few prove nothing.
+constexpr std::size_t kTwinsPerReopening = 512;
+constexpr unsigned kSmallIntervalsBeforeShrinking = 16;
+
+}  // namespace
+
+Twins::Twins(const Geometry& geometry, const Limits& limits)
+    : page_bytes_(geometry.page_bytes),
+      limits_(limits),
+      memory_((limits.most_twins + limits.batch_pages) * page_bytes_),
+      allowance_(limits.twins) {}
+
+std::uint32_t Twins::save(const void* page) {
+  std::memcpy(&memory_[count_ * page_bytes_], page, page_bytes_);
+  return ++count_;
+}
+
+bool Twins::try_to_grow() {
+  if (allowance_ == limits_.most_twins || reopened_ <= limits_.twins / kTwinsPerReopening) return false;
+  allowance_ = std::min(2 * allowance_, limits_.most_twins);
+  return true;
+}
+
+void Twins::clear() {
+  small_intervals_ = count_ < limits_.twins ? small_intervals_ + 1 : 0;
+  count_ = 0;
+  reopened_ = 0;
+  if (allowance_ == limits_.twins || small_intervals_ < kSmallIntervalsBeforeShrinking) return;
+  allowance_ = limits_.twins;
+  memory_.reset();
+}
+
+}  // namespace cojvm::hlrc
