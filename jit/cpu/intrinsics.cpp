@@ -128,6 +128,29 @@ void MethodTranslator::copy_array(vm::Method& method, Arguments& arguments) {
   choose(ir_.CreateIsNotNull(is_done), [] {}, [&] { call_entry(ir_.address(&method), method, arguments); });
 }
 
+/// The opposite of vm::splits_slot, with the usual cases inline.
+Value* MethodTranslator::fills_slots(const Operand& base, Value* offset, unsigned bytes) {
+  if (!vm::the_vm.is_distributed) return ir_.getTrue();
+  const ClassId byte_arrays = vm::primitive_array_class(BasicType::byte).id;
+  Value* is_usual = ir_.CreateICmpEQ(class_id_of(base), ir_.getInt32(raw(byte_arrays)));
+  if (bytes == heap::kSlotBytes) is_usual = ir_.CreateOr(is_usual, ir_.CreateIsNull(ir_.CreateAnd(offset, bytes - 1)));
+  if (is_usual == ir_.getTrue()) return is_usual;
+
+  llvm::BasicBlock* before = ir_.GetInsertBlock();
+  llvm::BasicBlock* unusual = ir_.expect(is_usual);
+  llvm::BasicBlock* after = ir_.GetInsertBlock();
+  ir_.SetInsertPoint(unusual);
+  llvm::CallInst* splits = ir_.call_native(runtime::splits_slot, {base.value, offset, ir_.getInt64(bytes)});
+  splits->setOnlyReadsMemory();
+  Value* answer = ir_.CreateIsNull(splits);
+  ir_.CreateBr(after);
+  ir_.SetInsertPoint(after);
+  llvm::PHINode* fills = ir_.CreatePHI(ir_.getInt1Ty(), 2);
+  fills->addIncoming(ir_.getTrue(), before);
+  fills->addIncoming(answer, unusual);
+  return fills;
+}
+
 bool MethodTranslator::unsafe_intrinsic(vm::Method& method, Arguments& arguments) {
   if (method.name == "loadFence" || method.name == "storeFence") {
     ir_.CreateFence(method.name == "loadFence" ? AtomicOrdering::Acquire : AtomicOrdering::Release);
@@ -186,9 +209,15 @@ bool MethodTranslator::unsafe_intrinsic(vm::Method& method, Arguments& arguments
 
   const Operand& base = arguments[1];
   Value* offset = arguments[2].value;
+  const bool may_split = is_plain && access->action == UnsafeAction::put && type != BasicType::reference;
   choose(
       base.non_null_since != nullptr ? ir_.getTrue() : ir_.CreateIsNotNull(base.value),
-      [&] { access_at(ir_.CreatePtrAdd(base.value, offset)); },
+      [&] {
+        choose(
+            may_split ? fills_slots(base, offset, vm::bytes_of(type)) : ir_.getTrue(),
+            [&] { access_at(ir_.CreatePtrAdd(base.value, offset)); },
+            [&] { call_entry(ir_.address(&method), method, arguments); });
+      },
       [&] {
         // Without a base, the offset is an address in the first node's own memory.
         if (is_plain && vm::the_vm.is_first_node) return access_at(ir_.CreateIntToPtr(offset, ir_.getPtrTy()));

@@ -4,6 +4,7 @@
 #include "jit/cpu/runtime_calls.hpp"
 #include "vm/jdk/class_traits.hpp"
 #include "vm/jdk/known.hpp"
+#include "vm/jdk/lock_free_code.hpp"
 #include "vm/vm.hpp"
 
 namespace cojvm::jit {
@@ -16,12 +17,8 @@ Operand MethodTranslator::value_constant(vm::Value value, BasicType type) {
 }
 
 MethodTranslator::Order MethodTranslator::order_of(const vm::Field& field) const {
-  const bool is_coherent = top_->method.owner->needs_coherent_accesses && !field.has(vm::flag::kFinal);
-  return field.has(vm::flag::kVolatile) || is_coherent ? Order::sequential : Order::plain;
-}
-
-MethodTranslator::Order MethodTranslator::order_of_elements() const {
-  return top_->method.owner->needs_coherent_accesses ? Order::sequential : Order::plain;
+  if (field.has(vm::flag::kVolatile)) return Order::sequential;
+  return vm::jdk::is_coherent(*top_->method.owner, field) ? Order::release : Order::plain;
 }
 
 /// As Monitors::begin_access and end_access.
@@ -120,7 +117,8 @@ Operand MethodTranslator::load_element(const Operand& array, Value* index, Basic
       return value_constant(value, type);
     }
   }
-  return {load_ordered(ir_.element(array.value, index, type), type, order_of_elements(), ir_.alias_tag(type))};
+  const Order order = vm::jdk::is_coherent_element_load(*top_->method.owner, type) ? Order::release : Order::plain;
+  return {load_ordered(ir_.element(array.value, index, type), type, order, ir_.alias_tag(type))};
 }
 
 void MethodTranslator::store_element(const Operand& array, Value* index, BasicType type, const Operand& value) {
@@ -135,7 +133,8 @@ void MethodTranslator::store_element(const Operand& array, Value* index, BasicTy
                                        llvm::MemoryEffects::none());
     guard(fits, [&] { fail(Failure::array_store, class_id_of(value), ir_.getInt32(0)); });
   }
-  store_ordered(ir_.element(array.value, index, type), type, value.value, order_of_elements(), ir_.alias_tag(type));
+  const Order order = vm::jdk::is_coherent_element_store(*top_->method.owner, type) ? Order::release : Order::plain;
+  store_ordered(ir_.element(array.value, index, type), type, value.value, order, ir_.alias_tag(type));
 }
 
 Value* MethodTranslator::load_length(Value* array) {

@@ -68,7 +68,6 @@ class MethodTranslator final : Translator {
 
   Operand value_constant(vm::Value value, vm::BasicType type);
   Order order_of(const vm::Field& field) const;
-  Order order_of_elements() const;
   llvm::Value* load_ordered(llvm::Value* place, vm::BasicType type, Order order, llvm::MDNode* tag);
   void store_ordered(llvm::Value* place, vm::BasicType type, llvm::Value* value, Order order, llvm::MDNode* tag);
   /// Emits one atomic operation, with the token for its place if there are several nodes.
@@ -93,6 +92,7 @@ class MethodTranslator final : Translator {
   bool call_intrinsic(vm::Method& method, Arguments& arguments);
   bool class_intrinsic(vm::Method& method, Arguments& arguments);
   bool unsafe_intrinsic(vm::Method& method, Arguments& arguments);
+  llvm::Value* fills_slots(const Operand& base, llvm::Value* offset, unsigned bytes);
   void copy_array(vm::Method& method, Arguments& arguments);
 
   Code& code_;

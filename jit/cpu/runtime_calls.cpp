@@ -11,6 +11,7 @@
 #include "vm/regions.hpp"
 #include "vm/runtime/exceptions.hpp"
 #include "vm/runtime/objects.hpp"
+#include "vm/runtime/partial_writes.hpp"
 #include "vm/runtime/synchronization.hpp"
 
 namespace cojvm::jit::runtime {
@@ -63,6 +64,10 @@ std::int32_t can_store(const Object* array, const Object* element) noexcept {
   if (storable.load(std::memory_order_relaxed) == ClassId{})
     storable.store(element->class_id, std::memory_order_relaxed);
   return 1;
+}
+
+std::int32_t splits_slot(const Object* base, std::int64_t offset, std::int64_t bytes) noexcept {
+  return vm::splits_slot(base, offset, bytes) ? 1 : 0;
 }
 
 Object* mirror_of(ClassId id) noexcept { return vm::class_with_id(id).mirror; }

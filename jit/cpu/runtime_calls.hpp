@@ -47,6 +47,7 @@ void run_region(JavaThread& thread, const CodeSite* site, vm::Value* locals) noe
 /// False if the copy needs more than moving bytes, or must fail.
 std::int32_t try_copy_array(Object* source, std::int32_t source_index, Object* target, std::int32_t target_index,
                             std::int32_t count) noexcept;
+std::int32_t splits_slot(const Object* base, std::int64_t offset, std::int64_t bytes) noexcept;
 /// For two byte arrays.
 std::int32_t equal_bytes(Object* one, Object* other) noexcept;
 

@@ -92,6 +92,16 @@ struct InterfaceTable {
   std::unique_ptr<std::atomic<Method*>[]> methods;
 };
 
+/// What a class's code does with VarHandles and Unsafe; see lock_free_code.hpp.
+struct LockFreeTraits {
+  /// It calls compare-and-set or its kin.
+  bool updates_atomically = false;
+  /// It also orders plain accesses by fences of its own, or shares the slots of arrays.
+  bool reads_without_order = false;
+  /// The element types of the arrays for which it takes a handle.
+  std::vector<BasicType> updated_elements;
+};
+
 inline constexpr unsigned kDisplaySize = 8;
 
 struct Class {
@@ -117,8 +127,7 @@ struct Class {
   /// Whether the class came with the JDK, which is trusted: it is not verified, and its internal annotations count.
   bool is_jdk = false;
   bool has_finalizer = false;
-  /// In this class's code, array elements and non-final fields are accessed as if volatile. False with one node.
-  bool needs_coherent_accesses = false;
+  LockFreeTraits lock_free;
   heap::Shape shape;
 
   std::unique_ptr<const ClassFile> file;  ///< Null for arrays and primitives.

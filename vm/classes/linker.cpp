@@ -9,6 +9,7 @@
 #include "vm/classes/registry.hpp"
 #include "vm/classes/resolution.hpp"
 #include "vm/jdk/dynamic_linkage.hpp"
+#include "vm/jdk/lock_free_code.hpp"
 #include "vm/jdk/method_handles.hpp"
 #include "vm/jdk/strings.hpp"
 #include "vm/runtime/exceptions.hpp"
@@ -82,7 +83,7 @@ ResolvedMethod resolve_method(JavaThread& thread, Class& from, std::uint16_t ind
   }
   check_member_access(thread, from, named, *method);
   constrain_loaders(thread, from.loader, *method);
-  return {{method}};
+  return {{&jdk::coherent_callee(from, *method)}};
 }
 
 /// Empty if the instruction does not suit the method.

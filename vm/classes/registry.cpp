@@ -4,6 +4,7 @@
 #include "vm/classes/linker.hpp"
 #include "vm/cluster/calls.hpp"
 #include "vm/jdk/known.hpp"
+#include "vm/jdk/lock_free_code.hpp"
 #include "vm/jdk/mirrors.hpp"
 
 namespace cojvm::vm {
@@ -87,6 +88,7 @@ base::Bytes describe_class(JavaThread& /*thread*/, ClassId id) {
     std::vector<ClassId> interfaces(klass->interfaces.size());
     std::ranges::transform(klass->interfaces, interfaces.begin(), id_of);
     out.put_text(klass->name).put_all<ClassId>(interfaces).put_all<std::uint8_t>(klass->file->bytes);
+    out.put_all<std::uint16_t>(jdk::noted_fields(*klass));
   }
   return out.take();
 }
@@ -96,8 +98,10 @@ std::unique_ptr<Class> rebuild(ClassId id, const ClassRecord& record, base::Wire
   if (record.component != ClassId{}) return lay_out_array_class(id, received_class(record.component));
   std::string name(in.get_text());
   const auto interfaces = in.get_all<ClassId>();
-  return lay_out_class(id, std::move(name), std::make_unique<ClassFile>(in.get_all<std::uint8_t>()), record.origin,
-                       interfaces);
+  auto file = std::make_unique<ClassFile>(in.get_all<std::uint8_t>());
+  std::unique_ptr<Class> klass = lay_out_class(id, std::move(name), std::move(file), record.origin, interfaces);
+  jdk::note_fields(*klass, in.get_all<std::uint16_t>());
+  return klass;
 }
 
 }  // namespace

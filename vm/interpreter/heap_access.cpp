@@ -2,6 +2,7 @@
 
 #include "vm/classes/linker.hpp"
 #include "vm/interpreter/cell.hpp"
+#include "vm/jdk/lock_free_code.hpp"
 #include "vm/runtime/synchronization.hpp"
 
 namespace cojvm::vm {
@@ -55,8 +56,7 @@ Linked link_field_access(JavaThread& thread, Method& method, const Instruction& 
   if (field.is_static()) initialize(thread, *field.owner);
   pc[1].number = field.offset;
   pc[2].object = field.owner->mirror;
-  const bool is_volatile =
-      field.has(flag::kVolatile) || (method.owner->needs_coherent_accesses && !field.has(flag::kFinal));
+  const bool is_volatile = field.has(flag::kVolatile) || jdk::is_coherent(*method.owner, field);
   const Handler handler = visit_storage(field.type, [&]<typename T>(T) {
     return is_volatile ? field_handler<T, true>(access.op) : field_handler<T, false>(access.op);
   });
@@ -99,8 +99,10 @@ COJVM_HANDLER(access_element) {
 
 template <bool kStores>
 Handler element_handler(const Method& method, unsigned position) {
-  return visit_storage(BasicType{"IJFDLBCS"[position]}, [&]<typename T>(T) {
-    return method.owner->needs_coherent_accesses ? access_element<T, true, kStores> : access_element<T, false, kStores>;
+  const BasicType type{"IJFDLBCS"[position]};
+  const bool is_coherent = (kStores ? jdk::is_coherent_element_store : jdk::is_coherent_element_load)(*method.owner, type);
+  return visit_storage(type, [&]<typename T>(T) {
+    return is_coherent ? access_element<T, true, kStores> : access_element<T, false, kStores>;
   });
 }
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "vm/jdk/builtins.hpp"
-#include "vm/vm.hpp"
+#include "vm/jdk/lock_free_code.hpp"
 
 namespace cojvm::vm::jdk {
 namespace {
@@ -16,12 +16,6 @@ constexpr std::array<InjectedField, 6> kMirrorFields{{{"vm.classId", "I"},
                                                       {"vm.protectionDomain", kObjectType},
                                                       {"vm.signers", kObjectType}}};
 constexpr std::array<InjectedField, 1> kMemberNameFields{{{"vm.target", "J"}}};
-
-/// These rely on plain accesses being coherent, as they are in hardware: ForkJoinPool, for one, skips a signal on a
-/// stale slot while a worker parks on a stale index, and loses the task.
-constexpr std::array<std::string_view, 3> kCoherentClasses{"java/util/concurrent/ForkJoinPool",
-                                                           "java/util/concurrent/ConcurrentSkipListMap",
-                                                           "java/util/concurrent/SubmissionPublisher"};
 
 constexpr std::array<std::pair<std::string_view, heap::ReferenceStrength>, 4> kReferenceClasses{{
     {"java/lang/ref/SoftReference", heap::ReferenceStrength::soft},
@@ -58,11 +52,10 @@ void apply_traits(Class& klass) {
   for (Method& method : klass.methods) {
     method.is_hidden_frame = klass.is_hidden || has_jdk_annotation(method, "Ljdk/internal/vm/annotation/Hidden;");
   }
+  study_lock_free_code(klass);
   if (klass.loader != nullptr && klass.package() == "cojvm") install_builtins(klass);  // For cojvm.jar.
   if (klass.loader != nullptr) return;
   apply_reference_strength(klass);
-  const std::string_view outermost = std::string_view(klass.name).substr(0, klass.name.find('$'));
-  klass.needs_coherent_accesses = the_vm.is_distributed && std::ranges::count(kCoherentClasses, outermost) != 0;
   install_builtins(klass);
 }
 

@@ -8,6 +8,7 @@
 #include "vm/jdk/libraries.hpp"
 #include "vm/jdk/reflection.hpp"
 #include "vm/jdk/strings.hpp"
+#include "vm/runtime/partial_writes.hpp"
 #include "vm/runtime/synchronization.hpp"
 
 namespace cojvm::vm::jdk {
@@ -64,6 +65,7 @@ T get(Object* /*unsafe*/, Object* base, Long offset) {
 
 template <typename T>
 void put(Object* /*unsafe*/, Object* base, Long offset, T value) {
+  if (splits_slot(base, offset, sizeof(T))) return write_split(base, offset, &value, sizeof(T));
   std::memcpy(address<void>(base, offset), &value, sizeof(T));
 }
 
@@ -104,19 +106,29 @@ bool compare_and_set(JavaThread& thread, Object* unsafe, Object* base, Long offs
 }
 
 void set_memory(Object* /*unsafe*/, Object* base, Long offset, Long bytes, std::int8_t value) {
+  if (splits_slot(base, offset, bytes)) return write_split(base, offset, std::vector(bytes, value).data(), bytes);
   std::memset(address<void>(base, offset), value, bytes);
 }
 
 void copy_memory(Object* /*unsafe*/, Object* source, Long source_offset, Object* target, Long target_offset,
                  Long bytes) {
-  std::memmove(address<void>(target, target_offset), address<void>(source, source_offset), bytes);
+  const void* from = address<void>(source, source_offset);
+  if (splits_slot(target, target_offset, bytes)) return write_split(target, target_offset, from, bytes);
+  std::memmove(address<void>(target, target_offset), from, bytes);
 }
 
 void copy_swapping(Object* unsafe, Object* source, Long source_offset, Object* target, Long target_offset, Long bytes,
                    Long width) {
-  copy_memory(unsafe, source, source_offset, target, target_offset, bytes);
-  char* first = address<char>(target, target_offset);
-  for (char* element = first; element < first + bytes; element += width) std::reverse(element, element + width);
+  const auto swap_elements = [&](char* first) {
+    for (char* element = first; element < first + bytes; element += width) std::reverse(element, element + width);
+  };
+  if (!splits_slot(target, target_offset, bytes)) {
+    copy_memory(unsafe, source, source_offset, target, target_offset, bytes);
+    return swap_elements(address<char>(target, target_offset));
+  }
+  std::vector swapped(address<char>(source, source_offset), address<char>(source, source_offset + bytes));
+  swap_elements(swapped.data());
+  write_split(target, target_offset, swapped.data(), bytes);
 }
 
 Long offset_of_named(JavaThread& thread, Object* /*unsafe*/, Class& klass, Object* name) {
