@@ -54,7 +54,6 @@ class Client {
   /// For classes of objects that this node allocated.
   virtual const Shape& shape_of(ClassId id) = 0;
   /// Reports the node's roots other than stacks and registers. They may be null, or lie in any node's slice.
-  /// Called before the stacks are scanned, so it may clear dead values from them.
   virtual void visit_roots(const std::function<void(Object*)>& visit) = 0;
   /// On the first node: `Heap::take_cleared_references` has something new. Must not block.
   virtual void references_cleared() = 0;
@@ -64,7 +63,7 @@ class Client {
 class Mutator : public threads::Thread {
  public:
   Mutator(threads::Registry& registry, Heap& heap);
-  ~Mutator();
+  ~Mutator() override;
 
   /// A zeroed object of `bytes` bytes, header included, with its header filled in. Null when the heap is full even
   /// after a collection that cleared soft references. A safepoint.
@@ -73,6 +72,10 @@ class Mutator : public threads::Thread {
     if (address == 0) [[unlikely]]
       address = allocate_slow(in_granules(bytes), content);
     return address != 0 ? make_object(address, class_id, length) : nullptr;
+  }
+  /// Whether `allocate` would be no safepoint.
+  bool has_room(std::size_t bytes, Content content) const {
+    return in_granules(bytes) <= buffers[raw(content)].limit - buffers[raw(content)].cursor;
   }
   /// For a small object that the program has made already, as far as it can tell: goes beyond -Xmx rather than fail.
   /// No safepoint.
@@ -86,8 +89,8 @@ class Mutator : public threads::Thread {
   static std::size_t in_granules(std::size_t bytes) { return (bytes + kGranuleBytes - 1) & ~(kGranuleBytes - 1); }
 
   std::uintptr_t bump(std::size_t bytes, Content content) {
-    AllocationBuffer& buffer = buffers[raw(content)];
-    return bytes <= buffer.limit - buffer.cursor ? std::exchange(buffer.cursor, buffer.cursor + bytes) : 0;
+    std::uintptr_t& cursor = buffers[raw(content)].cursor;
+    return has_room(bytes, content) ? std::exchange(cursor, cursor + bytes) : 0;
   }
   std::uintptr_t allocate_slow(std::size_t bytes, Content content);
 

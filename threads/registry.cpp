@@ -66,11 +66,12 @@ void Registry::await_resumption(Thread& thread) {
   resumed_.wait(lock, [&] { return thread.poll_requested == 0; });
 }
 
-void Registry::visit_stacks(const std::function<void(std::span<const std::uintptr_t>)>& visit) {
+void Registry::visit_stacks(const WordVisitor& visit) {
   const std::lock_guard lock(mutex_);
   for (const Thread* thread : threads_) {
-    visit({static_cast<const std::uintptr_t*>(thread->stack_edge_.load()),
-           static_cast<const std::uintptr_t*>(thread->stack_base_)});
+    const Words stack(static_cast<const std::uintptr_t*>(thread->stack_edge_.load()),
+           static_cast<const std::uintptr_t*>(thread->stack_base_));
+    thread->visit_stack(stack, visit);
   }
 }
 

@@ -20,6 +20,10 @@ using Deadline = std::optional<std::chrono::steady_clock::time_point>;
 /// Tells the live threads of one node apart, and is reused. Zero is no thread.
 enum class ThreadNumber : std::uint16_t {};
 
+/// Words of which any may be a reference, or point into an object.
+using Words = std::span<const std::uintptr_t>;
+using WordVisitor = std::function<void(Words)>;
+
 class Registry;
 
 /// An operating-system thread that may touch the heap. Construct and destroy it on that thread. It is "running", and
@@ -27,7 +31,7 @@ class Registry;
 class Thread {
  public:
   explicit Thread(Registry& registry);
-  ~Thread();
+  virtual ~Thread();
   Thread(const Thread&) = delete;
   Thread& operator=(const Thread&) = delete;
 
@@ -80,6 +84,10 @@ class Thread {
 
  private:
   friend class Registry;
+
+  /// While the thread is stopped: shows the parts of its stack that may hold live references.
+  virtual void visit_stack(Words stack, const WordVisitor& visit) const { visit(stack); }
+
   class StateScope;
   using Callback = void (*)(void*);
   enum Event : std::uint8_t { permit = 1, interrupted = 2, signalled = 4 };
@@ -129,8 +137,8 @@ class Registry {
   /// The same, for a caller that is no Thread.
   void with_all_stopped(const std::function<void()>& action);
 
-  /// While all are stopped: shows each thread's stack, with its registers. `visit` must not block.
-  void visit_stacks(const std::function<void(std::span<const std::uintptr_t>)>& visit);
+  /// While all are stopped: shows the references on each thread's stack, and in its registers. `visit` must not block.
+  void visit_stacks(const WordVisitor& visit);
   bool has_access_in_flight(const void* block);
 
  private:

@@ -1,6 +1,7 @@
 // Calls on the CPU: what to inline, and how to call the rest.
 
 #include "jit/cpu/method_translator.hpp"
+#include "jit/cpu/safepoints.hpp"
 #include "vm/jdk/class_traits.hpp"
 
 namespace cojvm::jit {
@@ -156,16 +157,8 @@ Value* MethodTranslator::outgoing_slots(unsigned count) {
 }
 
 void MethodTranslator::call_entry(Value* callee, const vm::Method& shape, const Arguments& arguments) {
-  constexpr std::size_t kTopFrame = offsetof(vm::JavaThread, top_frame);
   llvm::MDNode* tag = ir_.alias_tag("frame");
-  if (frame_ == nullptr) {
-    const llvm::IRBuilderBase::InsertPointGuard restore(ir_);
-    ir_.SetInsertPoint(before_body_);
-    frame_ = ir_.new_variable(llvm::ArrayType::get(ir_.getInt8Ty(), sizeof(vm::Frame)));
-    ir_.store(load_thread_field(kTopFrame, ir_.getPtrTy()), ir_.at(frame_, offsetof(vm::Frame, caller)), tag);
-    ir_.store(ir_.null(), ir_.at(frame_, offsetof(vm::Frame, method)), tag);
-  }
-
+  makes_calls_ = true;
   Value* slots = outgoing_slots(shape.argument_slots);
   unsigned slot = 0;
   for (const Operand& argument : arguments) {
@@ -174,15 +167,16 @@ void MethodTranslator::call_entry(Value* callee, const vm::Method& shape, const 
     slot += type->isIntegerTy(64) || type->isDoubleTy() ? 2 : 1;
   }
   COJVM_CHECK(slot == shape.argument_slots, "{} is called with {} slots", shape.qualified_name(), slot);
-  ir_.store(site(), ir_.at(frame_, offsetof(vm::Frame, site)), tag);
-  store_thread_field(kTopFrame, frame_);
   Value* entry = ir_.CreateLoad(ir_.getPtrTy(), ir_.at(callee, offsetof(vm::Method, entry)), /*isVolatile=*/true);
-  auto* type = llvm::FunctionType::get(ir_.getInt64Ty(), {ir_.getPtrTy(), ir_.getPtrTy(), ir_.getPtrTy()}, false);
-  llvm::CallInst* result = ir_.CreateCall(type, entry, {thread_, callee, slots});
+  // A reference is a pointer from the start, so that safepoints can tell it.
+  const bool gives_reference = shape.result_type == vm::BasicType::reference;
+  llvm::Type* result_type = gives_reference ? static_cast<llvm::Type*>(ir_.getPtrTy()) : ir_.getInt64Ty();
+  auto* type = llvm::FunctionType::get(result_type, {ir_.getPtrTy(), ir_.getPtrTy(), ir_.getPtrTy()}, false);
+  llvm::CallInst* result = make_safepoint(ir_.CreateCall(type, entry, {thread_, callee, slots}), site());
   result->setDoesNotThrow();
-  store_thread_field(kTopFrame, ir_.load(ir_.getPtrTy(), ir_.at(frame_, offsetof(vm::Frame, caller)), tag));
   check_pending();
-  if (shape.result_type != vm::BasicType::void_) push(ir_.from_bits(result, ir_.stack_type(shape.result_type)));
+  if (shape.result_type == vm::BasicType::void_) return;
+  push(gives_reference ? result : ir_.from_bits(result, ir_.stack_type(shape.result_type)));
 }
 
 }  // namespace cojvm::jit

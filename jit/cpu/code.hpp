@@ -100,7 +100,9 @@ struct Code {
   std::int32_t until_hot = 0;
   void* entry = nullptr;
   std::deque<vm::CodeSite> sites;
+  std::deque<vm::Safepoint> safepoints;
   std::deque<ExitPoint> exits;
+  std::vector<vm::Object*> constants;
 
   std::size_t translated_bytes = 0;
   std::atomic<std::uint32_t> exits_taken{0};

@@ -4,6 +4,7 @@
 
 #include "jit/cpu/lowering.hpp"
 #include "jit/cpu/method_translator.hpp"
+#include "jit/cpu/safepoints.hpp"
 #include "jit/cpu/site_marks.hpp"
 #include "jit/engine.hpp"
 #include "jit/passes/passes.hpp"
@@ -88,6 +89,7 @@ std::optional<std::string> Pipeline::compile(vm::JavaThread& thread, Code& code,
     if (code.effort == Effort::full) optimize(*function, engine_->machine());
     lower_placeholders(*function);
     run_passes(*module, "function(simplifycfg)", &engine_->machine());
+    lower_safepoints(*function, code);
     if (prints) fmt::print(stderr, "{}", module.text());
     if (verifies) module.verify();
     std::string object_file;

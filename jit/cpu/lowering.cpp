@@ -1,16 +1,14 @@
 #include "jit/cpu/lowering.hpp"
 
-#include <llvm/ADT/SetVector.h>
-#include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/ValueTracking.h>
-#include <llvm/IR/Dominators.h>
-#include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/InstIterator.h>
 
 #include "jit/cpu/runtime_calls.hpp"
+#include "jit/cpu/safepoints.hpp"
 #include "jit/frontend/emitter.hpp"
 #include "jit/frontend/placeholders.hpp"
 #include "jit/passes/prefetch.hpp"
+#include "vm/runtime/borders.hpp"
 
 namespace cojvm::jit {
 namespace {
@@ -118,42 +116,14 @@ void lower_allocation(Expansion&& ir) {
   ir.give(object);
 
   ir.SetInsertPoint(full);
-  ir.give(ir.call_native(runtime::allocate, {thread, ir.argument(4), ir.argument(2), length}));
+  ir.give(make_cold_safepoint(ir.call_native(runtime::allocate, {thread, ir.argument(2), length}), ir.argument(4)));
 }
 
-void lower_poll(Expansion&& ir, llvm::ArrayRef<Value*> arrays) {
+void lower_poll(Expansion&& ir) {
   Value* flag = ir.at(ir.argument(0), offsetof(vm::JavaThread, poll_requested));
   ir.give_if(ir.CreateIsNull(ir.CreateLoad(ir.getInt32Ty(), flag, /*isVolatile=*/true)), nullptr, 1 << 20);
-  ir.call_native(runtime::poll, {ir.argument(0), ir.argument(1)})->addFnAttr(llvm::Attribute::Cold);
-  auto* use = llvm::InlineAsm::get(llvm::FunctionType::get(ir.getVoidTy(), {ir.getPtrTy()}, false), "", "r", true);
-  for (Value* array : arrays) ir.CreateCall(use, {array});
+  make_cold_safepoint(ir.call_native(vm::poll_from_java, {ir.argument(0)}), ir.argument(1));
   ir.give(nullptr);
-}
-
-/// The code generator may walk an array with a pointer that lies outside it, which the collector would not honour. So
-/// the arrays that a loop indexes stay in use all through it.
-std::vector<Value*> arrays_indexed_in(const llvm::Loop* loop) {
-  llvm::SetVector<Value*> arrays;
-  if (loop == nullptr) return {};
-  for (BasicBlock* block : loop->blocks()) {
-    for (llvm::Instruction& instruction : *block) {
-      auto* step = llvm::dyn_cast<llvm::GetElementPtrInst>(&instruction);
-      if (step == nullptr || step->hasAllConstantIndices() || !step->getType()->isPointerTy()) continue;
-      Value* array = llvm::getUnderlyingObject(step);
-      if (loop->isLoopInvariant(array) && !llvm::isa<llvm::Constant>(array)) arrays.insert(array);
-    }
-  }
-  return {arrays.begin(), arrays.end()};
-}
-
-void lower_polls(llvm::Function& function) {
-  std::vector<std::pair<CallInst*, std::vector<Value*>>> polls;
-  const llvm::DominatorTree dominators(function);
-  const llvm::LoopInfo loops(dominators);
-  for (CallInst* poll : calls_of(function, kPoll)) {
-    polls.emplace_back(poll, arrays_indexed_in(loops.getLoopFor(poll->getParent())));
-  }
-  for (const auto& [poll, arrays] : polls) lower_poll(Expansion(poll), arrays);
 }
 
 void bind(llvm::Module& module, const char* name, const void* native) {
@@ -181,7 +151,7 @@ void order_publication(llvm::Function& function) {
 }
 
 void lower_placeholders(llvm::Function& function) {
-  lower_polls(function);
+  for (CallInst* call : calls_of(function, kPoll)) lower_poll(Expansion(call));
   for (CallInst* call : calls_of(function, kIsInstance)) lower_is_instance(Expansion(call));
   for (CallInst* call : calls_of(function, kSelectMethod)) lower_select_method(Expansion(call));
   for (CallInst* call : calls_of(function, kCanStore)) lower_can_store(Expansion(call));

@@ -2,9 +2,11 @@
 
 #include "jit/cpu/method_translator.hpp"
 #include "jit/cpu/runtime_calls.hpp"
+#include "jit/cpu/safepoints.hpp"
 #include "vm/jdk/class_traits.hpp"
 #include "vm/jdk/known.hpp"
 #include "vm/jdk/lock_free_code.hpp"
+#include "vm/runtime/synchronization.hpp"
 #include "vm/vm.hpp"
 
 namespace cojvm::jit {
@@ -21,6 +23,15 @@ MethodTranslator::Order MethodTranslator::order_of(const vm::Field& field) const
   return vm::jdk::is_coherent(*top_->method.owner, field) ? Order::release : Order::plain;
 }
 
+void MethodTranslator::unless(Value* is_usual, llvm::function_ref<void()> slow_path) {
+  llvm::BasicBlock* rare = ir_.expect(is_usual);
+  llvm::BasicBlock* after = ir_.GetInsertBlock();
+  ir_.SetInsertPoint(rare);
+  slow_path();
+  ir_.CreateBr(after);
+  ir_.SetInsertPoint(after);
+}
+
 /// As Monitors::begin_access and end_access.
 Value* MethodTranslator::with_token(Value* place, bool is_write, llvm::function_ref<Value*()> operation) {
   if (!vm::the_vm.is_distributed) return operation();
@@ -33,14 +44,6 @@ Value* MethodTranslator::with_token(Value* place, bool is_write, llvm::function_
     ir_.CreateFence(llvm::AtomicOrdering::SequentiallyConsistent, llvm::SyncScope::SingleThread);
     store_thread_field(offsetof(vm::JavaThread, access_in_flight), in_flight);
     return ir_.CreateLoad(ir_.getInt8Ty(), entry, /*isVolatile=*/true);
-  };
-  const auto unless = [&](Value* is_usual, auto slow_path) {
-    llvm::BasicBlock* rare = ir_.expect(is_usual);
-    llvm::BasicBlock* after = ir_.GetInsertBlock();
-    ir_.SetInsertPoint(rare);
-    slow_path();
-    ir_.CreateBr(after);
-    ir_.SetInsertPoint(after);
   };
 
   Value* is_own = ir_.CreateICmpULT(ir_.CreateSub(address, ir_.getInt64(tables.own_slice.begin)),
@@ -159,7 +162,7 @@ void MethodTranslator::guess_class(Operand& object) {
 
 Value* MethodTranslator::allocate(vm::Class& klass, Value* length) {
   Value* object = klass.has_finalizer
-                      ? ir_.call_native(runtime::allocate, {thread_, site(), ir_.address(&klass), ir_.getInt32(0)})
+                      ? make_safepoint(ir_.call_native(runtime::allocate, {thread_, ir_.address(&klass), ir_.getInt32(0)}), site())
                       : emit_allocation(klass, length, {thread_, site()});
   guard(ir_.CreateIsNotNull(object), [&] { unwind(); });
   return object;
@@ -168,13 +171,17 @@ Value* MethodTranslator::allocate(vm::Class& klass, Value* length) {
 Value* MethodTranslator::allocate_nested(vm::Class& klass, llvm::ArrayRef<Value*> lengths) {
   Value* list = outgoing_slots(lengths.size());
   for (std::size_t i = 0; i < lengths.size(); ++i) ir_.CreateStore(lengths[i], ir_.at(list, i * sizeof(std::int32_t)));
-  Value* array = ir_.call_native(runtime::allocate_nested,
-                                 {thread_, site(), ir_.address(&klass), list, ir_.getInt32(lengths.size())});
+  Value* array = make_safepoint(ir_.call_native(runtime::allocate_nested,
+                                 {thread_, ir_.address(&klass), list, ir_.getInt32(lengths.size())}), site());
   guard(ir_.CreateIsNotNull(array), [&] { unwind(); });
   return array;
 }
 
-void MethodTranslator::lock(Value* object) { ir_.call_native(runtime::lock, {thread_, site(), object}); }
+void MethodTranslator::lock(Value* object) {
+  unless(ir_.CreateIsNotNull(ir_.call_native(runtime::try_lock, {thread_, object})), [&] {
+    make_cold_safepoint(ir_.call_native(vm::enter_monitor_from_java, {thread_, object}), site());
+  });
+}
 
 void MethodTranslator::unlock(Value* object) {
   assume(ir_.CreateIsNotNull(ir_.call_native(runtime::try_unlock, {thread_, object})), ExitReason::error);

@@ -40,15 +40,15 @@ llvm::Function& MethodTranslator::build() {
   thread_ = function_->getArg(0);
 
   ir_.SetInsertPoint(llvm::BasicBlock::Create(ir_.getContext(), "entry", function_));
-  llvm::BasicBlock* body = ir_.new_block("body");
-  before_body_ = ir_.CreateBr(body);
-  ir_.SetInsertPoint(body);
   load_parameters(function_->getArg(parameters.size() - 1));
+  llvm::BasicBlock* body = ir_.new_block("body");
+  llvm::BranchInst* before_body = ir_.CreateBr(body);
+  ir_.SetInsertPoint(body);
   count_heat(false);
   code_.translated_bytes = method.code->bytecode.size();
   translate(method,
             {.entry = header.value_or(0), .is_whole_call = !header, .with_handlers = compiles_handlers(method)});
-  if (frame_ != nullptr) check_stack(before_body_);
+  if (makes_calls_) check_stack(before_body);
   return *function_;
 }
 
@@ -79,7 +79,10 @@ void MethodTranslator::load_parameters(Value* values) {
   path_.slots.resize(1 + method.code->max_locals);
   for (std::size_t index = 0; index < types.size(); ++index) {
     if (types[index] == BasicType::void_) continue;
-    path_.slots[1 + index] = {ir_.CreateLoad(ir_.stack_type(types[index]), ir_.at(values, index * sizeof(vm::Value)))};
+    // The caller's copy of a reference is no root, so it must be read before any safepoint.
+    const bool is_volatile = types[index] == BasicType::reference;
+    Value* place = ir_.at(values, index * sizeof(vm::Value));
+    path_.slots[1 + index] = {ir_.CreateLoad(ir_.stack_type(types[index]), place, is_volatile)};
   }
   if (!code_.unit.loop_header && !method.is_static()) learn_not_null(path_.slots[1]);
 }
@@ -93,7 +96,7 @@ void MethodTranslator::check_stack(llvm::BranchInst* before_body) {
   Value* start = ir_.address(&code_.sites.emplace_back(code_.unit.method, code_.unit.loop_header.value_or(0), nullptr));
   if (!code_.unit.loop_header) {
     Value* limit = load_thread_field(offsetof(JavaThread, stack_limit), ir_.getPtrTy());
-    aside(ir_.expect(ir_.CreateICmpUGE(frame_, limit)), [&] {
+    aside(ir_.expect(ir_.CreateICmpUGE(outgoing_, limit)), [&] {
       ir_.call_native(runtime::overflow_stack, {thread_, start});
       finish(nullptr);
     });

@@ -70,6 +70,8 @@ class MethodTranslator final : Translator {
   Order order_of(const vm::Field& field) const;
   llvm::Value* load_ordered(llvm::Value* place, vm::BasicType type, Order order, llvm::MDNode* tag);
   void store_ordered(llvm::Value* place, vm::BasicType type, llvm::Value* value, Order order, llvm::MDNode* tag);
+  /// For a slow path that leaves the operands alone.
+  void unless(llvm::Value* is_usual, llvm::function_ref<void()> slow_path);
   /// Emits one atomic operation, with the token for its place if there are several nodes.
   llvm::Value* with_token(llvm::Value* place, bool is_write, llvm::function_ref<llvm::Value*()> operation);
 
@@ -99,8 +101,7 @@ class MethodTranslator final : Translator {
   const FailedAssumptions& failed_;
   llvm::Function* function_ = nullptr;
   llvm::Value* thread_ = nullptr;
-  llvm::BranchInst* before_body_ = nullptr;
-  llvm::Value* frame_ = nullptr;  ///< The vm::Frame, once a call needs it.
+  bool makes_calls_ = false;
   llvm::AllocaInst* outgoing_ = nullptr;
   std::vector<std::uint32_t> region_entries_;
   /// Constant arrays whose elements never change once set.

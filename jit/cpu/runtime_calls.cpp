@@ -9,6 +9,7 @@
 #include "vm/classes/linker.hpp"
 #include "vm/interpreter/interpreter.hpp"
 #include "vm/regions.hpp"
+#include "vm/runtime/borders.hpp"
 #include "vm/runtime/exceptions.hpp"
 #include "vm/runtime/objects.hpp"
 #include "vm/runtime/partial_writes.hpp"
@@ -22,9 +23,9 @@ using vm::the_vm;
 /// Left by one call for the cold exit that follows it.
 thread_local std::uint32_t failed_region_bci = 0;
 
-Object* make(JavaThread& thread, Class& klass, std::int32_t length) {
-  return vm::guarded(
-      [&] { return klass.is_array() ? vm::new_array(thread, klass, length) : vm::new_instance(thread, klass); });
+template <typename Make>
+Object* allocate_with(JavaThread& thread, Make make) {
+  return vm::leave_java(thread, {}, [&] { return vm::Value::of(vm::guarded(make)); }).object();
 }
 
 }  // namespace
@@ -72,15 +73,12 @@ std::int32_t splits_slot(const Object* base, std::int64_t offset, std::int64_t b
 
 Object* mirror_of(ClassId id) noexcept { return vm::class_with_id(id).mirror; }
 
-Object* allocate(JavaThread& thread, const CodeSite* site, Class* klass, std::int32_t length) noexcept {
-  const ScopedSite scope(thread, site);
-  return make(thread, *klass, length);
+Object* allocate(JavaThread& thread, Class* klass, std::int32_t length) noexcept {
+  return allocate_with(thread, [&] { return klass->is_array() ? vm::new_array(thread, *klass, length) : vm::new_instance(thread, *klass); });
 }
 
-Object* allocate_nested(JavaThread& thread, const CodeSite* site, Class* klass, const std::int32_t* lengths,
-                        std::int32_t count) noexcept {
-  const ScopedSite scope(thread, site);
-  return vm::guarded([&] { return vm::new_multi_array(thread, *klass, std::span(lengths, count)); });
+Object* allocate_nested(JavaThread& thread, Class* klass, const std::int32_t* lengths, std::int32_t count) noexcept {
+  return allocate_with(thread, [&] { return vm::new_multi_array(thread, *klass, std::span(lengths, count)); });
 }
 
 void initialize(JavaThread& thread, const CodeSite* site, Class* klass) noexcept {
@@ -102,15 +100,8 @@ std::int32_t report_heat(JavaThread& thread, Code* code) noexcept {
   return code->observer.quick_code_is_hot(thread, *code) ? 1 : 0;
 }
 
-void poll(JavaThread& thread, const CodeSite* site) noexcept {
-  const ScopedSite scope(thread, site);
-  thread.poll();
-}
-
-void lock(JavaThread& thread, const CodeSite* site, Object* object) noexcept {
-  if (the_vm.monitors->try_enter(thread, object)) return;
-  const ScopedSite scope(thread, site);
-  vm::enter_contended_monitor(thread, object);
+std::int32_t try_lock(JavaThread& thread, Object* object) noexcept {
+  return the_vm.monitors->try_enter(thread, object) ? 1 : 0;
 }
 
 std::int32_t try_unlock(JavaThread& thread, Object* object) noexcept {

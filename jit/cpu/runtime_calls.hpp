@@ -36,10 +36,9 @@ std::uint64_t cache_selection(ClassCache* cache, ClassId id, Method* resolved) n
 std::int32_t can_store(const Object* array, const Object* element) noexcept;
 Object* mirror_of(ClassId id) noexcept;
 
-/// These leave an exception pending if they fail.
-Object* allocate(JavaThread& thread, const CodeSite* site, Class* klass, std::int32_t length) noexcept;
-Object* allocate_nested(JavaThread& thread, const CodeSite* site, Class* klass, const std::int32_t* lengths,
-                        std::int32_t count) noexcept;
+/// These leave an exception pending if they fail. The first two must be called at safepoints.
+Object* allocate(JavaThread& thread, Class* klass, std::int32_t length) noexcept;
+Object* allocate_nested(JavaThread& thread, Class* klass, const std::int32_t* lengths, std::int32_t count) noexcept;
 void initialize(JavaThread& thread, const CodeSite* site, Class* klass) noexcept;
 void overflow_stack(JavaThread& thread, const CodeSite* site) noexcept;
 void run_region(JavaThread& thread, const CodeSite* site, vm::Value* locals) noexcept;
@@ -53,8 +52,8 @@ std::int32_t equal_bytes(Object* one, Object* other) noexcept;
 
 /// Whether newer code has replaced it.
 std::int32_t report_heat(JavaThread& thread, Code* code) noexcept;
-void poll(JavaThread& thread, const CodeSite* site) noexcept;
-void lock(JavaThread& thread, const CodeSite* site, Object* object) noexcept;
+/// False if the thread would have to wait.
+std::int32_t try_lock(JavaThread& thread, Object* object) noexcept;
 /// False if the thread is not the owner.
 std::int32_t try_unlock(JavaThread& thread, Object* object) noexcept;
 void begin_access(JavaThread& thread, const void* address, std::int32_t is_write) noexcept;

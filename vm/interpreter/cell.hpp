@@ -13,9 +13,9 @@
 namespace cojvm::vm {
 
 struct InterpretedFrame : Frame {
-  /// The operand stack's top when `pc` was saved. From there to `end` lie dead values, which a collection clears.
-  Value* live_top;
-  Value* end;
+  Value* locals;
+  Value* live_top;  ///< The operand stack's top when `pc` was saved.
+  Value locked;     ///< A synchronized method's monitor.
 
   /// Must precede anything that can throw, call or reach a safepoint.
   void save(const Cell* at, Value* top) {

@@ -5,25 +5,30 @@
 
 #include "vm/compiler.hpp"
 #include "vm/interpreter/cell.hpp"
+#include "vm/runtime/borders.hpp"
 #include "vm/vm.hpp"
 
 namespace cojvm::vm {
 namespace {
 
+/// The code takes the place of the frame, which is dead but for its monitor.
+[[gnu::noinline]] Value run_compiled_loop(JavaThread& thread, InterpretedFrame& frame, OsrEntry compiled) {
+  thread.top_frame = frame.caller;
+  const Border border(thread, Border::Kind::out_of_java, {&frame.locked, 1});
+  return compiled(thread, frame.locals);
+}
+
 COJVM_HANDLER(loop_needs_attention) {
   Method& method = *frame.method;
   frame.save(pc, sp);
-  thread.poll();
+  if (thread.poll_requested.load(std::memory_order_relaxed) != 0) poll_from_java(thread);
   if (method.loops_until_hot >= 0) COJVM_NEXT(0, sp);
   if (the_vm.compiler == nullptr) {
     method.loops_until_hot = INT32_MAX;
   } else if (sp != locals + method.max_locals) {
     method.loops_until_hot = 0;
   } else if (const OsrEntry compiled = the_vm.compiler->loop_is_hot(thread, method, pc - method.cells.load())) {
-    thread.top_frame = frame.caller;
-    const Value result = compiled(thread, locals);
-    thread.top_frame = &frame;
-    return result;
+    return run_compiled_loop(thread, frame, compiled);
   }
   COJVM_NEXT(0, sp);
 }

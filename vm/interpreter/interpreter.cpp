@@ -8,6 +8,7 @@
 #include "vm/compiler.hpp"
 #include "vm/interpreter/cell.hpp"
 #include "vm/regions.hpp"
+#include "vm/runtime/borders.hpp"
 #include "vm/runtime/synchronization.hpp"
 #include "vm/verifier/verifier.hpp"
 
@@ -87,6 +88,34 @@ Cell* cells_of(JavaThread& thread, Method& method) {
   return the_vm.regions->run(thread, method, store.bci, locals);
 }
 
+/// Unlinks first, so that the result is a root while the monitor is released.
+Value leave_frame(JavaThread& thread, const InterpretedFrame& frame, Value result) {
+  thread.top_frame = frame.caller;
+  if (frame.locked.object() != nullptr) [[unlikely]]
+    exit_monitor(thread, frame.locked.object());
+  return result;
+}
+
+Value resume_outermost(JavaThread& thread, std::span<const ResumedFrame> frames) {
+  const ResumedFrame& state = frames.front();
+  Method& method = *state.method;
+  auto* locals = static_cast<Value*>(alloca(frame_slots(method) * sizeof(Value)));
+  Value* top = std::copy_n(state.values, method.max_locals + state.stack_depth, locals);
+  Cell* pc = method.cells.load(std::memory_order_relaxed) + state.bci;
+  InterpretedFrame frame{{thread.top_frame, &method, {pc}}, locals, top, Value::of(state.locked)};
+  thread.top_frame = &frame;
+  if (frames.size() > 1) {
+    *top = resume_outermost(thread, frames.subspan(1));
+    if (thread.pending_exception == nullptr) {
+      const Instruction call = instruction_at(method, pc);
+      top += slots_of(basic_type_of(Signature(method.owner->pool().member(call.index).descriptor).result));
+      pc += call.length;
+    }
+  }
+  const Handler first = thread.pending_exception != nullptr ? unwind : pc->handler;
+  return leave_frame(thread, frame, first(pc, top, locals, frame, thread));
+}
+
 }  // namespace
 
 COJVM_HANDLER(unwind) {
@@ -130,61 +159,33 @@ Value interpret(JavaThread& thread, Method& method, const Value* arguments) noex
 #pragma clang loop vectorize(disable) unroll(disable)
   for (unsigned slot = 0; slot < local_slots; ++slot) locals[slot] = slot < argument_slots ? arguments[slot] : Value{};
   Value* bottom = locals + local_slots;
-  InterpretedFrame frame{{thread.top_frame, &method, {cells}}, bottom, locals + slots};
+  InterpretedFrame frame{{thread.top_frame, &method, {cells}}, locals, bottom, {}};
   thread.top_frame = &frame;
 
   if (--method.calls_until_hot < 0) [[unlikely]]
     report_hot_method(thread, method);
-  thread.poll();
-  Object* locked = nullptr;
+  if (thread.poll_requested.load(std::memory_order_relaxed) != 0) [[unlikely]]
+    poll_from_java(thread);
   if (method.has(flag::kSynchronized)) [[unlikely]] {
-    locked = method.is_static() ? method.owner->mirror : locals[0].object();
-    enter_monitor(thread, locked);
+    frame.locked = method.is_static() ? Value::of(method.owner->mirror) : locals[0];
+    enter_monitor_from_java(thread, frame.locked.object());
   }
-  const Value result = cells->handler(cells, bottom, locals, frame, thread);
-  if (locked != nullptr) [[unlikely]]
-    exit_monitor(thread, locked);
-  thread.top_frame = frame.caller;
-  return result;
+  return leave_frame(thread, frame, cells->handler(cells, bottom, locals, frame, thread));
 }
 
+// The inner activations' values are no roots once an outer one is linked, so all that may collect comes first.
 Value resume(JavaThread& thread, std::span<const ResumedFrame> frames) noexcept {
-  const ResumedFrame& state = frames.front();
-  Method& method = *state.method;
   Object* const thrown = take_exception(thread);
-  Cell* cells = cells_of(thread, method);
-  COJVM_CHECK(cells != nullptr, "compiled code came from {}, which cannot be interpreted", method.qualified_name());
-  thread.pending_exception = thrown;
-
-  auto* locals = static_cast<Value*>(alloca(frame_slots(method) * sizeof(Value)));
-  Value* top = std::copy_n(state.values, method.max_locals + state.stack_depth, locals);
-  Cell* pc = cells + state.bci;
-  InterpretedFrame frame{{thread.top_frame, &method, {pc}}, top, locals + frame_slots(method)};
-  thread.top_frame = &frame;
-  if (frames.size() > 1) {
-    *top = resume(thread, frames.subspan(1));
-    if (thread.pending_exception == nullptr) {
-      const Instruction call = instruction_at(method, pc);
-      top += slots_of(basic_type_of(Signature(method.owner->pool().member(call.index).descriptor).result));
-      pc += call.length;
-    }
+  for (const ResumedFrame& frame : frames) {
+    const Cell* cells = cells_of(thread, *frame.method);
+    COJVM_CHECK(cells != nullptr, "compiled code came from {}, which cannot be interpreted", frame.method->qualified_name());
   }
-  const Value result = (thread.pending_exception != nullptr ? unwind : pc->handler)(pc, top, locals, frame, thread);
-  if (state.locked != nullptr) exit_monitor(thread, state.locked);
-  thread.top_frame = frame.caller;
-  return result;
+  thread.pending_exception = thrown;
+  return resume_outermost(thread, frames);
 }
 
 std::uint32_t bci_of(const Frame& interpreted) {
   return interpreted.pc - interpreted.method->cells.load(std::memory_order_relaxed);
-}
-
-void clear_dead_operands(JavaThread& thread) {
-  for (Frame* frame = thread.top_frame; frame != nullptr; frame = frame->caller) {
-    if (frame->method == nullptr || frame->pc == nullptr) continue;
-    const auto& interpreted = static_cast<InterpretedFrame&>(*frame);
-    std::fill(interpreted.live_top, interpreted.end, Value{});
-  }
 }
 
 BranchProfile branch_profile(const Method& method, const Instruction& branch) {

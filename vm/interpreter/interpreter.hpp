@@ -26,8 +26,13 @@ Value resume(JavaThread& thread, std::span<const ResumedFrame> frames) noexcept;
 
 std::uint32_t bci_of(const Frame& interpreted);
 
-/// Zeroes what a stopped thread has popped off its operand stacks, so that the conservative scan keeps none of it
-/// alive.
-void clear_dead_operands(JavaThread& thread);
+enum class CallArguments : std::uint8_t { dead, live };
+
+/// For the collector: shows the references that a stopped thread's activation still needs, with or without the arguments
+/// of its call in progress. Returns where its locals and operands begin on the stack.
+const void* visit_interpreted_frame(const Frame& interpreted, CallArguments arguments,
+                                    const threads::WordVisitor& visit);
+/// Call before any method is freed.
+void forget_frame_layouts();
 
 }  // namespace cojvm::vm

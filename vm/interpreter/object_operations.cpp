@@ -2,6 +2,7 @@
 
 #include "vm/classes/linker.hpp"
 #include "vm/interpreter/cell.hpp"
+#include "vm/runtime/borders.hpp"
 #include "vm/runtime/objects.hpp"
 #include "vm/runtime/synchronization.hpp"
 
@@ -9,16 +10,23 @@ namespace cojvm::vm {
 namespace {
 
 [[gnu::noinline]] Object* try_new_instance(JavaThread& thread, Class& klass) {
-  return guarded([&] { return new_instance(thread, klass); });
+  const auto make = [&] { return Value::of(guarded([&] { return new_instance(thread, klass); })); };
+  const bool may_collect = !thread.has_room(klass.shape.instance_bytes, klass.shape.content);
+  return (may_collect ? leave_java(thread, {}, make) : make()).object();
+}
+
+Object* make_array(JavaThread& thread, Class& klass, const Value* lengths, unsigned dimensions) {
+  if (dimensions == 1) return new_array(thread, klass, lengths->as<std::int32_t>());
+  std::vector<std::int32_t> counts(dimensions);
+  for (unsigned index = 0; index < dimensions; ++index) counts[index] = lengths[index].as<std::int32_t>();
+  return new_multi_array(thread, klass, counts);
 }
 
 [[gnu::noinline]] Object* try_new_array(JavaThread& thread, Class& klass, const Value* lengths, unsigned dimensions) {
-  return guarded([&] {
-    if (dimensions == 1) return new_array(thread, klass, lengths->as<std::int32_t>());
-    std::vector<std::int32_t> counts(dimensions);
-    for (unsigned index = 0; index < dimensions; ++index) counts[index] = lengths[index].as<std::int32_t>();
-    return new_multi_array(thread, klass, counts);
-  });
+  const auto make = [&] { return Value::of(guarded([&] { return make_array(thread, klass, lengths, dimensions); })); };
+  const bool may_collect =
+      dimensions != 1 || !thread.has_room(array_bytes(klass, lengths->as<std::int32_t>()), klass.shape.content);
+  return (may_collect ? leave_java(thread, {}, make) : make()).object();
 }
 
 COJVM_HANDLER(allocate_instance) {
@@ -107,7 +115,7 @@ Handler translate_object_operation(const Instruction& instruction) {
   const Op op = instruction.op;
   if (within(op, Op::new_, Op::anewarray) || op == Op::multianewarray) return link_and_run<link_allocation>;
   if (op == Op::checkcast || op == Op::instanceof) return check_unlinked_type;
-  if (op == Op::monitorenter) return use_monitor<enter_monitor>;
+  if (op == Op::monitorenter) return use_monitor<enter_monitor_from_java>;
   return op == Op::monitorexit ? use_monitor<exit_monitor> : nullptr;
 }
 

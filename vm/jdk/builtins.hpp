@@ -11,6 +11,7 @@
 
 #include "vm/cluster/calls.hpp"
 #include "vm/jdk/mirrors.hpp"
+#include "vm/runtime/borders.hpp"
 
 namespace cojvm::vm::jdk {
 namespace binding {

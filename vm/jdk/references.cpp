@@ -37,7 +37,7 @@ bool refers_to(Object* reference, Object* object) { return kReferent(reference) 
 
 const Builtins kReferenceBuiltins("java/lang/ref/Reference",
                                   {
-                                      {"waitForReferencePendingList", central<wait_for_pending>},
+                                      {"waitForReferencePendingList", lengthy<central<wait_for_pending>>},
                                       {"getAndClearReferencePendingList", central<take_pending>},
                                       {"hasReferencePendingList",
                                        central<[] { return the_vm.heap->has_cleared_references(); }>},

@@ -66,7 +66,7 @@ const Builtins kRuntimeBuiltins("java/lang/Runtime",
                                     {"freeMemory", local<[] { return the_vm.heap->free_bytes(); }>},
                                     {"totalMemory", local<[] { return the_vm.heap->total_bytes(); }>},
                                     {"maxMemory", local<[] { return the_vm.heap->max_bytes(); }>},
-                                    {"gc", local<[](JavaThread& thread) { the_vm.heap->collect(thread); }>},
+                                    {"gc", lengthy<local<[](JavaThread& thread) { the_vm.heap->collect(thread); }>>},
                                 });
 
 const Builtins kShutdownBuiltins("java/lang/Shutdown", {{"beforeHalt", nothing}, {"halt0", central<halt_cluster>}});

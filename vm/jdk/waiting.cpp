@@ -69,7 +69,7 @@ void send(Object* thread_object, LetterKind signal) {
 }
 
 const Builtins kObjectBuiltins("java/lang/Object", {
-                                                       {"wait(J)", local<wait_on>},
+                                                       {"wait(J)", lengthy<local<wait_on>>},
                                                        {"notify", local<[](JavaThread& thread, Object* object) {
                                                           check_owner(thread, the_vm.monitors->notify(thread, object));
                                                         }>},
@@ -80,8 +80,8 @@ const Builtins kObjectBuiltins("java/lang/Object", {
                                                    });
 const Builtins kThreadBuiltins("java/lang/Thread",
                                {
-                                   {"yield", local<yield>},
-                                   {"sleep(J)", local<sleep_for>},
+                                   {"yield", lengthy<local<yield>>},
+                                   {"sleep(J)", lengthy<local<sleep_for>>},
                                    {"holdsLock", local<[](JavaThread& thread, Object* object) {
                                       return the_vm.monitors->holds(thread, non_null(thread, object));
                                     }>},
@@ -91,7 +91,7 @@ const Builtins kThreadBuiltins("java/lang/Thread",
 const Builtins kUnsafeBuiltins(
     "jdk/internal/misc/Unsafe",
     {
-        {"park", local<park>},
+        {"park", lengthy<local<park>>},
         {"unpark", local<[](Object*, Object* thread_object) { send(thread_object, LetterKind::unpark); }>},
     });
 

@@ -2,14 +2,24 @@
 
 #include "vm/classes/linker.hpp"
 #include "vm/cluster/calls.hpp"
+#include "vm/runtime/borders.hpp"
 
 namespace cojvm::vm {
+namespace {
+
+[[gnu::noinline]] Value enter_java(JavaThread& thread, Method& method, const Value* arguments) {
+  __builtin_unwind_init();  // Spills the callers' registers above the border.
+  const Border border(thread, Border::Kind::into_java);
+  return method.entry.load(std::memory_order_acquire)(thread, method, arguments);
+}
+
+}  // namespace
 
 Value invoke(JavaThread& thread, Method& method, const Value* arguments) {
   if (thread.is_proxy()) {
     return RemoteEntry<&invoke>::call(thread, {node_of(thread.principal), thread.principal}, method, arguments);
   }
-  const Value result = method.entry.load(std::memory_order_acquire)(thread, method, arguments);
+  const Value result = enter_java(thread, method, arguments);
   throw_if_pending(thread);
   return result;
 }

@@ -10,21 +10,31 @@
 
 namespace cojvm::vm {
 
+/// What a compiled Frame holds during one call.
+struct Safepoint {
+  /// Of the words that follow the Frame, those with live references.
+  std::vector<std::uint32_t> live_slots;
+  /// The objects that the code has built in.
+  const std::vector<Object*>& constants;
+};
+
 /// A place in compiled code: a bytecode of a method, and the calls through which it was inlined.
 struct CodeSite {
   Method* method;
   std::uint32_t bci;
   const CodeSite* inlined_at;  ///< Null in the outermost method.
+  /// Null if the Frame is not the code's own, but that of a function of the VM which it has called.
+  const Safepoint* safepoint = nullptr;
 };
 
 /// One activation, on the native stack. It must be linked and current whenever it calls anything that can throw or
 /// walk the stack; code that does neither needs none.
 struct Frame {
   Frame* caller;
-  Method* method;  ///< Null in compiled code.
+  Method* method;  ///< Null in compiled code, and in a Border.
   union {
     const Cell* pc;        ///< Interpreted; null in a native method.
-    const CodeSite* site;  ///< Compiled.
+    const CodeSite* site;  ///< Compiled; null in a Border.
   };
 };
 
@@ -36,12 +46,12 @@ constexpr NodeId node_of(ThreadId id) { return NodeId{static_cast<std::uint16_t>
 struct JniState;
 class Mailbox;
 
-/// A thread that runs Java code or the VM's own. Stacks are scanned conservatively, so a reference is safe in a local
-/// variable, but not if it is only in memory from `new`.
+/// A thread that runs Java code or the VM's own. The VM's part of the stack is scanned conservatively, so a reference
+/// is safe in a local variable, but not if it is only in memory from `new`.
 class JavaThread : public heap::Mutator {
  public:
   JavaThread();
-  ~JavaThread();
+  ~JavaThread() override;
 
   static JavaThread* current();
 
@@ -63,6 +73,9 @@ class JavaThread : public heap::Mutator {
   std::shared_ptr<Mailbox> mailbox;
 
   bool is_proxy() const { return principal != ThreadId{}; }
+
+ private:
+  void visit_stack(threads::Words stack, const threads::WordVisitor& visit) const override;
 };
 
 /// Visits the node's threads while none can start or end. `visit` must not reach a safepoint.

@@ -5,7 +5,6 @@
 
 #include "vm/classes/registry.hpp"
 #include "vm/cluster/mailbox.hpp"
-#include "vm/interpreter/interpreter.hpp"
 #include "vm/jdk/references.hpp"
 #include "vm/jni/jni_state.hpp"
 
@@ -25,7 +24,6 @@ class CollectorClient final : public heap::Client {
     const std::function<void(Object*)> note = [&](Object* root) { roots.push_back(root); };
     visit_class_roots(note);
     for_each_thread([&](JavaThread& thread) {
-      clear_dead_operands(thread);
       note(thread.thread_object);
       note(thread.pending_exception);
       thread.mailbox->visit_roots(note);

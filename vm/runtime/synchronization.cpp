@@ -1,6 +1,7 @@
 #include "vm/runtime/synchronization.hpp"
 
 #include "vm/jdk/threads.hpp"
+#include "vm/runtime/borders.hpp"
 #include "vm/runtime/exceptions.hpp"
 
 namespace cojvm::vm {
@@ -8,6 +9,15 @@ namespace cojvm::vm {
 void enter_contended_monitor(JavaThread& thread, Object* object) noexcept {
   const jdk::ScopedStatus status(thread, jdk::ThreadStatus::blocked, object);
   the_vm.monitors->enter(thread, object);
+}
+
+void enter_monitor_from_java(JavaThread& thread, Object* object) noexcept {
+  if (the_vm.monitors->try_enter(thread, object)) return;
+  const Value held = Value::of(object);
+  leave_java(thread, {&held, 1}, [&] {
+    enter_contended_monitor(thread, object);
+    return Value{};
+  });
 }
 
 void exit_monitor(JavaThread& thread, Object* object) noexcept {

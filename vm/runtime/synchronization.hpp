@@ -13,6 +13,8 @@ void enter_contended_monitor(JavaThread& thread, Object* object) noexcept;
 inline void enter_monitor(JavaThread& thread, Object* object) noexcept {
   if (!the_vm.monitors->try_enter(thread, object)) enter_contended_monitor(thread, object);
 }
+/// The same, for the method of the top Frame.
+void enter_monitor_from_java(JavaThread& thread, Object* object) noexcept;
 /// If the thread is not the owner, makes IllegalMonitorStateException pending.
 void exit_monitor(JavaThread& thread, Object* object) noexcept;
 

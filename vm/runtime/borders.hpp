@@ -1,0 +1,59 @@
+#pragma once
+
+// The collector knows exactly which references a Java frame still needs. Only the stretches of the VM's own frames are
+// scanned conservatively: each runs from the stack's edge, or from where it called Java, up to the next Java frame.
+//
+// Such a stretch also takes in what Java left behind: dead values in the registers that it saves, and in the gaps of its
+// frames. That is always safe, and harmless in a short call. A call that may collect or block uses `leave_java`.
+
+#include <span>
+
+#include "vm/runtime/java_thread.hpp"
+
+namespace cojvm::vm {
+
+/// Marks an end of a stretch, among the thread's Frames. Stack walks do not show it.
+class Border : public Frame {
+ public:
+  enum class Kind : std::uint8_t {
+    /// The VM's frames lie above it, with all their registers.
+    into_java,
+    /// What lies between it and the next Frame holds no live reference but `held`.
+    out_of_java,
+  };
+
+  Border(JavaThread& thread, Kind kind, std::span<const Value> held = {})
+      : Frame{thread.top_frame, nullptr, {nullptr}}, kind(kind), held(held), thread_(thread) {
+    thread.top_frame = this;
+  }
+  ~Border() { thread_.top_frame = caller; }
+  Border(const Border&) = delete;
+  Border& operator=(const Border&) = delete;
+
+  const Kind kind;
+  const std::span<const Value> held;
+
+ private:
+  JavaThread& thread_;
+};
+
+/// See the template.
+Value leave_java(JavaThread& thread, std::span<const Value> held, Value (*body)(void*), void* closure) noexcept;
+
+/// Runs `body`, which returns a Value, on a clean stack and with clean registers. The caller must be the method of the
+/// thread's top Frame, or act for it. What `body` captures is no root, unless it is in `held`.
+template <typename Body>
+Value leave_java(JavaThread& thread, std::span<const Value> held, Body body) noexcept {
+  return leave_java(thread, held, [](void* closure) { return (*static_cast<Body*>(closure))(); }, &body);
+}
+
+/// For a builtin or a native method that may block for long, collect, or call Java.
+template <Entry Run>
+Value lengthy(JavaThread& thread, Method& method, const Value* arguments) noexcept {
+  return leave_java(thread, {arguments, method.argument_slots}, [&] { return Run(thread, method, arguments); });
+}
+
+/// As Thread::poll_slow, for the method of the top Frame.
+void poll_from_java(JavaThread& thread) noexcept;
+
+}  // namespace cojvm::vm
