@@ -21,7 +21,8 @@ constexpr std::uint64_t kUsualSliceFactor = 8;
 hlrc::Geometry geometry_for(unsigned nodes, std::uint64_t max_heap_bytes) {
   const std::uint64_t largest_slice = std::bit_floor(kMaxSpaceBytes / nodes);
   if (max_heap_bytes > largest_slice / kLeastSliceFactor) {
-    base::fatal("-Xmx is too large: the limit with {} node(s) is {} GB", nodes, largest_slice / kLeastSliceFactor >> 30);
+    base::fatal("-Xmx is too large: the limit with {} node(s) is {} GB", nodes,
+                largest_slice / kLeastSliceFactor >> 30);
   }
   const std::uint64_t wanted = std::max(kUsualSliceFactor * max_heap_bytes, kMinSliceBytes);
   const std::uint64_t slice_bytes = std::min(std::bit_ceil(wanted), largest_slice);

@@ -124,7 +124,8 @@ std::optional<Space::Hole> Space::take_hole(Content content, std::size_t least) 
   return std::nullopt;
 }
 
-std::optional<PagePool::Run> Space::take_pages(PageUse use, Content content, std::size_t least, std::size_t most, PagePool::Reach reach) {
+std::optional<PagePool::Run> Space::take_pages(PageUse use, Content content, std::size_t least, std::size_t most,
+                                               PagePool::Reach reach) {
   std::optional<PagePool::Run> run = pool_.take(least, most, reach);
   if (!run) return std::nullopt;
   // Only while the pages are unused: the protocol would not notice this change.

@@ -88,7 +88,8 @@ class Space {
   PageInfo& page_at(std::uintptr_t address) const { return pages_[(address - slice_.begin) / dsm::kPageBytes]; }
   dsm::AddressRange take(Content content, std::size_t least, std::size_t most, PagePool::Reach reach);
   std::optional<Hole> take_hole(Content content, std::size_t least);
-  std::optional<PagePool::Run> take_pages(PageUse use, Content content, std::size_t least, std::size_t most, PagePool::Reach reach);
+  std::optional<PagePool::Run> take_pages(PageUse use, Content content, std::size_t least, std::size_t most,
+                                          PagePool::Reach reach);
   void add_hole(Content content, Hole hole);
   dsm::AddressRange large_object_in(dsm::AddressRange pages) const;
   void release(const std::vector<dsm::AddressRange>& pages, SharedPages shared_pages);

@@ -205,10 +205,6 @@ bool Forecast::is_openable(PageId page) const {
 
 bool Forecast::is_trusted(PageId page) const { return pages_[page].habits.uses >= kTrustedUses; }
 
-bool Forecast::last_changed_in(PageId page, Interval interval) const {
-  return pages_[page].habits.write_phase == phase_of(interval);
-}
-
 void Forecast::on_readable(PageId page) {
   pages_[page].habits.uses = next_use(pages_[page].habits.uses);
   join_read_phase(page);

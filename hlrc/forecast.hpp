@@ -50,7 +50,6 @@ class Forecast {
   bool is_openable(PageId page) const;
   bool is_trusted(PageId page) const;
   bool was_written(PageId page) const { return pages_[page].habits.was_written; }
-  bool last_changed_in(PageId page, Interval interval) const;
 
   void on_readable(PageId page);
   void on_fetched_with(PageId page, const ReadPlan& plan);

@@ -8,8 +8,8 @@
 namespace cojvm::hlrc {
 
 void Protocol::open_for_writing(PageId page) {
-  if (closed_early_ != 0 && forecast_.last_changed_in(page, closed_early_)) twins_.note_reopened();
-  if (!twins_.has_room_for(1) && !twins_.try_to_grow()) closed_early_ = time_[self_] + 1;
+  twins_.note_write_fault(page);
+  if (!twins_.has_room_for(1) && !twins_.try_to_grow()) twins_.note_early_close(dirty_copies_);
   if (!may_open_more()) close_interval();
   std::vector<PageId> pages = forecast_.plan_writes(page);
   if (pages.size() > 1 && twins_.has_room_for(pages.size() * (kPagesPerSplit + 1))) {

@@ -202,7 +202,6 @@ class Protocol {
   std::vector<PageId> dirty_copies_;
   Twins twins_;
   std::uint32_t dirty_runs_ = 0;
-  Interval closed_early_ = 0;  // The last interval that ran out of twins.
   std::uint8_t busy_intervals_ = 0;  // Those in which a home page changed.
   std::deque<PageId> eviction_queue_;
 

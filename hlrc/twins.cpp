@@ -1,5 +1,6 @@
 #include "hlrc/twins.hpp"
 
+#include <algorithm>
 #include <cstring>
 
 namespace cojvm::hlrc {
@@ -20,6 +21,15 @@ Twins::Twins(const Geometry& geometry, const Limits& limits)
 std::uint32_t Twins::save(const void* page) {
   std::memcpy(&memory_[count_ * page_bytes_], page, page_bytes_);
   return ++count_;
+}
+
+void Twins::note_early_close(std::vector<PageId> pages) {
+  closed_early_ = std::move(pages);
+  std::ranges::sort(closed_early_);
+}
+
+void Twins::note_write_fault(PageId page) {
+  if (std::ranges::binary_search(closed_early_, page)) ++reopened_;
 }
 
 bool Twins::try_to_grow() {

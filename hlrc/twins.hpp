@@ -19,8 +19,9 @@ class Twins {
   const std::uint8_t* bytes_of(std::uint32_t twin) const { return &memory_[std::size_t{twin - 1} * page_bytes_]; }
   bool has_room_for(std::size_t more) const { return count_ + more <= allowance_; }
 
-  /// For a write to a page that the last early close took away.
-  void note_reopened() { ++reopened_; }
+  /// For the copies that lose their twins for want of room.
+  void note_early_close(std::vector<PageId> pages);
+  void note_write_fault(PageId page);
   /// For when there is no room. False if the interval has to close.
   bool try_to_grow();
   void clear();
@@ -31,8 +32,9 @@ class Twins {
   base::SparseArray<std::uint8_t> memory_;
   std::size_t allowance_;
   std::uint32_t count_ = 0;
-  std::uint32_t reopened_ = 0;
-  unsigned small_intervals_ = 0;  // In a row.
+  std::vector<PageId> closed_early_;  // Sorted.
+  std::uint32_t reopened_ = 0;        // Of those.
+  unsigned small_intervals_ = 0;      // In a row.
 };
 
 }  // namespace cojvm::hlrc

@@ -70,7 +70,7 @@ void Registry::visit_stacks(const WordVisitor& visit) {
   const std::lock_guard lock(mutex_);
   for (const Thread* thread : threads_) {
     const Words stack(static_cast<const std::uintptr_t*>(thread->stack_edge_.load()),
-           static_cast<const std::uintptr_t*>(thread->stack_base_));
+                      static_cast<const std::uintptr_t*>(thread->stack_base_));
     thread->visit_stack(stack, visit);
   }
 }

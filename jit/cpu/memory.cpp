@@ -161,9 +161,10 @@ void MethodTranslator::guess_class(Operand& object) {
 }
 
 Value* MethodTranslator::allocate(vm::Class& klass, Value* length) {
-  Value* object = klass.has_finalizer
-                      ? make_safepoint(ir_.call_native(runtime::allocate, {thread_, ir_.address(&klass), ir_.getInt32(0)}), site())
-                      : emit_allocation(klass, length, {thread_, site()});
+  Value* object =
+      klass.has_finalizer
+          ? make_safepoint(ir_.call_native(runtime::allocate, {thread_, ir_.address(&klass), ir_.getInt32(0)}), site())
+          : emit_allocation(klass, length, {thread_, site()});
   guard(ir_.CreateIsNotNull(object), [&] { unwind(); });
   return object;
 }
@@ -171,16 +172,16 @@ Value* MethodTranslator::allocate(vm::Class& klass, Value* length) {
 Value* MethodTranslator::allocate_nested(vm::Class& klass, llvm::ArrayRef<Value*> lengths) {
   Value* list = outgoing_slots(lengths.size());
   for (std::size_t i = 0; i < lengths.size(); ++i) ir_.CreateStore(lengths[i], ir_.at(list, i * sizeof(std::int32_t)));
-  Value* array = make_safepoint(ir_.call_native(runtime::allocate_nested,
-                                 {thread_, ir_.address(&klass), list, ir_.getInt32(lengths.size())}), site());
+  Value* array = make_safepoint(
+      ir_.call_native(runtime::allocate_nested, {thread_, ir_.address(&klass), list, ir_.getInt32(lengths.size())}),
+      site());
   guard(ir_.CreateIsNotNull(array), [&] { unwind(); });
   return array;
 }
 
 void MethodTranslator::lock(Value* object) {
-  unless(ir_.CreateIsNotNull(ir_.call_native(runtime::try_lock, {thread_, object})), [&] {
-    make_cold_safepoint(ir_.call_native(vm::enter_monitor_from_java, {thread_, object}), site());
-  });
+  unless(ir_.CreateIsNotNull(ir_.call_native(runtime::try_lock, {thread_, object})),
+         [&] { make_cold_safepoint(ir_.call_native(vm::enter_monitor_from_java, {thread_, object}), site()); });
 }
 
 void MethodTranslator::unlock(Value* object) {

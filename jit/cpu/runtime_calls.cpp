@@ -74,7 +74,9 @@ std::int32_t splits_slot(const Object* base, std::int64_t offset, std::int64_t b
 Object* mirror_of(ClassId id) noexcept { return vm::class_with_id(id).mirror; }
 
 Object* allocate(JavaThread& thread, Class* klass, std::int32_t length) noexcept {
-  return allocate_with(thread, [&] { return klass->is_array() ? vm::new_array(thread, *klass, length) : vm::new_instance(thread, *klass); });
+  return allocate_with(thread, [&] {
+    return klass->is_array() ? vm::new_array(thread, *klass, length) : vm::new_instance(thread, *klass);
+  });
 }
 
 Object* allocate_nested(JavaThread& thread, Class* klass, const std::int32_t* lengths, std::int32_t count) noexcept {

@@ -83,9 +83,7 @@ class FrameBuilder {
 
   /// The other variables are objects on the stack, and get slots that are always live.
   std::vector<std::pair<AllocaInst*, std::size_t>> place_variables() {
-    llvm::stable_sort(variables_, [](const AllocaInst* one, const AllocaInst* other) {
-      return holds_outgoing_arguments(*one) && !holds_outgoing_arguments(*other);
-    });
+    llvm::partition(variables_, [](const AllocaInst* variable) { return holds_outgoing_arguments(*variable); });
     std::vector<std::pair<AllocaInst*, std::size_t>> offsets;
     for (AllocaInst* variable : variables_) {
       const std::uint32_t words = words_in(*variable->getAllocationSize(variable->getDataLayout()));

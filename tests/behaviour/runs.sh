@@ -82,6 +82,12 @@ case_sparse_writes_to_a_remote_array() {
   prints '0 wrong' -n 2 -Xmx3g -cp "$classes" SparseWrites 4096
 }
 
+# A fault for each write would be five times as many.
+case_scattered_writes_do_not_fault_each() {
+  prints 1000000 -n 2 --stats=stats.json -cp "$classes" ScatteredWrites
+  jq -e '[.nodes[].page_faults] | add | debug | . < 200000' stats.json || fail "too many faults"
+}
+
 # The shorter run is just long enough to fill the heap once.
 case_memory_is_steady() {
   for rounds in 20 200; do

@@ -68,7 +68,9 @@ void add_methods(Class& klass) {
       method.max_locals = info.code->max_locals;
       method.max_stack = info.code->max_stack;
     }
-    method.entry = info.code ? Entry{interpret} : method.has(flag::kNative) ? Entry{lengthy<call_native>} : Entry{call_abstract};
+    method.entry = info.code                   ? Entry{interpret}
+                   : method.has(flag::kNative) ? Entry{lengthy<call_native>}
+                                               : Entry{call_abstract};
     if (method.name == "finalize" && method.descriptor == "()V" && !method.is_static()) {
       klass.has_finalizer = !info.code || info.code->bytecode.size() > 1;
     }

@@ -6,6 +6,7 @@
 #include "vm/classes/registry.hpp"
 #include "vm/cluster/calls.hpp"
 #include "vm/jdk/class_traits.hpp"
+#include "vm/jdk/library_repairs.hpp"
 #include "vm/jdk/loaders.hpp"
 #include "vm/jdk/mirrors.hpp"
 
@@ -109,6 +110,7 @@ Class* load_boot_class(JavaThread& thread, std::string_view name) {
   if (Class* loaded = find_cached_class(nullptr, name)) return loaded;
   std::optional<base::Bytes> bytes = jdk::read_boot_class(name);
   if (!bytes) return nullptr;
+  jdk::repair_boot_class(name, *bytes);
   return record_boot_class(thread, &create_unnamed(thread, std::move(*bytes), {.name = name, .is_jdk = true}));
 }
 

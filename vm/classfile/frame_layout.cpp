@@ -51,7 +51,8 @@ class Graph {
       seen[node.instruction.bci] = true;
       if (is_goal(node.instruction)) return true;
       pending.insert(pending.end(), node.handlers.begin(), node.handlers.end());
-      if (!writes(node.instruction, local)) pending.insert(pending.end(), node.successors.begin(), node.successors.end());
+      if (!writes(node.instruction, local))
+        pending.insert(pending.end(), node.successors.begin(), node.successors.end());
     }
     return false;
   }

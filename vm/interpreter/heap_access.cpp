@@ -100,7 +100,8 @@ COJVM_HANDLER(access_element) {
 template <bool kStores>
 Handler element_handler(const Method& method, unsigned position) {
   const BasicType type{"IJFDLBCS"[position]};
-  const bool is_coherent = (kStores ? jdk::is_coherent_element_store : jdk::is_coherent_element_load)(*method.owner, type);
+  const bool is_coherent =
+      (kStores ? jdk::is_coherent_element_store : jdk::is_coherent_element_load)(*method.owner, type);
   return visit_storage(type, [&]<typename T>(T) {
     return is_coherent ? access_element<T, true, kStores> : access_element<T, false, kStores>;
   });

@@ -178,7 +178,8 @@ Value resume(JavaThread& thread, std::span<const ResumedFrame> frames) noexcept 
   Object* const thrown = take_exception(thread);
   for (const ResumedFrame& frame : frames) {
     const Cell* cells = cells_of(thread, *frame.method);
-    COJVM_CHECK(cells != nullptr, "compiled code came from {}, which cannot be interpreted", frame.method->qualified_name());
+    COJVM_CHECK(cells != nullptr, "compiled code came from {}, which cannot be interpreted",
+                frame.method->qualified_name());
   }
   thread.pending_exception = thrown;
   return resume_outermost(thread, frames);

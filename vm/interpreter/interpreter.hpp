@@ -28,8 +28,8 @@ std::uint32_t bci_of(const Frame& interpreted);
 
 enum class CallArguments : std::uint8_t { dead, live };
 
-/// For the collector: shows the references that a stopped thread's activation still needs, with or without the arguments
-/// of its call in progress. Returns where its locals and operands begin on the stack.
+/// For the collector: shows the references that a stopped thread's activation still needs, with or without the
+/// arguments of its call in progress. Returns where its locals and operands begin on the stack.
 const void* visit_interpreted_frame(const Frame& interpreted, CallArguments arguments,
                                     const threads::WordVisitor& visit);
 /// Call before any method is freed.

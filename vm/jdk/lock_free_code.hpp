@@ -18,7 +18,8 @@ bool is_coherent_element_store(const Class& from, BasicType type);
 /// The method itself, or the opaque twin of a plain store of Unsafe that lock-free code calls.
 Method& coherent_callee(const Class& from, Method& method);
 
-/// The class's fields that have been noted, as indexes. Another node may run its code without the class that noted them.
+/// The class's fields that have been noted, as indexes. Another node may run its code without the class that noted
+/// them.
 std::vector<std::uint16_t> noted_fields(const Class& klass);
 void note_fields(const Class& klass, std::span<const std::uint16_t> indexes);
 

@@ -164,7 +164,8 @@ const Builtins kExecutableBuiltins("java/lang/reflect/Executable",
                                    });
 const Builtins kFieldBuiltins("java/lang/reflect/Field",
                               {{"getTypeAnnotationBytes0", local<type_annotations<reflected_field>>}});
-const Builtins kMethodAccessor("jdk/internal/reflect/NativeMethodAccessorImpl", {{"invoke0", lengthy<local<invoke_method>>}});
+const Builtins kMethodAccessor("jdk/internal/reflect/NativeMethodAccessorImpl",
+                               {{"invoke0", lengthy<local<invoke_method>>}});
 const Builtins kConstructorAccessor("jdk/internal/reflect/NativeConstructorAccessorImpl",
                                     {{"newInstance0", lengthy<local<invoke_constructor>>}});
 

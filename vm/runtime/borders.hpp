@@ -3,8 +3,8 @@
 // The collector knows exactly which references a Java frame still needs. Only the stretches of the VM's own frames are
 // scanned conservatively: each runs from the stack's edge, or from where it called Java, up to the next Java frame.
 //
-// Such a stretch also takes in what Java left behind: dead values in the registers that it saves, and in the gaps of its
-// frames. That is always safe, and harmless in a short call. A call that may collect or block uses `leave_java`.
+// Such a stretch also takes in what Java left behind: dead values in the registers that it saves, and in the gaps of
+// its frames. That is always safe, and harmless in a short call. A call that may collect or block uses `leave_java`.
 
 #include <span>
 
