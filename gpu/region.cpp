@@ -4,6 +4,8 @@
 #include <nlohmann/json.hpp>
 
 #include "gpu/shares.hpp"
+#include "vm/classes/attachments.hpp"
+#include "vm/cluster/calls.hpp"
 #include "vm/jdk/known.hpp"
 #include "vm/runtime/exceptions.hpp"
 #include "vm/runtime/objects.hpp"
@@ -41,6 +43,20 @@ void throw_own(vm::JavaThread& thread, const OwnException& own, std::int32_t fir
                              own.constant != nullptr ? vm::Value::of(own.constant) : vm::Value::of(first)};
   vm::invoke(thread, *own.maker, arguments.data());
   vm::throw_object(thread, exception);
+}
+
+void attach(vm::JavaThread& thread, vm::Class* owner, vm::Object* mirror) {
+  vm::attach_to_class(thread, *owner, mirror);
+}
+
+/// A kernel tells objects by their class ids, which must go on meaning the same.
+void keep_known_classes(vm::JavaThread& thread, vm::Class& owner, const Kernel& kernel) try {
+  for (const vm::Class* known : kernel.known_classes) {
+    if (!known->is_permanent) vm::on_first_node<&attach>(thread, &owner, known->mirror);
+  }
+} catch (const vm::Thrown&) {
+  vm::take_exception(thread);
+  throw jit::Refusal{"the heap is full"};
 }
 
 std::size_t bytes_to_move(const Job& job) {
@@ -118,6 +134,7 @@ const Region::Variant* Region::add_variant(vm::JavaThread& thread, const vm::Val
   const Stopwatch watch;
   try {
     std::unique_ptr<Kernel> kernel = build_kernel(thread, nest_, locals, std::move(classes));
+    keep_known_classes(thread, *nest_.method->owner, *kernel);
     KernelCode code = code_of(nest_, *kernel);
     const std::lock_guard lock(mutex_);
     measured_.compile_ns += watch.elapsed();

@@ -5,13 +5,15 @@
 
 #include "gpu/device/node_device.hpp"
 #include "gpu/region.hpp"
+#include "vm/classes/unloading.hpp"
 #include "vm/diagnosis/json.hpp"
+#include "vm/diagnosis/statistics.hpp"
 #include "vm/vm.hpp"
 
 namespace cojvm::gpu {
 namespace {
 
-class Runner final : public vm::RegionRunner {
+class Runner final : public vm::RegionRunner, vm::WeakTable {
  public:
   std::vector<std::uint32_t> region_entries(vm::Method& method) override {
     std::vector<std::uint32_t> entries;
@@ -32,8 +34,8 @@ class Runner final : public vm::RegionRunner {
   }
 
   std::string statistics_json() override {
-    nlohmann::json all = nlohmann::json::array();
     const std::lock_guard lock(mutex_);
+    nlohmann::json all = statistics_of_unloaded_;
     for (Region& region : regions_) {
       if (nlohmann::json one = region.statistics(); !one.is_null()) all.push_back(std::move(one));
     }
@@ -41,7 +43,19 @@ class Runner final : public vm::RegionRunner {
   }
 
  private:
+  void forget(const vm::Deaths& deaths) override {
+    const std::lock_guard lock(mutex_);
+    std::erase_if(by_entry_, [&](const auto& entry) { return deaths.include(*entry.first.first->owner); });
+    regions_.remove_if([&](Region& region) {
+      if (!deaths.include(*region.nest().method->owner)) return false;
+      if (nlohmann::json one = region.statistics(); vm::wants_statistics() && !one.is_null())
+        statistics_of_unloaded_.push_back(std::move(one));
+      return true;
+    });
+  }
+
   std::mutex mutex_;
+  nlohmann::json statistics_of_unloaded_ = nlohmann::json::array();
   std::list<Region> regions_;
   std::map<std::pair<const vm::Method*, std::uint32_t>, Region*> by_entry_;
 };

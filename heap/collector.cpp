@@ -7,12 +7,29 @@
 #include "base/counters.hpp"
 #include "heap/heap_state.hpp"
 #include "heap/marker.hpp"
+#include "heap/weak_client.hpp"
 
 namespace cojvm::heap {
 namespace {
 
 base::Counter collection_count("collections");
 base::Counter node_collection_count("node_collections");
+
+/// The client holds locks while it visits, and marking may wait for the protocol thread.
+std::vector<Object*> weak_roots_of(WeakClient& client) {
+  std::vector<Object*> roots;
+  client.visit_weak_roots([&](Object* root) {
+    if (root != nullptr) roots.push_back(root);
+  });
+  return roots;
+}
+
+[[gnu::no_sanitize_address]] void append_native_pointers(threads::Words stack, dsm::AddressRange heap,
+                                                         std::vector<std::uintptr_t>& pointers) {
+  for (const std::uintptr_t word : stack) {
+    if (word != 0 && !heap.contains(word)) pointers.push_back(word);
+  }
+}
 
 }  // namespace
 
@@ -51,6 +68,7 @@ void Heap::State::collect_node() {
   node_collection_count.add();
   Marker marker(node, space, team, client, ReferenceStrength::phantom, nullptr);
   add_own_roots(marker);
+  if (weak_client != nullptr) add_weak_roots(marker);
   for (std::size_t known = 0, rounds = 0;; ++rounds) {
     const std::vector<std::uintptr_t> escaped = node.escaped_addresses(known);
     if (escaped.empty() && rounds != 0) break;
@@ -74,8 +92,10 @@ void Heap::State::collect_cluster(SoftReferences soft_references) {
   const auto traced = soft_references == SoftReferences::keep ? ReferenceStrength::soft : ReferenceStrength::none;
   Marker marker(node, space, team, client, traced, &exchange);
   add_own_roots(marker);
+  if (weak_client != nullptr) add_weak_roots_in_use(marker);
   marker.trace();
   std::vector<std::uint64_t> newly_cleared = marker.process_references();
+  if (weak_client != nullptr) forget_dead_weak_roots(marker);
 
   notify(observers);
   notify(cluster_observers);
@@ -85,11 +105,38 @@ void Heap::State::collect_cluster(SoftReferences soft_references) {
 }
 
 void Heap::State::add_own_roots(Marker& marker) {
-  const auto add_root = [&](Object* object) { marker.add_root(reinterpret_cast<std::uintptr_t>(object)); };
+  const auto add_root = [&](Object* object) { marker.add_root(object); };
   if (client != nullptr) client->visit_roots(add_root);
   threads.visit_stacks([&](std::span<const std::uintptr_t> stack) { marker.add_roots(stack); });
   const std::lock_guard lock(mutex);
   for (Object* reference : cleared_references) add_root(reference);
+}
+
+void Heap::State::add_weak_roots(Marker& marker) {
+  for (Object* root : weak_roots_of(*weak_client)) marker.add_root(root);
+}
+
+void Heap::State::add_weak_roots_in_use(Marker& marker) {
+  std::vector<std::uintptr_t> pointers;
+  threads.visit_stacks([&](threads::Words stack) { append_native_pointers(stack, node.heap_range(), pointers); });
+  std::vector<Object*> roots;
+  weak_client->visit_roots_in_use(NativePointers(std::move(pointers)), [&](Object* root) { roots.push_back(root); });
+  for (Object* root : roots) marker.add_root(root);
+
+  std::vector<Exchange::Words> ids(node.node_count());
+  for (const ClassId id : weak_client->classes_known_by_id()) ids[raw(kFirstNode)].push_back(raw(id));
+  for (const Exchange::Words& of_node : exchange.round(std::move(ids), 0).words) {
+    for (const std::uint64_t word : of_node) {
+      const auto id = static_cast<ClassId>(word);
+      id == WeakClient::kAnyClass ? add_weak_roots(marker) : marker.add_root(client->shape_of(id).anchor);
+    }
+  }
+}
+
+void Heap::State::forget_dead_weak_roots(Marker& marker) {
+  std::vector<Object*> dead = marker.dead_among(weak_roots_of(*weak_client));
+  std::ranges::sort(dead);
+  weak_client->forget(dead);
 }
 
 void Heap::State::notify(const std::vector<Observer>& which) {

@@ -98,6 +98,8 @@ Heap::~Heap() = default;
 
 void Heap::set_client(Client& client) { state_->client = &client; }
 
+void Heap::set_weak_client(WeakClient& client) { state_->weak_client = &client; }
+
 void Heap::observe_collections(std::function<void(const LivenessTest&)> observer) {
   state_->observers.push_back(std::move(observer));
 }
@@ -107,6 +109,13 @@ void Heap::observe_cluster_collections(std::function<void(const LivenessTest&)> 
 }
 
 void Heap::collect(Mutator& caller) { state_->ask(caller, 0); }
+
+void Heap::suggest_collection() {
+  std::unique_lock lock(state_->mutex);
+  const std::uint64_t seen = state_->cluster_collections;
+  lock.unlock();
+  state_->post(kFirstNode, base::WireWriter().put(MessageKind::suggest).put(seen));
+}
 
 std::vector<Object*> Heap::take_cleared_references() {
   const std::lock_guard lock(state_->mutex);

@@ -15,6 +15,7 @@
 namespace cojvm::heap {
 
 class Heap;
+class WeakClient;
 
 /// No two objects have bytes in one granule. Those that share pages start on one.
 inline constexpr std::size_t kGranuleBytes = 16;
@@ -51,7 +52,7 @@ using LivenessTest = std::function<bool(dsm::AddressRange)>;
 class Client {
  public:
   virtual ~Client() = default;
-  /// For classes of objects that this node allocated.
+  /// For classes of objects that this node allocated; on the first node, for all.
   virtual const Shape& shape_of(ClassId id) = 0;
   /// Reports the node's roots other than stacks and registers. They may be null, or lie in any node's slice.
   virtual void visit_roots(const std::function<void(Object*)>& visit) = 0;
@@ -112,6 +113,8 @@ class Heap {
 
   /// Call before the first allocation.
   void set_client(Client& client);
+  /// The same; on all nodes or on none.
+  void set_weak_client(WeakClient& client);
 
   /// `observer` runs in every collection, once the live objects are known. Call before the first allocation.
   void observe_collections(std::function<void(const LivenessTest&)> observer);
@@ -121,6 +124,8 @@ class Heap {
 
   /// Runs a cluster-wide collection. Messages sent before it stopped the threads are handled before roots are scanned.
   void collect(Mutator& caller);
+  /// Asks for one, and does not wait.
+  void suggest_collection();
 
   /// On the first node: the References, from the whole cluster, that collections have cleared (or, for finalizers,
   /// found due) since the last call. They are roots until taken.

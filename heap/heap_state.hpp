@@ -47,6 +47,10 @@ struct Heap::State {
   void collect_node();
   void collect_cluster(SoftReferences soft_references);
   void add_own_roots(Marker& marker);
+  void add_weak_roots(Marker& marker);
+  /// These two are collective.
+  void add_weak_roots_in_use(Marker& marker);
+  void forget_dead_weak_roots(Marker& marker);
   void notify(const std::vector<Observer>& which);
   void drain_channels();
   void finish_collection(std::uint64_t own_live_bytes, std::vector<std::uint64_t> newly_cleared);
@@ -61,6 +65,7 @@ struct Heap::State {
   dsm::Node& node;
   threads::Registry& threads;
   Client* client = nullptr;
+  WeakClient* weak_client = nullptr;
   std::vector<Observer> observers;
   std::vector<Observer> cluster_observers;
   Space space;

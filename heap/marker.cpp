@@ -78,10 +78,19 @@ std::vector<std::uint64_t> Marker::process_references() {
 }
 
 std::vector<Object*> Marker::with_dead_referents(const std::vector<Object*>& references) {
-  const auto owner_of_referent = [&](Object* reference) { return raw(node_.owner_of(referent_of(reference))); };
+  return with_dead(references, [&](Object* reference) { return referent_of(reference); });
+}
+
+std::vector<Object*> Marker::dead_among(const std::vector<Object*>& objects) {
+  return with_dead(objects, [](Object* object) { return reinterpret_cast<std::uintptr_t>(object); });
+}
+
+std::vector<Object*> Marker::with_dead(const std::vector<Object*>& objects,
+                                       const std::function<std::uintptr_t(Object*)>& subject_of) {
+  const auto owner_of_subject = [&](Object* object) { return raw(node_.owner_of(subject_of(object))); };
   std::vector<Exchange::Words> questions(node_.node_count());
-  for (Object* reference : references) questions[owner_of_referent(reference)].push_back(referent_of(reference));
-  Exchange::Result asked = exchange_->round(std::move(questions), references.size());
+  for (Object* object : objects) questions[owner_of_subject(object)].push_back(subject_of(object));
+  Exchange::Result asked = exchange_->round(std::move(questions), objects.size());
   if (asked.sum == 0) return {};
 
   for (Exchange::Words& words : asked.words) {
@@ -91,9 +100,9 @@ std::vector<Object*> Marker::with_dead_referents(const std::vector<Object*>& ref
   const std::vector<Exchange::Words> is_live = exchange_->round(std::move(asked.words), 0).words;
   std::vector<std::size_t> next_answer(is_live.size());
   std::vector<Object*> dead;
-  for (Object* reference : references) {
-    const std::size_t owner = owner_of_referent(reference);
-    if (is_live[owner].at(next_answer[owner]++) == 0) dead.push_back(reference);
+  for (Object* object : objects) {
+    const std::size_t owner = owner_of_subject(object);
+    if (is_live[owner].at(next_answer[owner]++) == 0) dead.push_back(object);
   }
   return dead;
 }

@@ -7,7 +7,7 @@
 namespace cojvm::heap {
 
 /// One node's part in finding the live objects. Each node marks its own slice, and sends references into other slices
-/// to their owners. Every node calls `trace` and `process_references` together.
+/// to their owners. Every node calls `trace`, `process_references` and `dead_among` together.
 class Marker {
  public:
   /// Referents of References weaker than `traced` are not traced. Without `exchange` the node marks by itself, and
@@ -16,17 +16,23 @@ class Marker {
 
   /// Any word will do: it keeps alive the object that it points into, if there is one.
   void add_root(std::uintptr_t word);
+  void add_root(Object* object) { add_root(reinterpret_cast<std::uintptr_t>(object)); }
   void add_roots(std::span<const std::uintptr_t> words);
   /// Marks all that the roots reach.
   void trace();
   /// Returns the References of this slice that it cleared, or whose finalizers are due.
   std::vector<std::uint64_t> process_references();
+  /// Those of the objects, in any slices, that are not marked.
+  std::vector<Object*> dead_among(const std::vector<Object*>& objects);
 
  private:
   std::vector<Object*> found(std::vector<Object*> Tracer::* list);
   std::uintptr_t& referent_of(Object* reference);
-  /// Collective.
+  /// These two are collective.
   std::vector<Object*> with_dead_referents(const std::vector<Object*>& references);
+  /// The objects for which what `subject_of` gives is not marked.
+  std::vector<Object*> with_dead(const std::vector<Object*>& objects,
+                                 const std::function<std::uintptr_t(Object*)>& subject_of);
 
   dsm::Node& node_;
   Space& space_;

@@ -46,6 +46,8 @@ struct Shape {
   std::uint32_t referent_offset = 0;
   /// Of Reference.next. A final reference is active while it is null; the collector points it at the reference itself.
   std::uint32_t next_offset = 0;
+  /// What every instance keeps alive: the class's mirror. Instances with no references do not.
+  Object* anchor = nullptr;
 };
 
 }  // namespace cojvm::heap

@@ -98,6 +98,7 @@ const Shape& Tracer::shape_of(const Object* object) {
   COJVM_CHECK(id != 0 && id < kMaxClassIds, "the object at {} has class id {}", static_cast<const void*>(object), id);
   shapes_.resize(std::max<std::size_t>(shapes_.size(), id + 1));
   shapes_[id] = &client_->shape_of(object->class_id);
+  add(reinterpret_cast<std::uintptr_t>(shapes_[id]->anchor));  // Once for all instances.
 }
 
 [[gnu::always_inline]] inline void Tracer::scan(Object* object) {

@@ -28,6 +28,8 @@ namespace {
 constexpr const char* kCpuLayout = "e-m:e-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-f80:128-n8:16:32:64-S128";
 constexpr const char* kPtxTriple = "nvptx64-nvidia-cuda";
 constexpr unsigned kNewestCapability = 90;  ///< That LLVM knows. The driver compiles its PTX for later devices.
+/// The linker keeps the names of unloaded functions until it is told to go through all names.
+constexpr unsigned kUnloadsBetweenPurges = 256;
 
 void expect_success(llvm::Error error) {
   if (error) base::fatal("LLVM failed: {}", llvm::toString(std::move(error)));
@@ -95,8 +97,9 @@ llvm::orc::SymbolMap math_symbols(llvm::orc::LLJIT& linker) {
 
 std::uint64_t code_bytes(llvm::MemoryBufferRef object_file) {
   const auto object = value_of(llvm::object::ObjectFile::createObjectFile(object_file));
-  const auto text = llvm::find_if(object->sections(), [](const auto& section) { return section.isText(); });
-  return text != object->section_end() ? text->getSize() : 0;
+  std::uint64_t bytes = 0;
+  for (const llvm::object::SectionRef& section : object->sections()) bytes += section.isText() ? section.getSize() : 0;
+  return bytes;
 }
 
 /// perf looks for the names of generated code in this place only.
@@ -172,17 +175,25 @@ CpuEngine::CpuEngine() {
 
 CpuEngine::~CpuEngine() = default;
 
-void* CpuEngine::load(llvm::Function& function, Effort effort, std::string* object_file) {
+std::span<std::byte> CpuEngine::load(llvm::Function& function, Effort effort, std::string* object_file) {
   const std::string name = fmt::format("{}#{}", function.getName().str(), ++loaded_);
   function.setName(name);
   llvm::orc::SimpleCompiler compiler(effort == Effort::quick ? *quick_machine_ : *machine_);
   std::unique_ptr<llvm::MemoryBuffer> object = value_of(compiler(*function.getParent()));
   if (object_file != nullptr) *object_file = object->getBuffer();
-  const std::uint64_t bytes = std::getenv("COJVM_PERF_MAP") != nullptr ? code_bytes(*object) : 0;
-  expect_success(linker_->addObjectFile(std::move(object)));
+  const std::uint64_t bytes = code_bytes(*object);
+  llvm::orc::ResourceTrackerSP tracker = linker_->getMainJITDylib().createResourceTracker();
+  expect_success(linker_->addObjectFile(tracker, std::move(object)));
   const llvm::orc::ExecutorAddr entry = value_of(linker_->lookup(name));
-  if (bytes != 0) tell_perf(entry.getValue(), bytes, name);
-  return entry.toPtr<void*>();
+  if (std::getenv("COJVM_PERF_MAP") != nullptr) tell_perf(entry.getValue(), bytes, name);
+  trackers_[entry.toPtr<void*>()] = std::move(tracker);
+  return {entry.toPtr<std::byte*>(), bytes};
+}
+
+void CpuEngine::unload(const void* code) {
+  expect_success(trackers_.extract(code).mapped()->remove());
+  if (++unloaded_ % kUnloadsBetweenPurges == 0)
+    linker_->getExecutionSession().getSymbolStringPool()->clearDeadEntries();
 }
 
 void retarget_to_ptx(llvm::Module& module) {

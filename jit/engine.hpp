@@ -2,9 +2,12 @@
 
 // LLVM's optimiser and code generators.
 
+#include <llvm/ADT/IntrusiveRefCntPtr.h>
 #include <llvm/IR/Module.h>
 
+#include <map>
 #include <memory>
+#include <span>
 #include <string>
 
 #include "jit/effort.hpp"
@@ -13,7 +16,8 @@ namespace llvm {
 class TargetMachine;
 namespace orc {
 class LLJIT;
-}
+class ResourceTracker;
+}  // namespace orc
 }  // namespace llvm
 
 namespace cojvm::jit {
@@ -38,21 +42,25 @@ struct OwnedModule {
 /// Runs a pipeline in the notation of `opt -passes`. Without a machine, passes assume little about costs.
 void run_passes(llvm::Module& module, llvm::StringRef pipeline, llvm::TargetMachine* machine = nullptr);
 
-/// Turns modules into code for this CPU, which stays for the life of the engine. For one thread at a time.
+/// Turns modules into code for this CPU. For one thread at a time.
 class CpuEngine {
  public:
   CpuEngine();
   ~CpuEngine();
 
   llvm::TargetMachine& machine() { return *machine_; }
-  /// The function's address. It must be the only one that the module exports.
-  void* load(llvm::Function& function, Effort effort = Effort::full, std::string* object_file = nullptr);
+  /// The function's machine code. It must be the only one that the module exports.
+  std::span<std::byte> load(llvm::Function& function, Effort effort = Effort::full, std::string* object_file = nullptr);
+  /// No thread may be in the code, or about to return into it.
+  void unload(const void* code);
 
  private:
   std::unique_ptr<llvm::TargetMachine> machine_;
   std::unique_ptr<llvm::TargetMachine> quick_machine_;
   std::unique_ptr<llvm::orc::LLJIT> linker_;
+  std::map<const void*, llvm::IntrusiveRefCntPtr<llvm::orc::ResourceTracker>> trackers_;
   unsigned loaded_ = 0;
+  unsigned unloaded_ = 0;
 };
 
 /// Lays the module out for NVIDIA's GPUs.

@@ -6,6 +6,8 @@
 #include "base/counters.hpp"
 #include "dsm/topology.hpp"
 #include "jit/cpu/compilation.hpp"
+#include "jit/cpu/runtime_calls.hpp"
+#include "threads/stack.hpp"
 
 namespace cojvm::jit {
 namespace {
@@ -40,6 +42,7 @@ constexpr std::int32_t kMoreQuickPasses = 10'000;
 constexpr std::uint32_t kExitsOfLoop = 3;
 constexpr unsigned kMaxVersions = 24;
 constexpr std::size_t kStackForLoopEntry = 64 << 10;
+constexpr std::size_t kWipedBytes = 1024;
 
 const Thresholds& thresholds(const base::Options& options, const vm::Method& method) {
   if (!options.stress.compile_at_once) return kUsual;
@@ -57,18 +60,10 @@ void TieredCompiler::prepare(vm::Method& method) {
   method.loops_until_hot = thresholds(options_, method).first_loops;
 }
 
-MethodState& TieredCompiler::state_of(vm::Method& method) {
-  if (method.compiler_state == nullptr) {
-    methods_.emplace_back().whole.method = &method;
-    method.compiler_state = &methods_.back();
-  }
-  return *static_cast<MethodState*>(method.compiler_state);
-}
-
 void TieredCompiler::method_is_hot(vm::JavaThread& thread, vm::Method& method) {
   method.calls_until_hot = thresholds(options_, method).more_calls;
   std::unique_lock lock(mutex_);
-  Unit& unit = state_of(method).whole;
+  Unit& unit = store_.state_of(method).whole;
   if (unit.code == nullptr) request(unit, kHeatOfCalls);
   lock.unlock();
   wait_if_stressed(thread, unit);
@@ -77,7 +72,7 @@ void TieredCompiler::method_is_hot(vm::JavaThread& thread, vm::Method& method) {
 vm::OsrEntry TieredCompiler::loop_is_hot(vm::JavaThread& thread, vm::Method& method, std::uint32_t bci) {
   method.loops_until_hot = thresholds(options_, method).more_loops;
   std::unique_lock lock(mutex_);
-  MethodState& state = state_of(method);
+  MethodState& state = store_.state_of(method);
   Unit& unit = state.loops[bci];
   unit.method = &method;
   unit.loop_header = bci;
@@ -95,7 +90,7 @@ vm::OsrEntry TieredCompiler::loop_is_hot(vm::JavaThread& thread, vm::Method& met
   const Code* code = unit.code;
   const auto stack = reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0));
   if (code == nullptr || stack < thread.stack_limit + kStackForLoopEntry) return nullptr;
-  return reinterpret_cast<vm::OsrEntry>(code->entry);
+  return reinterpret_cast<vm::OsrEntry>(code->instructions.data());
 }
 
 void TieredCompiler::exit_taken(vm::JavaThread& thread, ExitPoint& exit) {
@@ -139,6 +134,27 @@ bool TieredCompiler::quick_code_is_hot(vm::JavaThread& thread, Code& code) {
   return false;
 }
 
+void TieredCompiler::visit_weak_roots(const heap::ObjectVisitor& visit) {
+  const std::lock_guard lock(mutex_);
+  store_.visit_weak_roots(visit);
+}
+
+void TieredCompiler::visit_roots_in_use(const heap::NativePointers& pointers, const heap::ObjectVisitor& visit) {
+  const std::lock_guard lock(mutex_);
+  store_.visit_roots_in_use(pointers, visit);
+}
+
+void TieredCompiler::forget(const vm::Deaths& deaths) {
+  if (!deaths.classes().empty()) {
+    failed_.forget(deaths);
+    runtime::forget_cached_classes(deaths);
+  }
+  const std::lock_guard lock(mutex_);
+  std::erase_if(queue_, [&](const Unit* unit) { return deaths.include(*unit->method->owner); });
+  store_.forget(deaths);
+  if (store_.has_garbage()) queue_changed_.notify_all();
+}
+
 void TieredCompiler::request(Unit& unit, std::uint64_t heat) {
   unit.heat += heat;
   if (unit.is_queued || unit.is_refused || unit.versions >= kMaxVersions) return;
@@ -170,25 +186,36 @@ Code& TieredCompiler::take_hottest() {
   const bool is_stressed = options_.stress.compile_at_once;
   const bool is_behind = queue_.size() >= kBacklogForQuickCode || is_stressed;
   unit.wants_full_effort |= unit.loop_header.has_value() || (unit.code == nullptr && !is_behind);
-  return codes_.emplace_back(unit, static_cast<CodeObserver&>(*this),
-                             unit.wants_full_effort ? Effort::full : Effort::quick,
-                             is_stressed ? kStressedQuickPasses : kFirstQuickPasses);
+  return store_.begin(unit, *this, unit.wants_full_effort ? Effort::full : Effort::quick,
+                      is_stressed ? kStressedQuickPasses : kFirstQuickPasses);
 }
 
 void TieredCompiler::serve(vm::JavaThread& thread) {
   dsm::use_any_core();
   const auto pipeline = thread.blocked([] { return std::make_unique<Pipeline>(); });
   for (;;) {
-    Code* code = thread.blocked([&] {
-      std::unique_lock lock(mutex_);
-      queue_changed_.wait(lock, [&] { return !queue_.empty(); });
-      return &take_hottest();
-    });
-    compile(thread, *pipeline, *code);
+    // What the last compilation has left on the stack would keep its class.
+    threads::wipe_unused_stack<kWipedBytes>();
+    thread.blocked([&] { await_work(*pipeline); });
+    compile_hottest(thread, *pipeline);
   }
 }
 
-void TieredCompiler::compile(vm::JavaThread& thread, Pipeline& pipeline, Code& code) {
+void TieredCompiler::await_work(Pipeline& pipeline) {
+  std::unique_lock lock(mutex_);
+  queue_changed_.wait(lock, [&] { return !queue_.empty() || store_.has_garbage(); });
+  const std::list<Code> garbage = store_.take_garbage();
+  lock.unlock();
+  for (const Code& code : garbage) pipeline.unload(code);
+}
+
+// The thread runs when it takes a unit, so that no collection is deciding the fate of that unit's class.
+[[gnu::noinline]] void TieredCompiler::compile_hottest(vm::JavaThread& thread, Pipeline& pipeline) {
+  std::unique_lock lock(mutex_);
+  if (queue_.empty()) return;
+  Code& code = take_hottest();
+  lock.unlock();
+
   const auto start = std::chrono::steady_clock::now();
   Unit& unit = code.unit;
   const std::optional<std::string> refusal = pipeline.compile(thread, code, failed_);
@@ -202,7 +229,8 @@ void TieredCompiler::compile(vm::JavaThread& thread, Pipeline& pipeline, Code& c
                                      code.translated_bytes, time.count() / 1000));
   }
 
-  const std::lock_guard lock(mutex_);
+  lock.lock();
+  store_.finish();
   unit.is_refused = refusal.has_value();
   unit.is_queued = false;
   unit.heat = 0;
@@ -211,8 +239,8 @@ void TieredCompiler::compile(vm::JavaThread& thread, Pipeline& pipeline, Code& c
   methods_compiled.add();
   unit.code = &code;
   if (unit.loop_header) return;
-  if (code.effort == Effort::full) state_of(*unit.method).translated_bytes = code.translated_bytes;
-  unit.method->entry.store(reinterpret_cast<vm::Entry>(code.entry), std::memory_order_release);
+  if (code.effort == Effort::full) store_.state_of(*unit.method).translated_bytes = code.translated_bytes;
+  unit.method->entry.store(reinterpret_cast<vm::Entry>(code.instructions.data()), std::memory_order_release);
 }
 
 }  // namespace cojvm::jit

@@ -3,7 +3,7 @@
 #include <condition_variable>
 
 #include "base/options.hpp"
-#include "jit/cpu/code.hpp"
+#include "jit/code_store.hpp"
 
 namespace cojvm::jit {
 
@@ -12,7 +12,7 @@ class Pipeline;
 /// Decides what to compile and when to compile it again. One background thread does the work, hottest unit first; it
 /// starts with the first hot method. While it is behind, a method first gets quick code, and is optimised only if that
 /// is hot too.
-class TieredCompiler final : public vm::Compiler, CodeObserver {
+class TieredCompiler final : public vm::Compiler, CodeObserver, vm::WeakTable {
  public:
   explicit TieredCompiler(const base::Options& options) : options_(options) {}
 
@@ -24,14 +24,18 @@ class TieredCompiler final : public vm::Compiler, CodeObserver {
   void exit_taken(vm::JavaThread& thread, ExitPoint& exit) override;
   bool quick_code_is_hot(vm::JavaThread& thread, Code& code) override;
 
+  void visit_weak_roots(const heap::ObjectVisitor& visit) override;
+  void visit_roots_in_use(const heap::NativePointers& pointers, const heap::ObjectVisitor& visit) override;
+  void forget(const vm::Deaths& deaths) override;
+
   /// These need `mutex_`.
-  MethodState& state_of(vm::Method& method);
   void request(Unit& unit, std::uint64_t heat);
   Code& take_hottest();
 
   void wait_if_stressed(vm::JavaThread& thread, Unit& unit);
   [[noreturn]] void serve(vm::JavaThread& thread);
-  void compile(vm::JavaThread& thread, Pipeline& pipeline, Code& code);
+  void await_work(Pipeline& pipeline);
+  void compile_hottest(vm::JavaThread& thread, Pipeline& pipeline);
 
   const base::Options& options_;
   FailedAssumptions failed_;
@@ -39,8 +43,7 @@ class TieredCompiler final : public vm::Compiler, CodeObserver {
   /// Never held across a safepoint.
   std::mutex mutex_;
   std::condition_variable queue_changed_;
-  std::deque<MethodState> methods_;
-  std::deque<Code> codes_;
+  CodeStore store_;
   std::vector<Unit*> queue_;
 
   bool is_started_ = false;

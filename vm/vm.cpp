@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "vm/classes/unloading.hpp"
 #include "vm/cluster/mailbox.hpp"
 #include "vm/diagnosis/statistics.hpp"
 #include "vm/diagnosis/trace.hpp"
@@ -25,6 +26,7 @@ void attach_to_node() {
   the_vm.is_distributed = the_vm.node->node_count() > 1;
   the_vm.is_first_node = the_vm.node->self() == kFirstNode;
   the_vm.heap->set_client(collector_client());
+  the_vm.heap->set_weak_client(class_unloader());
   the_vm.node->set_handler(dsm::Channel::vm, deliver_letter);
   if (wants_statistics() || wants_trace()) base::set_episode_listener(on_episode);
   if (wants_statistics()) start_traffic_profile();

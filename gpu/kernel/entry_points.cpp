@@ -224,7 +224,7 @@ CpuEntry compile_for_cpu(const KernelCode& code, Proofs proofs, bool uses_offset
   jit::run_passes(*module, "default<O2>", &engine.machine());
   jit::allow_races(entry);
   print_kernel(code.name, vm::the_vm.options->print_kernels ? module.text() : "");
-  return reinterpret_cast<CpuEntry>(engine.load(entry));
+  return reinterpret_cast<CpuEntry>(engine.load(entry).data());
 }
 
 std::string compile_for_gpu(const KernelCode& code, Proofs proofs, unsigned capability, std::string_view libdevice) {

@@ -27,7 +27,9 @@ constexpr double kHotFrequency = 0.3;
 }  // namespace
 
 vm::Class* MethodTranslator::profiled_class(ClassId id) {
-  return id != vm::TypeProfile::kManyClasses ? vm::class_table[raw(id)].load(std::memory_order_acquire) : nullptr;
+  vm::Class* klass = id != vm::TypeProfile::kManyClasses ? vm::class_table[raw(id)].load() : nullptr;
+  if (klass != nullptr) code_.build_in(*klass);
+  return klass;
 }
 
 void MethodTranslator::choose(Value* condition, llvm::function_ref<void()> usual, llvm::function_ref<void()> rare) {
@@ -86,6 +88,7 @@ void MethodTranslator::call_any_class(vm::Method& resolved, Arguments& arguments
 }
 
 void MethodTranslator::call_method(vm::Method& method, Arguments& arguments) {
+  code_.build_in(*method.owner);
   if (method.handle_intrinsic != HandleIntrinsic::none && call_through_handle(method, arguments)) return;
   if (method.owner->is_jdk && call_intrinsic(method, arguments)) return;
   if (!should_inline(method)) return call_entry(ir_.address(&method), method, arguments);

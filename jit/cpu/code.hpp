@@ -1,6 +1,7 @@
 #pragma once
 
-// What the compiler keeps about methods and their code. None of it is ever freed: old code may still be running.
+// What the compiler keeps about methods and their code. Code that has been replaced may still be running, and is
+// freed only when something that it has built in dies.
 
 #include <deque>
 #include <map>
@@ -8,6 +9,7 @@
 #include <set>
 
 #include "jit/effort.hpp"
+#include "vm/classes/unloading.hpp"
 #include "vm/compiler.hpp"
 
 namespace cojvm::jit {
@@ -36,6 +38,10 @@ class FailedAssumptions {
   bool contains(const vm::Method& method, std::uint32_t bci, ExitReason reason) const {
     const std::lock_guard lock(mutex_);
     return failed_.contains({&method, reason == ExitReason::exception ? 0 : bci, reason});
+  }
+  void forget(const vm::Deaths& deaths) {
+    const std::lock_guard lock(mutex_);
+    std::erase_if(failed_, [&](const auto& entry) { return deaths.include(*std::get<0>(entry)->owner); });
   }
 
  private:
@@ -98,14 +104,25 @@ struct Code {
   Effort effort;
   /// Counted down, racily, at the entry and the loop headers of quick code.
   std::int32_t until_hot = 0;
-  void* entry = nullptr;
+  std::span<std::byte> instructions;
   std::deque<vm::CodeSite> sites;
   std::deque<vm::Safepoint> safepoints;
   std::deque<ExitPoint> exits;
+  /// The objects that it has built in, and the mirrors of its classes. They are roots only while it is on a stack.
   std::vector<vm::Object*> constants;
 
   std::size_t translated_bytes = 0;
   std::atomic<std::uint32_t> exits_taken{0};
+  /// These will return into the code, though it has no Frame any more.
+  std::atomic<std::uint32_t> exits_under_way{0};
+
+  void build_in(vm::Object* object) {
+    if (std::ranges::find(constants, object) == constants.end()) constants.push_back(object);
+  }
+  /// Covers all that the class has linked to.
+  void build_in(const vm::Class& klass) {
+    if (!klass.is_permanent) build_in(klass.mirror);
+  }
 };
 
 }  // namespace cojvm::jit

@@ -10,6 +10,7 @@
 #include "jit/passes/passes.hpp"
 #include "jit/passes/prefetch.hpp"
 #include "jit/passes/races.hpp"
+#include "vm/diagnosis/code_map.hpp"
 #include "vm/vm.hpp"
 
 namespace cojvm::jit {
@@ -93,10 +94,16 @@ std::optional<std::string> Pipeline::compile(vm::JavaThread& thread, Code& code,
     if (prints) fmt::print(stderr, "{}", module.text());
     if (verifies) module.verify();
     std::string object_file;
-    code.entry = engine_->load(*function, code.effort, function->getSubprogram() != nullptr ? &object_file : nullptr);
-    if (!object_file.empty()) map_sites({object_file, "code"}, code.entry, code.sites);
+    code.instructions =
+        engine_->load(*function, code.effort, function->getSubprogram() != nullptr ? &object_file : nullptr);
+    if (!object_file.empty()) map_sites({object_file, "code"}, code.instructions.data(), code.sites);
   });
   return std::nullopt;
+}
+
+void Pipeline::unload(const Code& code) {
+  vm::remove_from_code_map(code.instructions.data(), code.instructions.size());
+  engine_->unload(code.instructions.data());
 }
 
 }  // namespace cojvm::jit

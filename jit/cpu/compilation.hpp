@@ -17,6 +17,7 @@ class Pipeline {
 
   /// Fills in the code. Returns the reason if the unit cannot be compiled.
   std::optional<std::string> compile(vm::JavaThread& thread, Code& code, const FailedAssumptions& failed);
+  void unload(const Code& code);
 
  private:
   std::unique_ptr<CpuEngine> engine_;

@@ -68,7 +68,7 @@ bool MethodTranslator::call_intrinsic(vm::Method& method, Arguments& arguments) 
     if (arguments[0].exact != nullptr) {
       push(object_constant(arguments[0].exact->mirror));
     } else {
-      llvm::CallInst* mirror = ir_.call_native(runtime::mirror_of, {class_id_of(arguments[0])});
+      llvm::CallInst* mirror = ir_.call_native(runtime::mirror_of, {arguments[0].value});
       mirror->setDoesNotAccessMemory();
       push(Operand{.value = mirror, .non_null_since = mirror});
     }

@@ -51,7 +51,7 @@ class Expansion : public Emitter {
   /// Gives the cached answer for a class id, or what `fill` finds.
   template <typename Subject>
   void give_cached(Value* id, Subject* subject, std::uint64_t (*fill)(ClassCache*, ClassId, Subject*) noexcept) {
-    Value* cache = address(&ClassCache::of(subject));
+    Value* cache = address(&ClassCache::of(*subject));
     Value* place = CreateZExt(CreateAnd(id, (1U << ClassCache::kPlaceBits) - 1), getInt64Ty());
     Value* entry = CreateLoad(getInt64Ty(), CreateInBoundsGEP(getInt64Ty(), cache, place), /*isVolatile=*/true);
     llvm::Type* tag = getIntNTy(ClassCache::kTagBits);

@@ -5,7 +5,6 @@
 #include "jit/cpu/runtime_calls.hpp"
 #include "jit/passes/passes.hpp"
 #include "vm/regions.hpp"
-#include "vm/runtime/roots.hpp"
 #include "vm/vm.hpp"
 
 namespace cojvm::jit {
@@ -19,6 +18,8 @@ namespace {
 /// A branch side that has not been taken is left out only after so many passes, and only in a unit's first versions.
 constexpr std::uint32_t kPassesBeforePruning = 20;
 constexpr unsigned kVersionsThatPrune = 4;
+
+bool names_class(Failure failure) { return failure == Failure::class_cast || failure == Failure::array_store; }
 
 }  // namespace
 
@@ -152,7 +153,7 @@ void MethodTranslator::require_initialized(vm::Class& klass) {
 
 Operand MethodTranslator::object_constant(vm::Object* object) {
   if (object == nullptr) return {ir_.null()};
-  vm::keep_forever(object);
+  code_.build_in(object);
   return known_object(ir_.address(object), vm::class_of(object));
 }
 
@@ -202,6 +203,10 @@ void MethodTranslator::assume(Value* condition, ExitReason reason) {
 
 void MethodTranslator::fail(Failure failure, Value* first, Value* second) {
   if (may_assume(ExitReason::failed_check)) return cold_exit(ExitReason::failed_check);
+  // A class id that was loaded earlier would not keep its class from being unloaded meanwhile.
+  if (auto* id = llvm::dyn_cast<llvm::LoadInst>(first); id != nullptr && names_class(failure)) {
+    first = ir_.CreateLoad(id->getType(), id->getPointerOperand(), /*isVolatile=*/true);
+  }
   ir_.call_native(raise_failure, {thread_, site(), ir_.getInt32(raw(failure)), first, second});
   unwind();
 }

@@ -80,7 +80,7 @@ class MethodTranslator final : Translator {
   void call_method(vm::Method& method, Arguments& arguments) override;
 
   /// Null for a class that this node has not met.
-  static vm::Class* profiled_class(ClassId id);
+  vm::Class* profiled_class(ClassId id);
   void call_any_class(vm::Method& resolved, Arguments& arguments, vm::Method* likely);
   bool call_through_handle(vm::Method& primitive, Arguments& arguments);
   bool should_inline(vm::Method& method);

@@ -3,7 +3,6 @@
 #include <alloca.h>
 
 #include <cstdarg>
-#include <unordered_map>
 
 #include "jit/frontend/failure.hpp"
 #include "vm/classes/linker.hpp"
@@ -30,48 +29,11 @@ Object* allocate_with(JavaThread& thread, Make make) {
 
 }  // namespace
 
-std::array<std::atomic<ClassId>, kMaxClassIds> storable_classes;
-
-ClassCache& ClassCache::of(const void* subject) {
-  static std::mutex mutex;
-  static auto& caches = *new std::unordered_map<const void*, ClassCache>;
-  const std::lock_guard lock(mutex);
-  return caches[subject];
-}
-
-ClassCache::ClassCache() {
-  // No cluster has classes enough for this tag.
-  for (auto& entry : entries) entry.store((1U << kTagBits) - 1, std::memory_order_relaxed);
-}
-
-std::uint64_t ClassCache::remember(ClassId id, std::uint64_t answer) {
-  entries[raw(id) % entries.size()].store(answer << kTagBits | raw(id) >> kPlaceBits, std::memory_order_release);
-  return answer;
-}
-
-std::uint64_t cache_subtype(ClassCache* cache, ClassId id, const Class* wanted) noexcept {
-  return cache->remember(id, vm::class_with_id(id).is_subtype_of(*wanted) ? 1 : 0);
-}
-
-std::uint64_t cache_selection(ClassCache* cache, ClassId id, Method* resolved) noexcept {
-  return cache->remember(id,
-                         reinterpret_cast<std::uint64_t>(vm::find_selected_method(vm::class_with_id(id), *resolved)));
-}
-
-std::int32_t can_store(const Object* array, const Object* element) noexcept {
-  if (!vm::class_of(element).is_subtype_of(*vm::class_of(array).component)) return 0;
-  // Only once, or threads that store several classes would fight over the entry.
-  std::atomic<ClassId>& storable = storable_classes[raw(array->class_id)];
-  if (storable.load(std::memory_order_relaxed) == ClassId{})
-    storable.store(element->class_id, std::memory_order_relaxed);
-  return 1;
-}
-
 std::int32_t splits_slot(const Object* base, std::int64_t offset, std::int64_t bytes) noexcept {
   return vm::splits_slot(base, offset, bytes) ? 1 : 0;
 }
 
-Object* mirror_of(ClassId id) noexcept { return vm::class_with_id(id).mirror; }
+Object* mirror_of(const Object* object) noexcept { return vm::class_of(object).mirror; }
 
 Object* allocate(JavaThread& thread, Class* klass, std::int32_t length) noexcept {
   return allocate_with(thread, [&] {
@@ -150,8 +112,12 @@ vm::Value cold_exit(JavaThread* thread, ExitPoint* exit, ...) noexcept {
     value += 1 + method->code->max_locals + stack_depth;
   }
   if (exit->reason == ExitReason::region_failed) resumed.back().bci = failed_region_bci;
-  exit->code->observer.exit_taken(*thread, *exit);
-  return vm::resume(*thread, resumed);
+  Code& code = *exit->code;
+  ++code.exits_under_way;
+  code.observer.exit_taken(*thread, *exit);
+  const vm::Value result = vm::resume(*thread, resumed);
+  --code.exits_under_way;
+  return result;
 }
 
 }  // namespace cojvm::jit::runtime

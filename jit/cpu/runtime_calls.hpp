@@ -21,8 +21,10 @@ struct ClassCache {
   static_assert(kMaxClassIds == 1U << (kPlaceBits + kTagBits));
 
   /// The cache for questions about one class or method.
-  static ClassCache& of(const void* subject);
-  ClassCache();
+  static ClassCache& of(const Class& subject);
+  static ClassCache& of(const Method& subject);
+  ClassCache() { clear(); }
+  void clear();
   std::uint64_t remember(ClassId id, std::uint64_t answer);
 
   std::array<std::atomic<std::uint64_t>, 1U << kPlaceBits> entries;
@@ -31,10 +33,13 @@ struct ClassCache {
 /// By an array's class id: the first class that `can_store` has allowed in it, or no class.
 extern std::array<std::atomic<ClassId>, kMaxClassIds> storable_classes;
 
+/// Takes dead classes out of both.
+void forget_cached_classes(const vm::Deaths& deaths);
+
 std::uint64_t cache_subtype(ClassCache* cache, ClassId id, const Class* wanted) noexcept;
 std::uint64_t cache_selection(ClassCache* cache, ClassId id, Method* resolved) noexcept;
 std::int32_t can_store(const Object* array, const Object* element) noexcept;
-Object* mirror_of(ClassId id) noexcept;
+Object* mirror_of(const Object* object) noexcept;
 
 /// These leave an exception pending if they fail. The first two must be called at safepoints.
 Object* allocate(JavaThread& thread, Class* klass, std::int32_t length) noexcept;

@@ -89,6 +89,11 @@ case_scattered_writes_do_not_fault_each() {
 }
 
 # The shorter run is just long enough to fill the heap once.
+case_dropped_loaders_take_no_memory() {
+  prints 25000 -n 2 --stats=stats.json -cp "$classes" ManyLoaders 48000 2000
+  jq -e '[.nodes[].peak_memory_kilobytes | debug | . < 300000] | all' stats.json || fail "a node took over 300 MB"
+}
+
 case_memory_is_steady() {
   for rounds in 20 200; do
     prints '0 lost' -n 2 -Xmx64m "--stats=$rounds.json" -cp "$classes" LocksAndGarbage "$rounds"

@@ -1,6 +1,7 @@
 #pragma once
 
-// Class metadata. It is node-local, built identically on every node, and lives as long as the node.
+// Class metadata. It is node-local, built identically on every node, and lives as long as the class's
+// mirror; see unloading.hpp.
 
 #include <array>
 #include <atomic>
@@ -126,6 +127,8 @@ struct Class {
   bool is_hidden = false;
   /// Whether the class came with the JDK, which is trusted: it is not verified, and its internal annotations count.
   bool is_jdk = false;
+  /// Whether it can never be unloaded.
+  bool is_permanent = true;
   bool has_finalizer = false;
   LockFreeTraits lock_free;
   heap::Shape shape;

@@ -130,6 +130,7 @@ std::unique_ptr<Class> lay_out_class(ClassId id, std::string name, std::unique_p
   klass->loader = origin.loader;
   klass->is_hidden = origin.is_hidden;
   klass->is_jdk = origin.is_jdk;
+  klass->is_permanent = origin.is_permanent;
   if (origin.super != ClassId{}) klass->super = &received_class(origin.super);
   if (origin.is_hidden)
     klass->nest_host = origin.nest_host == ClassId{} ? klass.get() : &received_class(origin.nest_host);
@@ -149,6 +150,7 @@ std::unique_ptr<Class> lay_out_array_class(ClassId id, Class& component) {
   auto klass = class_without_code(id, "[" + component.descriptor(), component.flags & flag::kPublic);
   klass->loader = component.loader;
   klass->is_jdk = component.is_jdk;
+  klass->is_permanent = component.is_permanent;
   klass->component = &component;
   klass->super = &*jdk::kObject;
   klass->interfaces = {&*jdk::kCloneable, &*jdk::kSerializable};

@@ -13,6 +13,7 @@ struct ClassOrigin {
   ClassId nest_host{};  ///< Only for hidden classes that join a nest.
   bool is_hidden = false;
   bool is_jdk = false;
+  bool is_permanent = true;
 };
 
 /// Becomes IncompatibleClassChangeError.

@@ -182,8 +182,25 @@ Value link_constant(JavaThread& thread, Class& from, std::uint16_t index) {
   const Tag tag = from.pool().tag(index);
   if (tag == Tag::class_) return Value::of(link_class(thread, from, index).mirror);
   return keep_resolved(from, index,
-                       tag == Tag::string ? Value::of(jdk::intern(thread, from.pool().text(index)))
+                       tag == Tag::string ? Value::of(jdk::intern_constant(thread, from, from.pool().text(index)))
                                           : jdk::link_dynamic_constant(thread, from, index));
+}
+
+void free_links(Class& from) {
+  if (!from.file) return;
+  for (std::size_t index = 1; index < from.pool().size(); ++index) {
+    if (from.resolved[index] == nullptr) continue;
+    const Tag tag = from.pool().tag(index);
+    if (tag == Tag::method || tag == Tag::interface_method) {
+      delete resolved_as<ResolvedMethod>(from, index);
+    } else if (tag != Tag::class_ && tag != Tag::field) {
+      delete resolved_as<Value>(from, index);
+    }
+  }
+  const std::lock_guard lock(dynamic_sites_mutex);
+  const Method* methods = from.methods.data();
+  dynamic_sites.erase(dynamic_sites.lower_bound({methods, 0}),
+                      dynamic_sites.lower_bound({methods + from.methods.size(), 0}));
 }
 
 }  // namespace cojvm::vm

@@ -16,15 +16,17 @@ struct CallSite {
   /// Whether the receiver's class selects the method to run; see `select_method`.
   bool is_virtual = false;
   /// For invokedynamic and signature-polymorphic calls: `method` is then a static adapter, and this, unless null, is
-  /// passed to it as an extra last argument. It is a constant, and stays reachable.
+  /// passed to it as an extra last argument. It is a constant, and lives as long as the caller's class.
   Object* appendix = nullptr;
 };
 
 Class& link_class(JavaThread& thread, Class& from, std::uint16_t index);
 Field& link_field(JavaThread& thread, Method& from, const Instruction& access);
 CallSite link_call(JavaThread& thread, Method& from, const Instruction& invoke);
-/// For ldc. A reference stays reachable.
+/// For ldc. A reference lives as long as the class.
 Value link_constant(JavaThread& thread, Class& from, std::uint16_t index);
+/// For a class that is being unloaded.
+void free_links(Class& from);
 
 Class* peek_class(const Class& from, std::uint16_t index);
 Field* peek_field(const Method& from, const Instruction& access);

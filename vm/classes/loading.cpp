@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "vm/classes/access.hpp"
+#include "vm/classes/attachments.hpp"
 #include "vm/classes/registry.hpp"
 #include "vm/cluster/calls.hpp"
 #include "vm/jdk/class_traits.hpp"
@@ -91,7 +92,10 @@ Class& create_unnamed(JavaThread& thread, base::Bytes bytes, const Definition& d
     throw_new(thread, "java/lang/SecurityException", "Prohibited package name: {}", dotted(package_of(name)));
   }
   const Underway underway(thread, definition.loader, name);
-  ClassOrigin origin{.loader = definition.loader, .is_hidden = definition.is_hidden, .is_jdk = definition.is_jdk};
+  ClassOrigin origin{.loader = definition.loader,
+                     .is_hidden = definition.is_hidden,
+                     .is_jdk = definition.is_jdk,
+                     .is_permanent = definition.lives_with_loader && jdk::is_built_in_loader(definition.loader)};
   if (definition.nest_host != nullptr) origin.nest_host = definition.nest_host->id;
   std::vector<ClassId> interfaces(file->interface_names.size());
   std::ranges::transform(file->interface_names, interfaces.begin(), [&](std::string_view interface) {
@@ -156,7 +160,11 @@ Class& load_type(JavaThread& thread, Object* loader, std::string_view descriptor
 
 Class& define_class(JavaThread& thread, base::Bytes bytes, const Definition& definition) {
   Class& klass = create_unnamed(thread, std::move(bytes), definition);
-  if (klass.is_hidden) return klass;
+  if (klass.is_hidden) {
+    if (definition.lives_with_loader && !klass.is_permanent)
+      on_first_node<&attach_to_loader>(thread, klass.loader, klass.mirror);
+    return klass;
+  }
   const Class* recorded = klass.loader == nullptr ? on_first_node<&record_boot_class>(thread, &klass)
                                                   : &record_loaded_class(thread, klass.loader, klass);
   if (recorded != &klass) {

@@ -21,6 +21,8 @@ struct Definition {
   bool is_jdk = false;
   bool is_hidden = false;
   Class* nest_host = nullptr;
+  /// Only a hidden class can be unloaded before its loader dies.
+  bool lives_with_loader = true;
 };
 
 Class& define_class(JavaThread& thread, base::Bytes bytes, const Definition& definition);

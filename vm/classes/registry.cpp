@@ -1,8 +1,13 @@
 #include "vm/classes/registry.hpp"
 
+#include <mutex>
+
 #include "base/counters.hpp"
+#include "vm/classes/attachments.hpp"
 #include "vm/classes/linker.hpp"
+#include "vm/classes/unloading.hpp"
 #include "vm/cluster/calls.hpp"
+#include "vm/diagnosis/statistics.hpp"
 #include "vm/jdk/known.hpp"
 #include "vm/jdk/lock_free_code.hpp"
 #include "vm/jdk/mirrors.hpp"
@@ -13,7 +18,12 @@ namespace {
 base::Counter classes_loaded("classes_loaded");
 
 std::array<std::atomic<Class*>, kPrimitiveLetters.size()> primitive_classes;
-std::atomic<std::uint32_t> last_class_id{0};
+/// On the first node.
+std::mutex ids_mutex;
+std::uint32_t last_class_id = 0;
+std::vector<ClassId> spare_ids;
+/// The highest id in this node's table so far.
+std::atomic<std::uint32_t> table_end{0};
 /// The size of java.lang.Class's own fields; zero until that class is laid out.
 std::atomic<std::uint32_t> mirror_field_bytes{0};
 
@@ -27,6 +37,12 @@ struct ClassRecord {
 };
 
 ClassId next_class_id() {
+  const std::lock_guard lock(ids_mutex);
+  if (!spare_ids.empty()) {
+    const ClassId spare = spare_ids.back();
+    spare_ids.pop_back();
+    return spare;
+  }
   const std::uint32_t id = ++last_class_id;
   if (id >= kMaxClassIds) base::unsupported(fmt::format("more than {} classes", kMaxClassIds));
   return ClassId{id};
@@ -38,25 +54,30 @@ Class& enter_in_table(std::unique_ptr<Class> klass) {
   if (!std::atomic_ref(class_table[raw(klass->id)].pointer).compare_exchange_strong(earlier, klass.get()))
     return *earlier;
   classes_loaded.add();
+  for (std::uint32_t end = table_end; end < raw(klass->id) && !table_end.compare_exchange_weak(end, raw(klass->id));) {
+  }
   return *klass.release();
 }
 
 void give_mirror(JavaThread& thread, Class& klass) {
   place_statics(klass, mirror_field_bytes);
-  jdk::create_mirror(thread, klass);
+  klass.shape.anchor = klass.mirror = jdk::create_mirror(thread, klass);
 }
 
 Class& publish(JavaThread& thread, std::unique_ptr<Class> made) {
-  Class& klass = enter_in_table(std::move(made));
-  if (mirror_field_bytes != 0) give_mirror(thread, klass);
-  return klass;
+  if (mirror_field_bytes != 0) give_mirror(thread, *made);
+  account_for_metadata(*made);
+  return enter_in_table(std::move(made));
 }
 
 Class& create_here(JavaThread& thread, std::string_view name, std::unique_ptr<const ClassFile> file,
                    const ClassOrigin& origin, const std::vector<ClassId>& interfaces) try {
   const ClassId id = next_class_id();
   std::string unique_name = origin.is_hidden ? fmt::format("{}+0x{:016x}", name, raw(id)) : std::string(name);
-  return publish(thread, lay_out_class(id, std::move(unique_name), std::move(file), origin, interfaces));
+  Class& klass = publish(thread, lay_out_class(id, std::move(unique_name), std::move(file), origin, interfaces));
+  if (const Class* host = klass.nest_host; host != nullptr && host != &klass && !host->is_permanent)
+    attach_to_class(thread, klass, host->mirror);
+  return klass;
 } catch (const OverridesFinal& error) {
   throw_new(thread, "java/lang/IncompatibleClassChangeError", error.what());
 }
@@ -70,6 +91,7 @@ Class* create_array_class(JavaThread& thread, Class* component) {
   Class* earlier = component->array_class;
   if (earlier != nullptr) return earlier;
   Class& made = publish(thread, lay_out_array_class(next_class_id(), *component));
+  if (!made.is_permanent) attach_to_class(thread, *component, made.mirror);
   return component->array_class.compare_exchange_strong(earlier, &made) ? &made : earlier;
 }
 
@@ -80,8 +102,8 @@ base::Bytes describe_class(JavaThread& /*thread*/, ClassId id) {
   COJVM_CHECK(klass != nullptr, "a node asked for the unknown class {}", raw(id));
   const auto id_of = [](const Class* other) { return other == nullptr ? ClassId{} : other->id; };
   const Class* host = klass->nest_host;
-  const ClassOrigin origin{klass->loader, id_of(klass->super), id_of(host == klass ? nullptr : host), klass->is_hidden,
-                           klass->is_jdk};
+  const ClassOrigin origin{klass->loader,    id_of(klass->super), id_of(host == klass ? nullptr : host),
+                           klass->is_hidden, klass->is_jdk,       klass->is_permanent};
   base::WireWriter out;
   out.put(ClassRecord{origin, klass->mirror, mirror_field_bytes, id_of(klass->component), klass->type});
   if (klass->file) {
@@ -108,12 +130,13 @@ std::unique_ptr<Class> rebuild(ClassId id, const ClassRecord& record, base::Wire
 
 Class& fetch_class(ClassId id) {
   COJVM_CHECK(!the_vm.is_first_node && id != ClassId{}, "an object has the unknown class {}", raw(id));
+  const ClassPin pin(id);
   const base::Bytes description = ask_first_node<&describe_class>(*JavaThread::current(), id);
   base::WireReader in(description);
   const auto record = in.get<ClassRecord>();
   std::unique_ptr<Class> klass = rebuild(id, record, in);
   place_statics(*klass, record.mirror_field_bytes);
-  klass->mirror = record.mirror;
+  klass->shape.anchor = klass->mirror = record.mirror;
   return enter_in_table(std::move(klass));
 }
 
@@ -148,10 +171,18 @@ void create_first_classes(JavaThread& thread) {
 }
 
 void for_each_class(const std::function<void(Class&)>& visit) {
-  const std::uint32_t last = last_class_id;
+  const std::uint32_t last = table_end;
   for (std::uint32_t id = 1; id <= last; ++id) {
     if (Class* klass = class_table[id].load()) visit(*klass);
   }
+}
+
+void destroy_class(Class& klass) {
+  const std::unique_ptr<Class> owned(std::atomic_ref(class_table[raw(klass.id)].pointer).exchange(nullptr));
+  // The statistics name classes by id until the end.
+  if (!the_vm.is_first_node || wants_statistics()) return;
+  const std::lock_guard lock(ids_mutex);
+  spare_ids.push_back(klass.id);
 }
 
 }  // namespace cojvm::vm

@@ -1,7 +1,7 @@
 #pragma once
 
 // The cluster's record of classes. The first node gives out ids, makes mirrors and knows every (loader, name); the
-// others cache what they have asked for. Classes are never unloaded.
+// others cache what they have asked for.
 
 #include <functional>
 
@@ -29,8 +29,9 @@ void constrain_loaders(JavaThread& thread, Object* user, const Member& member);
 
 /// On the first node, before anything else: loads java.lang.Class, and gives mirrors to the classes it needed.
 void create_first_classes(JavaThread& thread);
-/// On the first node.
+/// The classes that this node has met, in the order of their ids. The first node has met all.
 void for_each_class(const std::function<void(Class&)>& visit);
-void visit_class_roots(const std::function<void(Object*)>& visit);
+/// For a class that all nodes are unloading. Its id may be given out again.
+void destroy_class(Class& klass);
 
 }  // namespace cojvm::vm

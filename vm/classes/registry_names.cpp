@@ -3,8 +3,10 @@
 #include <mutex>
 #include <unordered_map>
 
+#include "vm/classes/attachments.hpp"
 #include "vm/classes/loader_constraints.hpp"
 #include "vm/classes/registry.hpp"
+#include "vm/classes/unloading.hpp"
 #include "vm/cluster/calls.hpp"
 #include "vm/jdk/loaders.hpp"
 
@@ -16,6 +18,21 @@ std::unordered_map<Object*, std::unordered_map<std::string_view, Class*>> names_
 std::mutex constraints_mutex;  ///< Taken before names_mutex.
 LoaderConstraints constraints;
 
+/// A loader keeps the classes that it has names for, so those die only with it.
+class DeadLoaders final : WeakTable {
+  void visit_weak_roots(const heap::ObjectVisitor& visit) override {
+    const std::scoped_lock lock(constraints_mutex, names_mutex);
+    constraints.for_each_loader(visit);
+    for (const auto& [loader, names] : names_by_loader) visit(loader);
+  }
+
+  void forget(const Deaths& deaths) override {
+    const std::scoped_lock lock(constraints_mutex, names_mutex);
+    constraints.remove_loaders([&](Object* loader) { return deaths.include(loader); });
+    std::erase_if(names_by_loader, [&](const auto& entry) { return deaths.include(entry.first); });
+  }
+} dead_loaders;
+
 Class* look_up_name(JavaThread& /*thread*/, Object* loader, std::string_view name) {
   return find_cached_class(loader, name);
 }
@@ -25,18 +42,22 @@ Class* enter_name(Object* loader, Class* klass) {
   return names_by_loader[loader].try_emplace(klass->name, klass).first->second;
 }
 
-/// The class that the loaders have loaded under this name, if any.
-Class* shared_class(std::span<Object* const> loaders, std::string_view name) {
-  for (Object* loader : loaders) {
-    if (Class* loaded = find_cached_class(loader, name)) return loaded;
+/// The class that the loader, or one that must agree with it, has loaded under this name, if any.
+Class* shared_class(Object* loader, std::string_view name) {
+  const LoaderConstraints::Group* group = constraints.group_of(loader, name);
+  if (group == nullptr) return find_cached_class(loader, name);
+  for (Object* member : *group) {
+    if (Class* loaded = find_cached_class(member, name)) return loaded;
   }
   return nullptr;
 }
 
 Class* enter_constrained_name(JavaThread& thread, Object* loader, Class* klass) {
+  if (!klass->is_permanent && find_cached_class(loader, klass->name) == nullptr)
+    attach_to_loader(thread, loader, klass->mirror);
   {
     const std::lock_guard lock(constraints_mutex);
-    const Class* required = shared_class(constraints.group_of(loader, klass->name), klass->name);
+    const Class* required = shared_class(loader, klass->name);
     if (required == nullptr || required == klass || find_cached_class(loader, klass->name) != nullptr)
       return enter_name(loader, klass);
   }
@@ -48,8 +69,8 @@ Class* enter_constrained_name(JavaThread& thread, Object* loader, Class* klass) 
 
 bool add_constraint(JavaThread& /*thread*/, Object* first, Object* second, std::string_view name) {
   const std::lock_guard lock(constraints_mutex);
-  const Class* seen_by_first = shared_class(constraints.group_of(first, name), name);
-  const Class* seen_by_second = shared_class(constraints.group_of(second, name), name);
+  const Class* seen_by_first = shared_class(first, name);
+  const Class* seen_by_second = shared_class(second, name);
   if (seen_by_first != nullptr && seen_by_second != nullptr) return seen_by_first == seen_by_second;
   constraints.join(first, second, name);
   return true;
@@ -91,12 +112,6 @@ Class& record_loaded_class(JavaThread& thread, Object* loader, Class& klass) {
   // The boot loader defines on the first node only, so for it the other nodes are just caching an answer.
   Class* recorded = loader == nullptr ? &klass : on_first_node<&enter_constrained_name>(thread, loader, &klass);
   return *enter_name(loader, recorded);
-}
-
-void visit_class_roots(const std::function<void(Object*)>& visit) {
-  for_each_class([&](const Class& klass) { visit(klass.mirror); });
-  const std::lock_guard lock(names_mutex);
-  for (const auto& [loader, names] : names_by_loader) visit(loader);
 }
 
 }  // namespace cojvm::vm

@@ -77,8 +77,11 @@ struct Stub<Function> {
     } else if constexpr (std::is_same_v<Result, Object*>) {
       reply.object = std::apply(run, arguments);
     } else {
+      const Result result = std::apply(run, arguments);
+      // A class must not be unloaded while its id is on the way.
+      if constexpr (std::is_same_v<Result, Class*>) reply.object = result == nullptr ? nullptr : result->mirror;
       base::WireWriter out;
-      Codec<Result>::put(out, std::apply(run, arguments));
+      Codec<Result>::put(out, result);
       reply.bytes = out.take();
     }
   }

@@ -44,6 +44,17 @@ void add_to_code_map(std::span<const CodeMapEntry> entries) {
   }
 }
 
+// An entry at either end may be shared with a neighbour.
+void remove_from_code_map(const void* start, std::size_t bytes) {
+  const auto begin = reinterpret_cast<std::uintptr_t>(start);
+  const std::lock_guard lock(map_mutex);
+  const auto first = sites_by_address.lower_bound(begin);
+  const auto last = sites_by_address.lower_bound(begin + bytes);
+  if (first == last) return;
+  sites_by_address.erase(first, last);
+  sites_by_address[begin] = nullptr;
+}
+
 PackedLocation current_source_location() {
   PackedLocation location{};
   const auto is_outside_program = [&](const Method& method, std::uint32_t bci) {

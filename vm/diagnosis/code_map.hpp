@@ -15,6 +15,7 @@ struct CodeMapEntry {
 
 /// For one piece of compiled code, in order. The last entry is its end, and has no site.
 void add_to_code_map(std::span<const CodeMapEntry> entries);
+void remove_from_code_map(const void* start, std::size_t bytes);
 
 /// Where the calling thread is: the innermost method that is not the JDK's, or else the innermost. It touches no heap
 /// and reaches no safepoint, so the fault handler may call it. Zero if the thread runs no Java method.

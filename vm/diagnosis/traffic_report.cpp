@@ -50,6 +50,11 @@ std::string name_of(Subject subject) {
   return subject.is_mirror ? "class " + source_name(*klass) : source_name(*klass);
 }
 
+std::string name_of(PackedLocation location) {
+  if (location.owner == ClassId{}) return "(the VM, or a @Parallel loop)";
+  return class_table.at(raw(location.owner)).load() == nullptr ? "(an unloaded class)" : describe(location);
+}
+
 }  // namespace
 
 Json report_traffic(JavaThread& thread) {
@@ -58,8 +63,7 @@ Json report_traffic(JavaThread& thread) {
   Ranking lines;
   for (unsigned node = 0; node < the_vm.node->node_count(); ++node) {
     for (const Blame& blame : on_node<&local_traffic>(thread, static_cast<NodeId>(node))) {
-      const std::string line =
-          blame.location.owner == ClassId{} ? "(the VM, or a @Parallel loop)" : describe(blame.location);
+      const std::string line = name_of(blame.location);
       lines.add(line, blame);
       if (blame.activity == base::Activity::page) {
         classes.add(name_of(blame.subject), blame);

@@ -189,14 +189,6 @@ std::uint32_t bci_of(const Frame& interpreted) {
   return interpreted.pc - interpreted.method->cells.load(std::memory_order_relaxed);
 }
 
-BranchProfile branch_profile(const Method& method, const Instruction& branch) {
-  const Cell* cells = method.cells.load(std::memory_order_acquire);
-  return cells == nullptr ? BranchProfile{} : cells[branch.bci + 2].branches;
-}
-
-TypeProfile type_profile(const Method& method, const Instruction& instruction) {
-  const Cell* cells = method.cells.load(std::memory_order_acquire);
-  return cells == nullptr ? TypeProfile{} : cells[instruction.bci + 2].types;
-}
+void free_cells(Method& method) { delete[] method.cells.exchange(nullptr); }
 
 }  // namespace cojvm::vm

@@ -6,6 +6,8 @@
 
 namespace cojvm::vm {
 
+class Deaths;
+
 /// The Entry of a method with bytecode that is not compiled.
 Value interpret(JavaThread& thread, Method& method, const Value* arguments) noexcept;
 
@@ -34,5 +36,9 @@ const void* visit_interpreted_frame(const Frame& interpreted, CallArguments argu
                                     const threads::WordVisitor& visit);
 /// Call before any method is freed.
 void forget_frame_layouts();
+/// Takes dead classes out of the profiles of all methods.
+void forget_profiled_classes(const Deaths& deaths);
+/// For a method of a class that is being unloaded.
+void free_cells(Method& method);
 
 }  // namespace cojvm::vm

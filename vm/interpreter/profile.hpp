@@ -14,7 +14,7 @@ struct BranchProfile {
   std::uint32_t not_taken;
 };
 
-/// The first two classes seen. If there were more, the second is kManyClasses.
+/// The first two classes seen. If there were more, or one has been unloaded, the second is kManyClasses.
 struct TypeProfile {
   static constexpr ClassId kManyClasses{~0U};
   ClassId first;

@@ -9,13 +9,16 @@ namespace cojvm::vm::jdk {
 namespace {
 
 constexpr std::string_view kObjectType = "Ljava/lang/Object;";
-constexpr std::array<InjectedField, 6> kMirrorFields{{{"vm.classId", "I"},
+constexpr std::array<InjectedField, 7> kMirrorFields{{{"vm.classId", "I"},
+                                                      {"vm.attachments", kObjectType},
                                                       {"vm.initState", "J"},
                                                       {"vm.initLock", kObjectType},
                                                       {"vm.linkFailures", kObjectType},
                                                       {"vm.protectionDomain", kObjectType},
                                                       {"vm.signers", kObjectType}}};
 constexpr std::array<InjectedField, 1> kMemberNameFields{{{"vm.target", "J"}}};
+constexpr std::array<InjectedField, 1> kLoaderFields{{{"vm.attachments", kObjectType}}};
+constexpr std::array<InjectedField, 1> kThrowableFields{{{"vm.tracedLoaders", kObjectType}}};
 
 constexpr std::array<std::pair<std::string_view, heap::ReferenceStrength>, 4> kReferenceClasses{{
     {"java/lang/ref/SoftReference", heap::ReferenceStrength::soft},
@@ -45,6 +48,8 @@ bool has_jdk_annotation(const Member& member, std::string_view descriptor) {
 std::span<const InjectedField> injected_fields(const Class& klass) {
   if (klass.loader == nullptr && klass.name == "java/lang/Class") return kMirrorFields;
   if (klass.loader == nullptr && klass.name == "java/lang/invoke/MemberName") return kMemberNameFields;
+  if (klass.loader == nullptr && klass.name == "java/lang/ClassLoader") return kLoaderFields;
+  if (klass.loader == nullptr && klass.name == "java/lang/Throwable") return kThrowableFields;
   return {};
 }
 

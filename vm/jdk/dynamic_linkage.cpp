@@ -4,14 +4,15 @@
 #include <mutex>
 
 #include "vm/classes/access.hpp"
+#include "vm/classes/attachments.hpp"
 #include "vm/classes/link_failures.hpp"
 #include "vm/classes/loading.hpp"
+#include "vm/classes/unloading.hpp"
 #include "vm/cluster/calls.hpp"
 #include "vm/jdk/boxes.hpp"
 #include "vm/jdk/method_handles.hpp"
 #include "vm/jdk/mirrors.hpp"
 #include "vm/jdk/strings.hpp"
-#include "vm/runtime/roots.hpp"
 
 namespace cojvm::vm::jdk {
 namespace {
@@ -35,16 +36,31 @@ struct LinkKey {
 std::mutex outcomes_mutex;
 std::map<LinkKey, Object*> outcomes;
 
-/// The first outcome proposed stands. A null proposal only asks.
-Object* propose(JavaThread& /*thread*/, LinkKey key, Object* proposal) {
+class OutcomesOfDeadClasses final : WeakTable {
+  void forget(const Deaths& deaths) override {
+    const std::lock_guard lock(outcomes_mutex);
+    if (!deaths.classes().empty())
+      std::erase_if(outcomes, [&](const auto& entry) { return deaths.include(entry.first.owner); });
+  }
+} outcomes_of_dead_classes;
+
+Object* outcome_so_far(JavaThread& /*thread*/, LinkKey key) {
   const std::lock_guard lock(outcomes_mutex);
-  if (const auto found = outcomes.find(key); found != outcomes.end()) return found->second;
-  return proposal == nullptr ? nullptr : outcomes[key] = keep_forever(proposal);
+  const auto found = outcomes.find(key);
+  return found == outcomes.end() ? nullptr : found->second;
+}
+
+/// The first outcome proposed stands.
+Object* propose(JavaThread& thread, LinkKey key, Object* proposal) {
+  if (Object* earlier = outcome_so_far(thread, key)) return earlier;
+  attach_to_class(thread, received_class(key.owner), proposal);
+  const std::lock_guard lock(outcomes_mutex);
+  return outcomes.try_emplace(key, proposal).first->second;
 }
 
 template <typename Link>
 std::span<Object*> link_once(JavaThread& thread, LinkKey key, Link link) {
-  Object* outcome = ask_first_node<&propose>(thread, key, kNull);
+  Object* outcome = ask_first_node<&outcome_so_far>(thread, key);
   if (outcome == nullptr) {
     try {
       const auto results = link();

@@ -1,79 +1,68 @@
-// The first node's table of interned strings. What code or the VM names stays for good; what only String.intern
-// entered is held weakly.
+// The first node's table of interned strings. It keeps none of them alive.
 
 #include <mutex>
 #include <unordered_map>
 
+#include "vm/classes/attachments.hpp"
+#include "vm/classes/unloading.hpp"
 #include "vm/jdk/builtins.hpp"
-#include "vm/jdk/references.hpp"
 #include "vm/jdk/strings.hpp"
-#include "vm/runtime/roots.hpp"
 
 namespace cojvm::vm::jdk {
 namespace {
 
-class InternTable {
+class InternTable final : WeakTable {
  public:
-  struct Holder {
-    Object* object = nullptr;  ///< The string, or a WeakReference to it.
-    bool is_weak = false;
-
-    Object* string() const { return is_weak ? referent_of(object) : object; }
-  };
-
-  /// The table's string for the text. If it has none, the candidate becomes that, unless it is null too.
-  Object* enter(const std::string& text, Holder candidate) {
+  Object* find(const std::string& text) {
     const std::lock_guard lock(mutex_);
-    if (holders_.size() >= purge_at_) purge();
-    const auto found = holders_.find(text);
-    Object* known = found == holders_.end() ? nullptr : found->second.string();
-    if (known != nullptr && !candidate.is_weak && found->second.is_weak) hold(found->second, {known});
-    if (known != nullptr || candidate.object == nullptr) return known;
-    hold(holders_[text], candidate);
-    return candidate.string();
+    const auto found = strings_.find(text);
+    return found == strings_.end() ? nullptr : found->second;
+  }
+
+  /// The table's string for the text. If it has none, the candidate becomes that.
+  Object* enter(const std::string& text, Object* candidate) {
+    const std::lock_guard lock(mutex_);
+    return strings_.try_emplace(text, candidate).first->second;
   }
 
  private:
-  static void hold(Holder& place, Holder holder) {
-    retain(holder.object);
-    release(std::exchange(place, holder).object);
+  void visit_weak_roots(const heap::ObjectVisitor& visit) override {
+    const std::lock_guard lock(mutex_);
+    for (const auto& [text, string] : strings_) visit(string);
   }
 
-  void purge() {
-    std::erase_if(holders_, [](const auto& entry) {
-      if (entry.second.string() != nullptr) return false;
-      release(entry.second.object);
-      return true;
-    });
-    purge_at_ = std::max(purge_at_ / 2, holders_.size() + holders_.size() / 4);
+  void forget(const Deaths& deaths) override {
+    const std::lock_guard lock(mutex_);
+    std::erase_if(strings_, [&](const auto& entry) { return deaths.include(entry.second); });
   }
 
   std::mutex mutex_;
-  std::unordered_map<std::string, Holder> holders_;
-  std::size_t purge_at_ = 1 << 14;
-};
+  std::unordered_map<std::string, Object*> strings_;
+} table;
 
-InternTable table;
-
-Object* intern_for_good(JavaThread& thread, const std::string& text) {
-  Object* known = table.enter(text, {});
-  return known != nullptr ? known : table.enter(text, {new_string(thread, text)});
+Object* intern_text(JavaThread& thread, const std::string& text) {
+  Object* known = table.find(text);
+  return known != nullptr ? known : table.enter(text, new_string(thread, text));
 }
 
-Object* intern_weakly(JavaThread& thread, Object* string) {
-  const std::string text = to_utf8(string);
-  Object* known = table.enter(text, {nullptr, true});
-  if (known == nullptr) known = table.enter(text, {new_weak_reference(thread, string), true});
-  wire::keep_alive(string);
-  return known;
+Object* intern_for_class(JavaThread& thread, Class* user, const std::string& text) {
+  Object* string = intern_text(thread, text);
+  attach_to_class(thread, *user, string);
+  return string;
 }
 
-const Builtins kStringBuiltins("java/lang/String", {{"intern", central<intern_weakly>}});
+Object* intern_string(JavaThread& /*thread*/, Object* string) { return table.enter(to_utf8(string), string); }
+
+const Builtins kStringBuiltins("java/lang/String", {{"intern", central<intern_string>}});
 
 }  // namespace
 
 Object* intern(JavaThread& thread, std::string_view utf8) {
-  return ask_first_node<&intern_for_good>(thread, std::string(utf8));
+  return ask_first_node<&intern_text>(thread, std::string(utf8));
+}
+
+Object* intern_constant(JavaThread& thread, Class& user, std::string_view utf8) {
+  return ask_first_node<&intern_for_class>(thread, &user, std::string(utf8));
 }
 
 }  // namespace cojvm::vm::jdk

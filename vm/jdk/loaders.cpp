@@ -19,6 +19,7 @@ constinit const KnownField<Object*> kClassData(kClass, "classData");
 // ClassLoader.defineClass0's flags.
 constexpr std::int32_t kNestmate = 1;
 constexpr std::int32_t kHidden = 2;
+constexpr std::int32_t kStrong = 4;
 
 std::string internal_name(Object* name) { return name == nullptr ? "" : slashed(to_utf8(name)); }
 
@@ -60,8 +61,15 @@ Class* define_for_lookup(JavaThread& thread, Object* loader, Class& lookup, Obje
                          std::int32_t offset, std::int32_t length, Object* domain, bool should_initialize,
                          std::int32_t flags, Object* class_data) {
   Class* host = (flags & kNestmate) != 0 ? &nest_host_of(thread, lookup) : nullptr;
+  const bool is_hidden = (flags & kHidden) != 0;
   Class& klass = define_class(thread, bytes_from(thread, array, offset, length),
-                              {loader, internal_name(name), domain, lookup.is_jdk, (flags & kHidden) != 0, host});
+                              {.loader = loader,
+                               .name = internal_name(name),
+                               .protection_domain = domain,
+                               .is_jdk = lookup.is_jdk,
+                               .is_hidden = is_hidden,
+                               .nest_host = host,
+                               .lives_with_loader = !is_hidden || (flags & kStrong) != 0});
   kClassData(klass.mirror) = class_data;
   verify(thread, klass);
   if (should_initialize) initialize(thread, klass);
@@ -105,6 +113,12 @@ Class* ask_loader(JavaThread& thread, Object* loader, std::string_view name) {
   if (kParallelLockMap(loader) == nullptr && !thread.is_proxy()) serialized.emplace(thread, loader);
   Object* mirror = kLoadClass(thread, loader, new_string(thread, dotted(name))).object();
   return mirror == nullptr ? nullptr : &class_of_mirror(mirror);
+}
+
+bool is_built_in_loader(Object* loader) {
+  if (loader == nullptr) return true;
+  const Class& klass = class_of(loader);
+  return klass.loader == nullptr && klass.name.starts_with("jdk/internal/loader/ClassLoaders$");
 }
 
 bool is_trusted_loader(Object* loader) {

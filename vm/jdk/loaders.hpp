@@ -12,6 +12,8 @@ namespace cojvm::vm::jdk {
 std::optional<base::Bytes> read_boot_class(std::string_view name);
 /// Calls ClassLoader.loadClass.
 Class* ask_loader(JavaThread& thread, Object* loader, std::string_view name);
+/// Whether it is the boot, platform or application loader, which never die.
+bool is_built_in_loader(Object* loader);
 /// Whether all that the loader defines is the JDK's own work.
 bool is_trusted_loader(Object* loader);
 

@@ -11,7 +11,7 @@ constinit const KnownField<Object*> kComponentType(kClass, "componentType");
 
 }  // namespace
 
-void create_mirror(JavaThread& thread, Class& klass) {
+Object* create_mirror(JavaThread& thread, const Class& klass) {
   const std::size_t bytes = kClass->shape.instance_bytes + klass.static_count * heap::kSlotBytes;
   Object* mirror = allocate_object(thread, *kClass, static_cast<std::int32_t>(klass.static_reference_count), bytes);
   kMirroredClass(mirror) = klass.id;
@@ -19,7 +19,7 @@ void create_mirror(JavaThread& thread, Class& klass) {
   kClassModule(mirror) = module_of(klass);
   if (klass.is_array()) kComponentType(mirror) = klass.component->mirror;
   if (klass.file) kInitLock(mirror) = new_instance(thread, *kObject);
-  klass.mirror = mirror;
+  return mirror;
 }
 
 Object* load_type_array(JavaThread& thread, Object* loader, std::span<const std::string_view> descriptors) {

@@ -16,7 +16,7 @@ inline constinit const KnownField<Object*> kClassModule(kClass, "module");
 inline Class& class_of_mirror(Object* mirror) { return class_with_id(kMirroredClass(mirror)); }
 
 /// On the first node.
-void create_mirror(JavaThread& thread, Class& klass);
+Object* create_mirror(JavaThread& thread, const Class& klass);
 
 /// The Class[] for some field descriptors.
 Object* load_type_array(JavaThread& thread, Object* loader, std::span<const std::string_view> descriptors);

@@ -4,7 +4,9 @@
 #include <mutex>
 #include <set>
 
+#include "vm/classes/attachments.hpp"
 #include "vm/classes/registry.hpp"
+#include "vm/classes/unloading.hpp"
 #include "vm/jdk/builtins.hpp"
 #include "vm/jdk/libraries.hpp"
 #include "vm/jdk/loaders.hpp"
@@ -42,6 +44,18 @@ std::map<std::string, std::string> system_packages;
 std::atomic<Object*> base_module{nullptr};
 std::atomic<Object*> boot_unnamed_module{nullptr};
 
+class ModulesOfDeadLoaders final : WeakTable {
+  void visit_weak_roots(const heap::ObjectVisitor& visit) override {
+    const std::lock_guard lock(modules_mutex);
+    for (const auto& [loader, modules] : modules_by_loader) visit(loader);
+  }
+
+  void forget(const Deaths& deaths) override {
+    const std::lock_guard lock(modules_mutex);
+    std::erase_if(modules_by_loader, [&](const auto& entry) { return deaths.include(entry.first); });
+  }
+} modules_of_dead_loaders;
+
 /// Enters all of the module or nothing. Returns what stands in its way, if anything.
 std::optional<std::string> enter_module(Object* loader, const NamedModule& module,
                                         const std::vector<std::string>& packages) {
@@ -78,9 +92,9 @@ void define_module(JavaThread& thread, Object* module, bool /*is_open*/, Object*
   for (Object* name : references_in(dotted_packages)) {
     check_package_name(thread, loader, packages.emplace_back(slashed(to_utf8(name))));
   }
+  attach_to_loader(thread, loader, module);
   if (const std::optional<std::string> clash = enter_module(loader, named, packages))
     throw_new(thread, "java/lang/IllegalStateException", *clash);
-  keep_forever(module);
   if (named.name != kBaseModule) return;
   base_module = module;
   for_each_class([&](const Class& klass) {

@@ -2,6 +2,7 @@
 
 #include "vm/jdk/stack_traces.hpp"
 
+#include "vm/classes/unloading.hpp"
 #include "vm/jdk/builtins.hpp"
 #include "vm/jdk/method_handles.hpp"
 #include "vm/jdk/strings.hpp"
@@ -15,6 +16,8 @@ constexpr std::int32_t kNativeLine = -2;
 
 constinit const KnownField<Object*> kBacktrace(kThrowable, "backtrace");
 constinit const KnownField<std::int32_t> kDepth(kThrowable, "depth");
+/// Keeps the classes of the backtrace: null, their one loader, or an Object[] of several.
+constinit const KnownField<Object*> kTracedLoaders(kThrowable, "vm.tracedLoaders");
 constinit const KnownClass kElement("java/lang/StackTraceElement");
 constinit const KnownField<Object*> kElementClass(kElement, "declaringClassObject");
 constinit const KnownField<Object*> kElementLoader(kElement, "classLoaderName");
@@ -62,6 +65,18 @@ Capture capture(const JavaThread& thread, std::size_t limit, bool shows_hidden, 
   return result;
 }
 
+/// For frames of the calling thread, none of them hidden.
+Object* loaders_to_keep(JavaThread& thread, const std::vector<PackedLocation>& locations) {
+  std::vector<Object*> loaders;
+  for (const PackedLocation& location : locations) {
+    const Class& owner = class_with_id(location.owner);
+    if (!owner.is_permanent && std::ranges::find(loaders, owner.loader) == loaders.end())
+      loaders.push_back(owner.loader);
+  }
+  if (loaders.size() > 1) return kObject.array_from(thread, loaders, std::identity{});
+  return loaders.empty() ? nullptr : loaders.front();
+}
+
 /// A backtrace that starts in a hidden frame has one element more than the throwable's depth.
 Object* fill_in(JavaThread& thread, Object* throwable) {
   const Class& klass = class_of(throwable);
@@ -71,6 +86,7 @@ Object* fill_in(JavaThread& thread, Object* throwable) {
   const auto depth = static_cast<std::int32_t>(trace.locations.size());
   Object* backtrace = new_array(thread, primitive_array_class(BasicType::long_), depth + (trace.starts_hidden ? 1 : 0));
   std::ranges::copy(trace.locations, backtrace->elements<PackedLocation>());
+  kTracedLoaders(throwable) = loaders_to_keep(thread, trace.locations);
   kBacktrace(throwable) = backtrace;
   kDepth(throwable) = depth;
   return throwable;
@@ -188,6 +204,7 @@ std::vector<PackedLocation> stack_of_thread(JavaThread& thread, ThreadId id) {
 Object* stack_trace_of_thread(JavaThread& thread, Object* thread_object, std::size_t max_depth) {
   const ThreadId id = thread_object == nullptr ? ThreadId{} : id_of_thread(thread_object);
   if (id == ThreadId{}) return nullptr;
+  const ClassPin all_classes;
   std::vector<PackedLocation> locations;
   if (max_depth != 0) locations = stack_of_thread(thread, id);
   locations.resize(std::min(locations.size(), max_depth));

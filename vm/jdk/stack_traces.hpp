@@ -6,7 +6,8 @@ namespace cojvm::vm::jdk {
 
 /// Where the throwable's stack trace starts; empty if it has none, or starts in a hidden frame.
 std::optional<PackedLocation> throw_location(Object* throwable);
-/// Of a thread on any node, innermost first and with the hidden frames; empty if it has ended.
+/// Of a thread on any node, innermost first and with the hidden frames; empty if it has ended. The caller
+/// must hold a ClassPin for all classes, since the thread runs on.
 std::vector<PackedLocation> stack_of_thread(JavaThread& thread, ThreadId id);
 /// The StackTraceElement[] of a thread on any node; null if it is not alive.
 Object* stack_trace_of_thread(JavaThread& thread, Object* thread_object, std::size_t max_depth = SIZE_MAX);

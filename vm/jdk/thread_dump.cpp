@@ -1,5 +1,6 @@
 #include "vm/jdk/thread_dump.hpp"
 
+#include "vm/classes/unloading.hpp"
 #include "vm/cluster/calls.hpp"
 #include "vm/diagnosis/source_lines.hpp"
 #include "vm/jdk/hold_ups.hpp"
@@ -64,6 +65,7 @@ std::string describe_thread(JavaThread& thread, Object* target) {
   const HoldUp hold_up = what_holds_up(thread, target);
   std::string text = fmt::format("\n{}{}: {}\n{}", title_of(target), kDaemon(target) ? ", daemon" : "",
                                  state_name(hold_up.status), describe_hold_up(hold_up));
+  const ClassPin all_classes;
   for (const PackedLocation location : stack_of_thread(thread, id)) {
     if (!location.method().is_hidden_frame) text += fmt::format("\tat {}\n", describe(location));
   }

@@ -93,4 +93,6 @@ void bind_native(Method& method, void* function) {
   method.native_code = function == nullptr ? nullptr : new Binding(method, function);
 }
 
+void free_native_binding(Method& method) { delete static_cast<Binding*>(method.native_code.exchange(nullptr)); }
+
 }  // namespace cojvm::vm

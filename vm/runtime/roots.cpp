@@ -22,7 +22,9 @@ class CollectorClient final : public heap::Client {
     // The protocol thread needs the locks below, and visiting may need the protocol thread.
     std::vector<Object*> roots;
     const std::function<void(Object*)> note = [&](Object* root) { roots.push_back(root); };
-    visit_class_roots(note);
+    for_each_class([&](const Class& klass) {
+      if (klass.is_permanent) note(klass.mirror);
+    });
     for_each_thread([&](JavaThread& thread) {
       note(thread.thread_object);
       note(thread.pending_exception);
