@@ -1,7 +1,9 @@
 # cmake --install and cpack. Everything lies in a folder of its own, laid out as in the build: a libjvm.so on the
 # system's library path could be loaded by a stock JDK.
 set(home lib/cojvm)
-set_target_properties(cojvm-launch cojvm-node jvm PROPERTIES INSTALL_RPATH $ORIGIN/../lib)
+# A run path that changed on installation would be padded with empty entries, which stand for the current folder.
+set_target_properties(cojvm-launch cojvm-node jvm PROPERTIES
+  INSTALL_RPATH $ORIGIN/../lib INSTALL_RPATH_USE_LINK_PATH ON BUILD_WITH_INSTALL_RPATH ON)
 install(TARGETS cojvm-launch cojvm-node jvm loopback_only
   RUNTIME DESTINATION ${home}/bin LIBRARY DESTINATION ${home}/lib)
 
