@@ -36,6 +36,9 @@ Words common_options(unsigned nodes) {
   add(words, {"--mca", "pml", "ob1", "--mca", "odls_base_sigkill_timeout", "0", "--mca", "mpi_yield_when_idle", "1"});
   add(words, {"--mca", "opal_signal", ""});  // Open MPI's report of a crash would know nothing of the VM's stacks.
   add(words, {"--mca", "state_base_verbose", "1"});  // See is_state_trace.
+  // Or else Open MPI takes over UCX's notices of unmapped memory, and stops giving them at MPI_Finalize. UCX would then
+  // go on using the RDMA registrations of buffers that have been freed.
+  add(words, {"--mca", "opal_common_ucx_opal_mem_hooks", "0"});
   if (geteuid() == 0) add(words, {"--allow-run-as-root"});
   return words;
 }
