@@ -49,7 +49,7 @@ Cluster::Cluster(const base::Options& options, const WireUp& wire_up, AddressSpa
       delays_messages_(options.stress.delay_messages),
       cores_(topology.cores_on_host / topology.nodes_on_host),
       space_(space),
-      clock_offset_(topology.clock_offset),
+      clock_(topology.clock_offset, topology.clock_epoch),
       wake_descriptor_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)),
       transport_(wire_up, options.several_hosts),
       protocol_(space.geometry(), limits_for(options), self_, *this),
@@ -110,7 +110,7 @@ void Cluster::send(NodeId to, Channel channel, base::Bytes payload, Ordering ord
 void Cluster::transmit(NodeId to, base::Bytes message) {
   messages.add();
   bytes_sent.add(message.size());
-  transport_.send(to, nano_time(), std::move(message));
+  transport_.send(to, clock_.read(), std::move(message));
   if (transport_.has_transfers()) wake_protocol_thread();
 }
 
@@ -135,10 +135,6 @@ void Cluster::call_at(Clock::time_point time, std::function<void()> action) {
   const std::lock_guard lock(mutex_);
   timers_.emplace(time, std::move(action));
   wake_protocol_thread();
-}
-
-std::int64_t Cluster::nano_time() const {
-  return std::chrono::nanoseconds(Clock::now().time_since_epoch()).count() + clock_offset_.load();
 }
 
 void Cluster::let_homes_move(bool allowed) {

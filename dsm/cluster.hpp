@@ -36,7 +36,7 @@ class Cluster final : hlrc::Host {
   void send(NodeId to, Channel channel, base::Bytes payload, Ordering ordering, std::optional<hlrc::PageId> wanted);
   std::uint64_t messages_sent(Channel channel) const { return messages_sent_[raw(channel)]; }
   void call_at(Clock::time_point time, std::function<void()> action);
-  std::int64_t nano_time() const;
+  const ClusterClock& clock() const { return clock_; }
   void help_until(const std::function<bool()>& is_done, Place place);
 
   template <typename Action>
@@ -116,7 +116,7 @@ class Cluster final : hlrc::Host {
   AddressSpace& space_;
   std::array<Handler, kChannels> handlers_;
   std::array<std::atomic<std::uint64_t>, kChannels> messages_sent_{};
-  std::atomic<std::int64_t> clock_offset_;
+  ClusterClock clock_;
   std::atomic<unsigned> starved_threads_ = 0;
   std::atomic<bool> is_started_ = false;
   std::atomic<bool> stopping_ = false;

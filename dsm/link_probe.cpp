@@ -35,7 +35,7 @@ double time_round_trips(Transport& transport, NodeId peer, std::size_t bytes) {
        seconds.size() < 3 || (seconds.size() < kMostTrips && Clock::now() < end);) {
     base::Bytes message(bytes);
     const auto start = Clock::now();
-    transport.send(peer, 0, std::move(message));
+    transport.send(peer, {}, std::move(message));
     receive(transport);
     seconds.push_back(std::chrono::duration<double>(Clock::now() - start).count());
   }
@@ -55,9 +55,9 @@ std::vector<LinkQuality> probe_links(const WireUp& wire_up, std::uint16_t nodes,
       links[peer].bytes_per_second = kLargeBytes / time_round_trips(transport, NodeId{peer}, kLargeBytes);
       links[peer].transport = transport.route_to(NodeId{peer});
     }
-    for (std::uint16_t peer = 1; peer < nodes; ++peer) transport.send(NodeId{peer}, 0, {});
+    for (std::uint16_t peer = 1; peer < nodes; ++peer) transport.send(NodeId{peer}, {}, {});
   } else {
-    while (receive(transport) != 0) transport.send(kFirstNode, 0, base::Bytes(kSmallBytes));
+    while (receive(transport) != 0) transport.send(kFirstNode, {}, base::Bytes(kSmallBytes));
   }
   transport.expect_disconnects();
   for (std::vector<Transport::Message> none; transport.has_transfers();) transport.progress(none);

@@ -141,8 +141,11 @@ void Node::help_until(const std::function<bool()>& is_done) {
 }
 
 std::int64_t Node::nano_time() const {
-  if (state_->cluster) return state_->cluster->nano_time();
-  return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
+  return state_->cluster ? state_->cluster->clock().nano_time() : monotonic_nanoseconds();
+}
+
+std::chrono::nanoseconds Node::wall_time() const {
+  return std::chrono::nanoseconds(state_->cluster ? state_->cluster->clock().wall_time() : system_nanoseconds());
 }
 
 void Node::exit_cluster(int status) {

@@ -100,6 +100,8 @@ class Node {
 
   /// A monotonic clock that never runs backwards along a happens-before edge.
   std::int64_t nano_time() const;
+  /// The same for the time since 1970, which is that of the first host's system clock.
+  std::chrono::nanoseconds wall_time() const;
 
   /// On the first node: ends every node, and makes `status` the launcher's exit status.
   [[noreturn]] void exit_cluster(int status);

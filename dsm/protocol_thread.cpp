@@ -144,8 +144,7 @@ bool Cluster::run_handlers(Place place) {
 }
 
 void Cluster::admit(const Transport::Message& message) {
-  const std::int64_t behind = message.sent_at - nano_time();
-  if (behind > 0) clock_offset_ += behind;
+  clock_.catch_up(message.sent_at);
   protocol_.receive(message.from, message.buffer.view());
 }
 
@@ -177,6 +176,7 @@ void Cluster::publish_in_background() {
     protocol_.publish();
     last_published_ = now;
   }
+  if (self_ == kFirstNode) clock_.follow_system_clock();
   timers_.emplace(now + kPublishPeriodPerNode * std::max<int>(nodes_, 4), [this] { publish_in_background(); });
 }
 

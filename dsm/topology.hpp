@@ -16,6 +16,8 @@ struct Topology {
   std::uint64_t job_seed = 0;
   /// Added to this host's monotonic clock, gives the first node's or a little less.
   std::int64_t clock_offset = 0;
+  /// Added to the first node's monotonic clock, gives its system clock.
+  std::int64_t clock_epoch = 0;
 };
 
 /// As if this node were alone on its host.

@@ -78,7 +78,7 @@ Transport::~Transport() {
   ucp_cleanup(context_);
 }
 
-void Transport::send(NodeId to, std::int64_t now, base::Bytes bytes) {
+void Transport::send(NodeId to, const ClusterClock::Reading& now, base::Bytes bytes) {
   Peer& peer = peers_[raw(to)];
   auto transfer =
       std::make_unique<Transfer<base::Bytes>>(*this, Header{peer.sent++, now, raw(self_)}, std::move(bytes));

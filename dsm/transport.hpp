@@ -9,6 +9,7 @@
 
 #include "base/ids.hpp"
 #include "base/wire.hpp"
+#include "dsm/cluster_clock.hpp"
 #include "dsm/route.hpp"
 #include "dsm/wire_up.hpp"
 
@@ -27,7 +28,7 @@ class Transport {
   };
   struct Message {
     NodeId from;
-    std::int64_t sent_at;
+    ClusterClock::Reading sent_at;
     Buffer buffer;
   };
 
@@ -37,7 +38,7 @@ class Transport {
   Transport(const Transport&) = delete;
   Transport& operator=(const Transport&) = delete;
 
-  void send(NodeId to, std::int64_t now, base::Bytes bytes);
+  void send(NodeId to, const ClusterClock::Reading& now, base::Bytes bytes);
   /// Moves transfers along and appends the messages that have arrived. False if nothing happened.
   bool progress(std::vector<Message>& arrived);
   /// Transfers that need `progress` to finish, and might not make `event_descriptor` ready.
@@ -53,7 +54,7 @@ class Transport {
  private:
   struct Header {
     std::uint64_t sequence;
-    std::int64_t sent_at;
+    ClusterClock::Reading sent_at;
     std::uint64_t from;
   };
   template <typename Content>

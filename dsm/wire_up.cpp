@@ -3,10 +3,11 @@
 #include <mpi.h>
 
 #include <algorithm>
-#include <chrono>
 #include <fstream>
 #include <map>
 #include <numeric>
+
+#include "dsm/cluster_clock.hpp"
 
 namespace cojvm::dsm {
 namespace {
@@ -16,10 +17,6 @@ std::string kernel_identity() {
   std::string identity;
   std::ifstream("/proc/sys/kernel/random/boot_id") >> identity;
   return identity;
-}
-
-std::int64_t monotonic_nanoseconds() {
-  return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
 }
 
 }  // namespace
@@ -60,8 +57,9 @@ Topology WireUp::topology() const {
     unsigned nodes = 0;
   };
   const std::string own_kernel = kernel_identity();
-  const std::vector<base::Bytes> reports =
-      gather(base::WireWriter().put_text(own_kernel).put(allowed_cores()).put(monotonic_nanoseconds()).view());
+  base::WireWriter own_report;
+  own_report.put_text(own_kernel).put(allowed_cores()).put(system_nanoseconds()).put(monotonic_nanoseconds());
+  const std::vector<base::Bytes> reports = gather(own_report.view());
 
   Topology topology{.cluster_cores = 0};
   std::map<std::string_view, Host> hosts;
@@ -71,7 +69,9 @@ Topology WireUp::topology() const {
     const auto cores = in.get<cpu_set_t>();
     Host& host = hosts[kernel];
     if (node == raw(self_)) topology.rank_on_host = host.nodes;
+    const auto date = in.get<std::int64_t>();
     const auto time = in.get<std::int64_t>();
+    if (node == 0) topology.clock_epoch = date - time;
     if (node == 0) topology.job_seed = time / 1000;
     if (node == 0 && kernel != own_kernel) topology.clock_offset = time - monotonic_nanoseconds();
     CPU_OR(&host.cores, &host.cores, &cores);

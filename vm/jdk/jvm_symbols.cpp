@@ -42,7 +42,7 @@ void JVM_RawMonitorExit(std::recursive_mutex* mutex) { mutex->unlock(); }
 char* JVM_NativePath(char* path) { return path; }
 jlong JVM_NanoTime() { return the_vm.node->nano_time(); }
 jlong JVM_CurrentTimeMillis() {
-  return std::chrono::floor<std::chrono::milliseconds>(std::chrono::system_clock::now().time_since_epoch()).count();
+  return std::chrono::floor<std::chrono::milliseconds>(the_vm.node->wall_time()).count();
 }
 jint JVM_ActiveProcessorCount() { return static_cast<jint>(the_vm.node->cluster_cores()); }
 jboolean JVM_IsUseContainerSupport() { return JNI_FALSE; }

@@ -19,12 +19,12 @@ constinit const KnownMethod kAllocateBuffer(kByteBuffer, "allocate");
 std::int64_t nano_time() { return the_vm.node->nano_time(); }
 
 std::int64_t current_millis() {
-  return std::chrono::floor<std::chrono::milliseconds>(std::chrono::system_clock::now().time_since_epoch()).count();
+  return std::chrono::floor<std::chrono::milliseconds>(the_vm.node->wall_time()).count();
 }
 
 /// The time since `offset` seconds after the epoch, in nanoseconds; -1 if that is too far away.
 std::int64_t nanos_since(std::int64_t offset) {
-  const auto now = std::chrono::system_clock::now().time_since_epoch();
+  const auto now = the_vm.node->wall_time();
   const std::int64_t seconds = std::chrono::floor<std::chrono::seconds>(now).count();
   constexpr std::int64_t kMaxSeconds = std::int64_t{1} << 32;
   if (offset <= seconds - kMaxSeconds || offset >= seconds + kMaxSeconds) return -1;

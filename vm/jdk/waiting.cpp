@@ -53,7 +53,7 @@ void wait_on(JavaThread& thread, Object* object, std::int64_t milliseconds) {
 void park(JavaThread& thread, Object* /*unsafe*/, bool is_absolute, std::int64_t time) {
   threads::Deadline deadline;
   if (is_absolute) {
-    const auto now = std::chrono::floor<std::chrono::milliseconds>(std::chrono::system_clock::now().time_since_epoch());
+    const auto now = std::chrono::floor<std::chrono::milliseconds>(the_vm.node->wall_time());
     deadline = deadline_after(std::max(std::chrono::milliseconds(time), now) - now);
   } else if (time != 0) {
     deadline = deadline_after(std::chrono::nanoseconds(std::max<std::int64_t>(time, 0)));
