@@ -61,6 +61,9 @@ void apply_traits(Class& klass) {
   if (klass.loader != nullptr && klass.package() == "cojvm") install_builtins(klass);  // For cojvm.jar.
   if (klass.loader != nullptr) return;
   apply_reference_strength(klass);
+  // The JDK leaves it to the VM to make a call site's new target known to all threads, and reads it plainly.
+  if (klass.name == "java/lang/invoke/CallSite")
+    klass.declared_field("target", "Ljava/lang/invoke/MethodHandle;")->flags |= flag::kVolatile;
   install_builtins(klass);
 }
 
