@@ -12,7 +12,6 @@ namespace {
 constinit const KnownField<Object*> kIn(kSystem, "in");
 constinit const KnownField<Object*> kOut(kSystem, "out");
 constinit const KnownField<Object*> kErr(kSystem, "err");
-constinit const KnownField<Object*> kInheritedContext(kThread, "inheritedAccessControlContext");
 constinit const KnownClass kByteBuffer("java/nio/ByteBuffer");
 constinit const KnownMethod kAllocateBuffer(kByteBuffer, "allocate");
 
@@ -86,17 +85,6 @@ const Builtins kSharingBuiltins("jdk/internal/misc/CDS", {
                                                              {"getRandomSeedForDumping", nothing},
                                                              {"logLambdaFormInvoker", nothing},
                                                          });
-
-// Without a security manager nothing checks a context, so the stack's is always the empty one.
-const Builtins kAccessBuiltins("java/security/AccessController",
-                               {
-                                   {"getStackAccessControlContext", nothing},
-                                   {"ensureMaterializedForStackWalk", nothing},
-                                   {"getProtectionDomain",
-                                    local<[](Object* mirror) { return kProtectionDomain(mirror); }>},
-                                   {"getInheritedAccessControlContext",
-                                    local<[](JavaThread& thread) { return kInheritedContext(thread.thread_object); }>},
-                               });
 
 // No tool reads these counters from outside, and in the heap every node can update them.
 const Builtins kPerfBuiltins(

@@ -1,0 +1,83 @@
+// AccessController. No security manager ever asks it, but programs keep their Subject in a context, and may check
+// permissions themselves.
+
+#include "vm/jdk/builtins.hpp"
+#include "vm/runtime/stack_walk.hpp"
+
+namespace cojvm::vm::jdk {
+namespace {
+
+constinit const KnownClass kController("java/security/AccessController");
+constinit const KnownClass kContext("java/security/AccessControlContext");
+constinit const KnownField<Object*> kDomains(kContext, "context");
+constinit const KnownField<Object*> kPrivilegedContext(kContext, "privilegedContext");
+constinit const KnownField<bool> kIsPrivileged(kContext, "isPrivileged");
+constinit const KnownField<bool> kIsAuthorized(kContext, "isAuthorized");
+constinit const KnownClass kDomain("java/security/ProtectionDomain");
+constinit const KnownClass kAction("java/security/PrivilegedAction");
+constinit const KnownMethod kRunAction(kAction, "run");
+constinit const KnownClass kExceptionAction("java/security/PrivilegedExceptionAction");
+constinit const KnownMethod kRunExceptionAction(kExceptionAction, "run");
+constinit const KnownField<Object*> kInheritedContext(kThread, "inheritedAccessControlContext");
+
+/// The arguments of the thread's innermost `doPrivileged`, which a walk could not find in a compiled frame.
+class Privilege {
+ public:
+  Privilege(Object* context, Object* caller)
+      : context(context), caller(caller), outer_(std::exchange(innermost, this)) {}
+  ~Privilege() { innermost = outer_; }
+  Privilege(const Privilege&) = delete;
+  Privilege& operator=(const Privilege&) = delete;
+
+  static inline constinit thread_local const Privilege* innermost = nullptr;
+  Object* const context;
+  Object* const caller;
+
+ private:
+  const Privilege* outer_;
+};
+
+template <const KnownMethod& kRun>
+Object* execute_privileged(JavaThread& thread, Object* action, Object* context, Object* caller) {
+  const Privilege privilege(context, caller);
+  return kRun(thread, action).object();
+}
+
+/// Null stands for privileged code of the JDK alone.
+Object* context_of_stack(JavaThread& thread) {
+  const Privilege* privilege = Privilege::innermost;
+  const Class* controller = &*kController;
+  std::vector<Object*> domains;  // The classes on the stack keep them alive.
+  walk_stack(thread, [&](const Method& method, std::uint32_t) {
+    const bool is_last = method.owner == controller && method.name == "executePrivileged";
+    Object* mirror = is_last ? privilege->caller : method.owner->mirror;
+    Object* domain = mirror == nullptr ? nullptr : kProtectionDomain(mirror);
+    if (domain != nullptr && std::ranges::count(domains, domain) == 0) domains.push_back(domain);
+    return !is_last;
+  });
+  if (domains.empty() && privilege != nullptr && privilege->context == nullptr) return nullptr;
+
+  Object* array = domains.empty() ? nullptr : kDomain.array_from(thread, domains, std::identity{});
+  Object* context = kContext.allocate(thread);
+  kDomains(context) = array;
+  kPrivilegedContext(context) = privilege == nullptr ? nullptr : privilege->context;
+  kIsPrivileged(context) = privilege != nullptr;
+  kIsAuthorized(context) = true;
+  return context;
+}
+
+const Builtins kAccessBuiltins(
+    "java/security/AccessController",
+    {
+        {"executePrivileged(Ljava/security/PrivilegedAction;", lengthy<local<execute_privileged<kRunAction>>>},
+        {"executePrivileged(Ljava/security/PrivilegedExceptionAction;",
+         lengthy<local<execute_privileged<kRunExceptionAction>>>},
+        {"getStackAccessControlContext", local<context_of_stack>},
+        {"ensureMaterializedForStackWalk", nothing},
+        {"getProtectionDomain", local<[](Object* mirror) { return kProtectionDomain(mirror); }>},
+        {"getInheritedAccessControlContext",
+         local<[](JavaThread& thread) { return kInheritedContext(thread.thread_object); }>},
+    });
+
+}  // namespace
+}  // namespace cojvm::vm::jdk
