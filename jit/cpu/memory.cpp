@@ -51,7 +51,7 @@ Value* MethodTranslator::with_token(Value* place, bool is_write, llvm::function_
   Value* differs = ir_.CreateIsNotNull(
       ir_.CreateAnd(set_in_flight_and_load_entry(entry), is_write ? block::kMayWrite : block::kMayRead));
   unless(ir_.CreateXor(is_own, differs),
-         [&] { ir_.call_native(runtime::begin_access, {thread_, place, ir_.getInt32(is_write ? 1 : 0)}); });
+         [&] { ir_.call_native(runtime::begin_access, {thread_, site(), place, ir_.getInt32(is_write ? 1 : 0)}); });
   ir_.CreateFence(llvm::AtomicOrdering::SequentiallyConsistent, llvm::SyncScope::SingleThread);
   Value* result = operation();
   unless(ir_.CreateIsNull(ir_.CreateAnd(set_in_flight_and_load_entry(ir_.null()), block::kAttention)),

@@ -72,7 +72,8 @@ std::int32_t try_unlock(JavaThread& thread, Object* object) noexcept {
   return the_vm.monitors->exit(thread, object) ? 1 : 0;
 }
 
-void begin_access(JavaThread& thread, const void* address, std::int32_t is_write) noexcept {
+void begin_access(JavaThread& thread, const CodeSite* site, const void* address, std::int32_t is_write) noexcept {
+  const ScopedSite scope(thread, site);
   the_vm.monitors->begin_access(thread, address, is_write != 0 ? monitors::Access::write : monitors::Access::read);
 }
 

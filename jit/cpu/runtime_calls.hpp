@@ -61,7 +61,7 @@ std::int32_t report_heat(JavaThread& thread, Code* code) noexcept;
 std::int32_t try_lock(JavaThread& thread, Object* object) noexcept;
 /// False if the thread is not the owner.
 std::int32_t try_unlock(JavaThread& thread, Object* object) noexcept;
-void begin_access(JavaThread& thread, const void* address, std::int32_t is_write) noexcept;
+void begin_access(JavaThread& thread, const CodeSite* site, const void* address, std::int32_t is_write) noexcept;
 /// For an access that has ended, and found that its block needs attention.
 void end_access(JavaThread& thread, const void* entry) noexcept;
 
