@@ -30,9 +30,9 @@ class Pool {
   void invite(Group& group, unsigned helpers) {
     const std::lock_guard lock(mutex_);
     invitations_.insert(invitations_.end(), helpers, &group);
-    for (; idle_ < invitations_.size(); ++idle_) {
-      vm::start_vm_thread("parallel", [this](vm::JavaThread& thread) { serve(thread); });
-    }
+    // If the system has no more threads, the caller does what is left over.
+    const auto body = [this](vm::JavaThread& thread) { serve(thread); };
+    while (idle_ < invitations_.size() && vm::try_start_vm_thread("parallel", body)) ++idle_;
     for (unsigned i = 0; i < helpers; ++i) invited_.notify_one();
   }
 

@@ -27,7 +27,7 @@ void Marker::trace() {
   for (;;) {
     // Waking the team costs more than a little marking.
     if (!tracers_[0].drain_a_little()) {
-      spare_work_.begin(team_.size());
+      spare_work_.begin(team_.assemble());
       team_.run([&](unsigned member) { tracers_[member].drain(spare_work_); });
     }
     if (exchange_ == nullptr) return;

@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include <algorithm>
+#include <system_error>
 
 namespace cojvm::heap {
 namespace {
@@ -18,13 +19,20 @@ Team::~Team() {
   started_.notify_all();
 }
 
+unsigned Team::assemble() try {
+  const std::lock_guard lock(mutex_);
+  for (unsigned member = helpers_.size() + 1; member < size_; ++member)
+    helpers_.emplace_back([this, member, done = tasks_] { help(member, done); });
+  return size_;
+} catch (const std::system_error&) {
+  return helpers_.size() + 1;
+}
+
 void Team::run(const std::function<void(unsigned)>& task) {
   std::unique_lock lock(mutex_);
-  for (unsigned member = helpers_.size() + 1; member < size_; ++member)
-    helpers_.emplace_back([this, member] { help(member); });
   task_ = &task;
   ++tasks_;
-  busy_ = size_ - 1;
+  busy_ = helpers_.size();
   lock.unlock();
   started_.notify_all();
   task(0);
@@ -32,11 +40,11 @@ void Team::run(const std::function<void(unsigned)>& task) {
   finished_.wait(lock, [&] { return busy_ == 0; });
 }
 
-void Team::help(unsigned member) {
+void Team::help(unsigned member, std::uint64_t tasks_done) {
   pthread_setname_np(pthread_self(), "cojvm-marker");
   std::unique_lock lock(mutex_);
-  for (std::uint64_t done = 0;; ++done) {
-    started_.wait(lock, [&] { return closing_ || tasks_ != done; });
+  for (;; ++tasks_done) {
+    started_.wait(lock, [&] { return closing_ || tasks_ != tasks_done; });
     if (closing_) return;
     lock.unlock();
     (*task_)(member);

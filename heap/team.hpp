@@ -15,11 +15,13 @@ class Team {
   ~Team();
 
   unsigned size() const { return size_; }
-  /// Runs `task` once for each member; the caller is member zero. Returns when all have finished.
+  /// Starts the helpers that are missing, as far as the system has threads to give. Returns how many members there are.
+  unsigned assemble();
+  /// Runs `task` once for each of those members; the caller is member zero. Returns when all have finished.
   void run(const std::function<void(unsigned member)>& task);
 
  private:
-  void help(unsigned member);
+  void help(unsigned member, std::uint64_t tasks_done);
 
   unsigned size_;
   std::mutex mutex_;

@@ -158,12 +158,13 @@ void TieredCompiler::forget(const vm::Deaths& deaths) {
 void TieredCompiler::request(Unit& unit, std::uint64_t heat) {
   unit.heat += heat;
   if (unit.is_queued || unit.is_refused || unit.versions >= kMaxVersions) return;
+  // While the system has no thread to give, the unit stays as it is, and asks again when it is next found hot.
+  const auto body = [this](vm::JavaThread& thread) { serve(thread); };
+  is_started_ = is_started_ || vm::try_start_vm_thread("compiler", body, std::size_t{2} << 20);
+  if (!is_started_) return;
   unit.is_queued = true;
   queue_.push_back(&unit);
   queue_changed_.notify_all();
-  if (!std::exchange(is_started_, true)) {
-    vm::start_vm_thread("compiler", [this](vm::JavaThread& thread) { serve(thread); }, std::size_t{2} << 20);
-  }
 }
 
 void TieredCompiler::wait_if_stressed(vm::JavaThread& thread, Unit& unit) {

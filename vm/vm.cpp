@@ -28,6 +28,8 @@ void attach_to_node() {
   the_vm.heap->set_client(collector_client());
   the_vm.heap->set_weak_client(class_unloader());
   the_vm.node->set_handler(dsm::Channel::vm, deliver_letter);
+  if (the_vm.is_distributed) start_standby_proxy();
+  start_collection_log();
   if (wants_statistics() || wants_trace()) base::set_episode_listener(on_episode);
   if (wants_statistics()) start_traffic_profile();
 }

@@ -1,6 +1,6 @@
 #include "vm/cluster/mailbox.hpp"
 
-#include <system_error>
+#include <deque>
 #include <unordered_map>
 
 #include "base/counters.hpp"
@@ -19,9 +19,6 @@ std::vector<Service>& services() {
   return all;
 }
 
-/// By principal. Only the handler uses it.
-std::unordered_map<ThreadId, std::shared_ptr<Mailbox>> proxy_mailboxes;
-
 bool is_synchronizing(const Envelope& envelope) {
   if (envelope.kind == LetterKind::reply)
     return envelope.synchronizes != Synchronizes::never || envelope.exception != nullptr;
@@ -35,45 +32,108 @@ void post(NodeId node, const Envelope& envelope, base::ByteView bytes) {
                     is_synchronizing(envelope) ? dsm::Ordering::synchronizing : dsm::Ordering::plain);
 }
 
-void serve(JavaThread& thread, const Letter& request) {
+Letter answer(JavaThread& thread, const Letter& request) {
   Letter reply{
       {.kind = LetterKind::reply, .from = thread.id, .to = request.from, .synchronizes = request.synchronizes}};
   base::WireReader in(request.bytes);
   COJVM_CHECK(raw(request.service) < services().size(), "a call of the unknown service {}", raw(request.service));
   guarded([&] { services()[raw(request.service)](thread, in, reply); });
   reply.exception = take_exception(thread);
-  post(node_of(request.from), reply, reply.bytes);
+  return reply;
 }
+
+void post_reply(const Letter& reply) { post(node_of(reply.to), reply, reply.bytes); }
 
 /// Serves requests until a letter of another kind arrives.
 Letter serve_until_answered(JavaThread& thread) {
   for (;;) {
     Letter letter = thread.mailbox->receive(thread);
     if (letter.kind != LetterKind::request) return letter;
-    serve(thread, letter);
+    post_reply(answer(thread, letter));
   }
 }
 
-std::shared_ptr<Mailbox> start_proxy(ThreadId principal) try {
-  auto mailbox = std::make_shared<Mailbox>();
-  start_vm_thread("proxy", [=](JavaThread& proxy) {
-    dsm::set_duty(dsm::Duty::serving);
-    proxy.principal = principal;
-    with_thread(proxy.id, [&](JavaThread& self) { self.mailbox = mailbox; });
-    serve_until_answered(proxy);
-  });
-  return mailbox;
-} catch (const std::system_error& error) {
-  base::fatal("cannot start a thread to serve node {}: {}", raw(node_of(principal)), error.what());
+void become_proxy(JavaThread& thread, ThreadId principal, const std::shared_ptr<Mailbox>& mailbox) {
+  dsm::set_duty(dsm::Duty::serving);
+  thread.principal = principal;
+  with_thread(thread.id, [&](JavaThread& self) { self.mailbox = mailbox; });
 }
 
-void deliver_to_proxy(Letter letter) {
-  const ThreadId principal = letter.from;
-  const bool is_last = letter.kind == LetterKind::dismissal;
-  std::shared_ptr<Mailbox>& mailbox = proxy_mailboxes[principal];
-  if (!mailbox) mailbox = start_proxy(principal);
-  mailbox->deliver(std::move(letter));
-  if (is_last) proxy_mailboxes.erase(principal);
+/// The node's proxies. While the system has no thread to give, a standby serves the callers that have none, one request
+/// at a time. It may be held up in a native method, so those who wait for it also keep trying for a proxy of their own.
+class Proxies {
+ public:
+  void deliver(Letter letter) {
+    const ThreadId principal = letter.from;
+    const std::lock_guard lock(mutex_);
+    if (letter.kind == LetterKind::dismissal) {
+      if (const auto entry = mailboxes_.extract(principal)) entry.mapped()->deliver(std::move(letter));
+      return;
+    }
+    const auto [entry, is_new] = mailboxes_.try_emplace(principal);
+    if (is_new) entry->second = std::make_shared<Mailbox>();
+    entry->second->deliver(std::move(letter));
+    if (!is_new) return;
+    unserved_.push_back(principal);
+    start_proxies();
+  }
+
+  [[noreturn]] void stand_by(JavaThread& thread) {
+    for (;;) serve_unserved(thread);
+  }
+
+ private:
+  static constexpr std::chrono::milliseconds kRetryPeriod{10};
+
+  void start_proxies() {
+    for (; !unserved_.empty(); unserved_.pop_front()) {
+      const auto body = [principal = unserved_.front(), mailbox = mailboxes_[unserved_.front()]](JavaThread& proxy) {
+        become_proxy(proxy, principal, mailbox);
+        serve_until_answered(proxy);
+      };
+      if (!try_start_vm_thread("proxy", body)) return call_standby();
+    }
+  }
+
+  void call_standby() {
+    has_unserved_.notify_one();
+    if (std::exchange(is_retry_due_, true)) return;
+    the_vm.node->call_at(std::chrono::steady_clock::now() + kRetryPeriod, [this] {
+      const std::lock_guard lock(mutex_);
+      is_retry_due_ = false;
+      start_proxies();
+    });
+  }
+
+  void serve_unserved(JavaThread& standby) {
+    const auto [principal, mailbox] = standby.blocked([&] {
+      std::unique_lock lock(mutex_);
+      has_unserved_.wait(lock, [&] { return !unserved_.empty(); });
+      const ThreadId first = unserved_.front();
+      unserved_.pop_front();
+      return std::pair(first, mailboxes_[first]);
+    });
+    become_proxy(standby, principal, mailbox);
+    const Letter reply = answer(standby, mailbox->receive(standby));
+    {
+      // Before the reply, or the caller's next request would come to this mailbox.
+      const std::lock_guard lock(mutex_);
+      mailboxes_.erase(principal);
+    }
+    post_reply(reply);
+  }
+
+  std::mutex mutex_;                                                  ///< The handler takes it.
+  std::unordered_map<ThreadId, std::shared_ptr<Mailbox>> mailboxes_;  ///< By principal.
+  /// The principals with a request in their mailbox, and no thread to read it.
+  std::deque<ThreadId> unserved_;
+  std::condition_variable has_unserved_;
+  bool is_retry_due_ = false;
+};
+
+Proxies& proxies() {
+  static Proxies& all = *new Proxies;
+  return all;
 }
 
 void signal_local_thread(ThreadId id, LetterKind signal) {
@@ -137,6 +197,10 @@ Letter exchange_letters(JavaThread& thread, Address to, ServiceId service, base:
   return reply;
 }
 
+void start_standby_proxy() {
+  start_vm_thread("standby proxy", [](JavaThread& thread) { proxies().stand_by(thread); });
+}
+
 void dismiss_proxies(JavaThread& thread) {
   for (unsigned node = 0; node < kMaxNodes; ++node) {
     if ((thread.mailbox->proxy_nodes >> node & 1) != 0)
@@ -158,7 +222,7 @@ void deliver_letter(NodeId from, base::ByteView payload) {
   }
   COJVM_CHECK(node_of(envelope.from) == from, "node {} sent a letter for another node's thread", raw(from));
   Letter letter{envelope, {in.rest().begin(), in.rest().end()}};
-  if (envelope.to == ThreadId{}) return deliver_to_proxy(std::move(letter));
+  if (envelope.to == ThreadId{}) return proxies().deliver(std::move(letter));
   with_thread(envelope.to, [&](JavaThread& thread) { thread.mailbox->deliver(std::move(letter)); });
 }
 

@@ -60,6 +60,8 @@ ServiceId register_service(Service service) noexcept;
 
 /// Sends a request and waits for its reply, serving the calls that come back meanwhile.
 Letter exchange_letters(JavaThread& thread, Address to, ServiceId service, base::ByteView request);
+/// Starts the thread that serves calls when no proxy can be started.
+void start_standby_proxy();
 /// Ends the proxies of a thread that is ending.
 void dismiss_proxies(JavaThread& thread);
 /// Unparks or interrupts a thread on any node.

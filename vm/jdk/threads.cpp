@@ -3,7 +3,6 @@
 #include <condition_variable>
 #include <future>
 #include <map>
-#include <system_error>
 #include <thread>
 
 #include "base/counters.hpp"
@@ -126,7 +125,7 @@ void bind(JavaThread& thread, Object* thread_object, ThreadRole role) {
 }
 
 /// Returns once the new thread is alive and can be signalled; false if the system has no thread to give.
-bool spawn(JavaThread& thread, Object* thread_object, ThreadRole role) try {
+bool spawn(JavaThread& thread, Object* thread_object, ThreadRole role) {
   const auto is_bound = std::make_shared<std::promise<void>>();
   const std::future<void> bound = is_bound->get_future();
   const auto body = [=](JavaThread& started) {
@@ -136,11 +135,15 @@ bool spawn(JavaThread& thread, Object* thread_object, ThreadRole role) try {
     guarded([&] { kRun(started, thread_object); });
     detach_thread(started);
   };
-  start_vm_thread(to_utf8(kName(thread_object)), body, std::max<std::int64_t>(kStackSize(thread_object), 0));
+  const std::size_t stack_bytes = std::max<std::int64_t>(kStackSize(thread_object), 0);
+  if (!try_start_vm_thread(to_utf8(kName(thread_object)), body, stack_bytes)) return false;
   thread.blocked([&] { bound.wait(); });
   return true;
-} catch (const std::system_error&) {
-  return false;
+}
+
+[[noreturn]] void throw_out_of_threads(JavaThread& thread) {
+  throw_out_of_memory(thread,
+                      "unable to create native thread: possibly out of memory or process/resource limits reached");
 }
 
 void start(JavaThread& thread, Object* thread_object) {

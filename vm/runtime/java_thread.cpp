@@ -20,6 +20,8 @@ constexpr std::size_t kStackScale = 8;
 constexpr std::size_t kMaxStackBytes = std::size_t{8} << 30;
 /// Below the limit: room for the VM's own calls, native methods, and making the StackOverflowError.
 constexpr std::size_t kStackReserveBytes = 512 << 10;
+/// Short of what a ThreadNumber can tell apart, for the sake of threads that are just starting or attaching.
+constexpr std::size_t kMostThreads = 64'000;
 
 std::mutex table_mutex;
 std::unordered_map<ThreadId, JavaThread*> threads_by_id;
@@ -75,7 +77,8 @@ void with_thread(ThreadId id, const std::function<void(JavaThread&)>& visit) {
   if (const auto found = threads_by_id.find(id); found != threads_by_id.end()) visit(*found->second);
 }
 
-void start_vm_thread(std::string name, std::function<void(JavaThread&)> body, std::size_t java_stack_bytes) {
+bool try_start_vm_thread(std::string name, std::function<void(JavaThread&)> body, std::size_t java_stack_bytes) {
+  if (const std::lock_guard lock(table_mutex); threads_by_id.size() >= kMostThreads) return false;
   if (java_stack_bytes == 0) java_stack_bytes = the_vm.options->stack_bytes;
   const std::size_t usable_bytes =
       std::clamp<std::size_t>(java_stack_bytes, 128 << 10, kMaxStackBytes / kStackScale) * kStackScale;
@@ -87,10 +90,13 @@ void start_vm_thread(std::string name, std::function<void(JavaThread&)> body, st
   pthread_t handle;
   const int error = pthread_create(&handle, &attributes, run_launch, launch);
   pthread_attr_destroy(&attributes);
-  if (error != 0) {
-    delete launch;
-    throw std::system_error(error, std::generic_category());
-  }
+  if (error != 0) delete launch;
+  return error == 0;
+}
+
+void start_vm_thread(std::string name, std::function<void(JavaThread&)> body) {
+  if (!try_start_vm_thread(std::move(name), std::move(body)))
+    throw std::system_error(std::make_error_code(std::errc::resource_unavailable_try_again));
 }
 
 }  // namespace cojvm::vm

@@ -83,8 +83,11 @@ void for_each_thread(const std::function<void(JavaThread&)>& visit);
 /// The same for one thread of this node; nothing happens if it has ended.
 void with_thread(ThreadId id, const std::function<void(JavaThread&)>& visit);
 
-/// Runs `body` on a new detached thread. Like every JavaThread it must poll, or wait inside `blocked`. Throws
-/// std::system_error if the system has no thread to give.
-void start_vm_thread(std::string name, std::function<void(JavaThread&)> body, std::size_t java_stack_bytes = 0);
+/// Runs `body` on a new detached thread. Like every JavaThread it must poll, or wait inside `blocked`. False if the
+/// system has no thread to give.
+[[nodiscard]] bool try_start_vm_thread(std::string name, std::function<void(JavaThread&)> body,
+                                       std::size_t java_stack_bytes = 0);
+/// The same at the node's start, for a thread that it cannot do without. Throws std::system_error.
+void start_vm_thread(std::string name, std::function<void(JavaThread&)> body);
 
 }  // namespace cojvm::vm
