@@ -1,6 +1,7 @@
 #include "dsm/address_space.hpp"
 
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <array>
@@ -30,16 +31,35 @@ hlrc::Geometry geometry_for(unsigned nodes, std::uint64_t max_heap_bytes) {
           kHeapBase};
 }
 
+[[noreturn]] void fail_to_reserve(std::size_t bytes) {
+  base::fatal("cannot reserve {} GB of address space for the heap ({}): lower -Xmx", bytes >> 30, std::strerror(errno));
+}
+
 std::uint8_t* map(std::uintptr_t address, std::size_t bytes, int protection, int flags, int file) {
   if (address != 0) flags |= MAP_FIXED_NOREPLACE;
   void* memory = mmap(reinterpret_cast<void*>(address), bytes, protection, flags | MAP_NORESERVE, file, 0);
-  if (memory == MAP_FAILED) {
-    base::fatal("cannot reserve {} GB of address space for the heap ({}): lower -Xmx", bytes >> 30,
-                std::strerror(errno));
-  }
+  if (memory == MAP_FAILED) fail_to_reserve(bytes);
   madvise(memory, bytes, MADV_DONTDUMP);
   return static_cast<std::uint8_t*>(memory);
 }
+
+/// -1 if the limit on file sizes forbids it. Anonymous memory then does the same, but cannot tell where it has holes.
+int create_memory_file(std::size_t bytes) {
+  if (rlimit limit{}; getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < bytes) return -1;
+  const int file = memfd_create("cojvm-heap", MFD_CLOEXEC);
+  if (file < 0 || ftruncate(file, static_cast<off_t>(bytes)) != 0)
+    base::fatal("cannot create the heap's memory file: {}", std::strerror(errno));
+  return file;
+}
+
+/// A second view of shared memory, without protection.
+std::uint8_t* map_again(std::uint8_t* first_view, std::size_t bytes) {
+  void* view = mremap(first_view, 0, bytes, MREMAP_MAYMOVE);
+  if (view == MAP_FAILED || mprotect(view, bytes, PROT_READ | PROT_WRITE) != 0) fail_to_reserve(bytes);
+  return static_cast<std::uint8_t*>(view);
+}
+
+bool is_second_view(const std::uint8_t* view) { return reinterpret_cast<std::uintptr_t>(view) != kHeapBase; }
 
 }  // namespace
 
@@ -64,20 +84,16 @@ AddressSpace::AddressSpace(const base::Options& options, NodeId self)
     protect(pages_of(slice_of(self)), hlrc::Protection::write);
     return;
   }
-  file_ = memfd_create("cojvm-heap", MFD_CLOEXEC);
-  if (file_ < 0 || ftruncate(file_, static_cast<off_t>(bytes)) != 0) {
-    base::fatal("cannot create the heap's memory file: {}", std::strerror(errno));
-  }
-  map(kHeapBase, bytes, PROT_NONE, MAP_SHARED, file_);
-  writable_view_ = map(0, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file_);
+  file_ = create_memory_file(bytes);
+  writable_view_ =
+      map_again(map(kHeapBase, bytes, PROT_NONE, MAP_SHARED | (file_ < 0 ? MAP_ANONYMOUS : 0), file_), bytes);
   protect(pages_of(slice_of(self)), hlrc::Protection::write);
 }
 
 AddressSpace::~AddressSpace() {
   munmap(reinterpret_cast<void*>(kHeapBase), whole().size());
-  if (file_ < 0) return;
-  munmap(writable_view_, whole().size());
-  close(file_);
+  if (is_second_view(writable_view_)) munmap(writable_view_, whole().size());
+  if (file_ >= 0) close(file_);
 }
 
 void AddressSpace::set_privileged(bool privileged) const {
@@ -106,7 +122,8 @@ bool AddressSpace::is_untouched(hlrc::PageId page) const {
 }
 
 void AddressSpace::drop(hlrc::PageRun run) const {
-  const int result = madvise(writable(run.first), run.count * kPageBytes, file_ < 0 ? MADV_DONTNEED : MADV_REMOVE);
+  const int advice = is_second_view(writable_view_) ? MADV_REMOVE : MADV_DONTNEED;
+  const int result = madvise(writable(run.first), run.count * kPageBytes, advice);
   COJVM_CHECK(result == 0, "cannot free heap pages: {}", std::strerror(errno));
 }
 
