@@ -6,8 +6,8 @@
 #include "launcher/handover.hpp"
 #include "launcher/node/host_check.hpp"
 #include "launcher/node/joining.hpp"
+#include "launcher/node/process_setup.hpp"
 #include "launcher/node/reporter.hpp"
-#include "vm/jdk/signals.hpp"
 #include "vm/vm.hpp"
 
 namespace cojvm::launcher {
@@ -40,7 +40,7 @@ void node_main(const std::vector<std::string>& arguments) {
   if (arguments.size() != 2 || (arguments[0] != kFileFlag && arguments[0] != kSocketFlag)) {
     base::fatal("cojvm-node is started by cojvm-launch");
   }
-  vm::jdk::catch_dump_signal();
+  set_up_process();
   const base::Options options =
       arguments[0] == kFileFlag ? run_alone(std::atoi(arguments[1].c_str())) : join_job(arguments[1]);
   if (options.check_hosts) check_hosts(options);

@@ -5,9 +5,14 @@ add_custom_command(OUTPUT classes.stamp DEPENDS ${sources}
   COMMAND ${COJVM_JAVA_HOME}/bin/javac -Xlint:all -Werror -encoding UTF-8 -proc:none -sourcepath ${PROJECT_SOURCE_DIR}/api
           -d classes ${sources}
   COMMAND ${CMAKE_COMMAND} -E touch classes.stamp)
-add_library(fall_at_start MODULE fall_at_start.cpp)
-set_target_properties(fall_at_start PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
-add_custom_target(behaviour_programs ALL DEPENDS classes.stamp fall_at_start)
+set(libraries fall_at_start odd_host unmap_probe)
+foreach(library ${libraries})
+  add_library(${library} MODULE ${library}.cpp)
+  set_target_properties(${library} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+endforeach()
+target_include_directories(unmap_probe SYSTEM PRIVATE ${COJVM_JAVA_HOME}/include ${COJVM_JAVA_HOME}/include/linux)
+target_link_libraries(unmap_probe PRIVATE ucm)
+add_custom_target(behaviour_programs ALL DEPENDS classes.stamp ${libraries})
 
 file(GLOB scripts CONFIGURE_DEPENDS *.sh)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${scripts})

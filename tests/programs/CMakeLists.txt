@@ -11,9 +11,12 @@ add_custom_command(OUTPUT classes.stamp DEPENDS ${sources} VERBATIM
   COMMAND ${CMAKE_COMMAND} -E touch classes.stamp)
 
 add_library(userlibrary MODULE platform/user_library.cpp)
-target_include_directories(userlibrary SYSTEM PRIVATE ${COJVM_JAVA_HOME}/include ${COJVM_JAVA_HOME}/include/linux)
-set_target_properties(userlibrary PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
-add_custom_target(test_programs ALL DEPENDS classes.stamp userlibrary)
+add_library(nativerules MODULE platform/native_rules.cpp)
+foreach(library userlibrary nativerules)
+  target_include_directories(${library} SYSTEM PRIVATE ${COJVM_JAVA_HOME}/include ${COJVM_JAVA_HOME}/include/linux)
+  set_target_properties(${library} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+endforeach()
+add_custom_target(test_programs ALL DEPENDS classes.stamp userlibrary nativerules)
 
 # program_tests(MODE NODES n GROUPS group... [OPTIONS option...] [ENVIRONMENT name=value...])
 function(program_tests mode)

@@ -7,6 +7,7 @@
 #include "vm/classes/linker.hpp"
 #include "vm/compiler.hpp"
 #include "vm/interpreter/cell.hpp"
+#include "vm/jdk/mapped_faults.hpp"
 #include "vm/regions.hpp"
 #include "vm/runtime/borders.hpp"
 #include "vm/runtime/synchronization.hpp"
@@ -125,6 +126,7 @@ COJVM_HANDLER(unwind) {
   frame.save(pc, bottom);
   const int handler = find_handler(thread, method, pc - cells);
   if (handler < 0) return {};
+  jdk::restore_mapped_pages();
   bottom[0] = Value::of(take_exception(thread));
   COJVM_GO(cells[handler].handler, cells + handler, bottom + 1);
 }

@@ -7,6 +7,7 @@
 #include "vm/classes/resolution.hpp"
 #include "vm/cluster/halt.hpp"
 #include "vm/jdk/builtins.hpp"
+#include "vm/jdk/mapped_faults.hpp"
 #include "vm/jdk/signals.hpp"
 #include "vm/jdk/strings.hpp"
 #include "vm/jdk/threads.hpp"
@@ -65,6 +66,7 @@ Object* vm_properties(JavaThread& thread) {
       {"sun.java.command", command},
       {"sun.java.launcher", "SUN_STANDARD"},
   };
+  if (!options.interpret_only) properties.emplace_back("sun.management.compiler", "CoJVM LLVM tiered compiler");
   properties.insert(properties.end(), options.properties.begin(), options.properties.end());
   std::vector<std::string_view> texts;
   for (const auto& [key, value] : properties) texts.insert(texts.end(), {key, value});
@@ -125,7 +127,8 @@ void boot(JavaThread& thread) try {
                           "java/lang/invoke/MemberName", "java/lang/invoke/MethodHandleNatives"});
   if (kInitPhase2(thread, false, false).as<std::int32_t>() != 0) halt_cluster(thread, 1);  // It has said why.
   kInitPhase3(thread);
-  start_signal_dispatcher(system_group);
+  catch_mapped_faults(thread);
+  start_signal_dispatcher(thread);
 } catch (const Thrown&) {
   fail_to_boot(take_exception(thread));
 }

@@ -7,6 +7,7 @@
 #include <cstdio>
 #include <mutex>
 
+#include "vm/jdk/native_lookup.hpp"
 #include "vm/jdk/strings.hpp"
 #include "vm/jni/functions.hpp"
 #include "vm/vm.hpp"
@@ -46,7 +47,7 @@ jlong JVM_CurrentTimeMillis() {
 }
 jint JVM_ActiveProcessorCount() { return static_cast<jint>(the_vm.node->cluster_cores()); }
 jboolean JVM_IsUseContainerSupport() { return JNI_FALSE; }
-Object* JVM_GetTemporaryDirectory(JniState* env) {
+jni::Reference JVM_GetTemporaryDirectory(JniState* env) {
   return jni::in_vm(env, [&] { return new_string(env->thread, "/tmp"); });
 }
 
@@ -76,9 +77,10 @@ int jio_fprintf(std::FILE* file, const char* format, ...) {
   return length;
 }
 
-// The libraries do not load without the rest. Builtins replace the natives that would call nearly all of them.
+// The libraries do not load without the rest. Builtins replace the natives that would call them, but for a few that
+// only the stock VM's own features use.
 #define X(name) \
-  void JVM_##name() { base::unsupported("JVM_" #name); }
+  void* JVM_##name() { return refuse_native_call(); }
 // clang-format off
 X(AddModuleExports) X(AddModuleExportsToAll) X(AddModuleExportsToAllUnnamed) X(AddReadsModule) X(AreNestMates)
 X(ArrayCopy) X(AssertionStatusDirectives) X(BeforeHalt) X(CallStackWalk) X(ConstantPoolGetClassAt)

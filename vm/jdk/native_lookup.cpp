@@ -2,9 +2,10 @@
 
 #include <cctype>
 
+#include "vm/jdk/builtins.hpp"
 #include "vm/jdk/libraries.hpp"
-#include "vm/jdk/mirrors.hpp"
 #include "vm/jdk/strings.hpp"
+#include "vm/runtime/stack_walk.hpp"
 
 namespace cojvm::vm::jdk {
 namespace {
@@ -26,6 +27,16 @@ std::string mangle(std::string_view name) {
     }
   }
   return mangled;
+}
+
+/// Null in a thread that native code has attached.
+Method* calling_native(const JavaThread& thread) {
+  Method* native = nullptr;
+  walk_stack(thread, [&](Method& method, std::uint32_t) {
+    native = &method;
+    return false;
+  });
+  return native;
 }
 
 }  // namespace
@@ -51,12 +62,25 @@ bool is_pure_native(const Method& method) {
 }
 
 Object* loader_for_jni(JavaThread& thread) {
-  if (thread.top_frame == nullptr) return kSystemLoader(thread).object();
-  const Class& caller = *thread.top_frame->method->owner;
+  const Method* native = calling_native(thread);
+  if (native == nullptr) return kSystemLoader(thread).object();
+  const Class& caller = *native->owner;
   // JNI_OnLoad sees the loader that is loading its library.
   if (caller.loader == nullptr && caller.name == "jdk/internal/loader/NativeLibraries")
     return class_of_mirror(kLoadingClass(thread).object()).loader;
   return caller.loader;
+}
+
+bool is_in_jdk_native(const JavaThread& thread) {
+  const Method* native = calling_native(thread);
+  return native != nullptr && native->owner->is_jdk;
+}
+
+void* refuse_native_call() {
+  JavaThread* thread = JavaThread::current();
+  if (Method* native = thread == nullptr ? nullptr : calling_native(*thread))
+    thread->running([&] { refused(*thread, *native, nullptr); });
+  return nullptr;
 }
 
 }  // namespace cojvm::vm::jdk

@@ -10,5 +10,11 @@ void* find_native_function(JavaThread& thread, const Method& method);
 bool is_pure_native(const Method& method);
 /// The loader in which JNI's FindClass looks.
 Object* loader_for_jni(JavaThread& thread);
+/// Whether the native code that is calling belongs to one of the JDK's own methods.
+bool is_in_jdk_native(const JavaThread& thread);
+
+/// For a function of libjvm.so that the VM lacks: leaves UnsupportedOperationException pending, which names the native
+/// method that has called it. Returns null.
+void* refuse_native_call();
 
 }  // namespace cojvm::vm::jdk

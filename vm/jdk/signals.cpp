@@ -9,6 +9,7 @@
 #include <mutex>
 
 #include "vm/jdk/builtins.hpp"
+#include "vm/jdk/mapped_faults.hpp"
 #include "vm/jdk/strings.hpp"
 #include "vm/jdk/thread_dump.hpp"
 #include "vm/jdk/threads.hpp"
@@ -32,6 +33,16 @@ sem_t& arrivals() {
 void note_signal(int number) {
   ++undelivered[number];
   sem_post(&arrivals());
+}
+
+/// The system call then fails, which makes an IOException. A handler, unlike ignoring, is not inherited by children.
+void let_call_fail(int /*number*/) {}
+
+void catch_signal(int number, void (*handler)(int)) {
+  struct sigaction action{};
+  action.sa_handler = handler;
+  action.sa_flags = SA_RESTART;
+  sigaction(number, &action, nullptr);
 }
 
 std::int32_t find_signal(Object* name) {
@@ -73,30 +84,34 @@ const Builtins kSignalBuiltins("jdk/internal/misc/Signal",
 
 }  // namespace
 
-void catch_dump_signal() {
+void catch_early_signals() {
   arrivals();
-  struct sigaction action{};
-  action.sa_handler = note_signal;
-  action.sa_flags = SA_RESTART;
-  sigaction(SIGQUIT, &action, nullptr);
+  catch_signal(SIGQUIT, note_signal);
+  catch_signal(SIGXFSZ, let_call_fail);
 }
 
-void start_signal_dispatcher(Object* system_group) {
-  // A write to a closed pipe is an IOException. A handler, unlike ignoring, is not inherited by child processes.
-  struct sigaction nothing_to_do{};
-  nothing_to_do.sa_handler = [](int) {};
-  nothing_to_do.sa_flags = SA_RESTART;
-  sigaction(SIGPIPE, &nothing_to_do, nullptr);
-  start_vm_thread("Signal Dispatcher", [=](JavaThread& thread) {
-    guarded([&] { attach_thread(thread, system_group, "Signal Dispatcher", ThreadRole::service, true); });
+sigset_t unblock_fault_signals() {
+  sigset_t faults;
+  sigemptyset(&faults);
+  for (const int number : {SIGSEGV, SIGBUS, SIGTRAP}) sigaddset(&faults, number);
+  sigset_t earlier;
+  pthread_sigmask(SIG_UNBLOCK, &faults, &earlier);
+  return earlier;
+}
+
+void start_signal_dispatcher(JavaThread& starter) {
+  catch_signal(SIGPIPE, let_call_fail);
+  start_service_thread(starter, "Signal Dispatcher", [](JavaThread& thread) {
     for (;;) {
-      take_exception(thread);
       thread.blocked([] { sem_wait(&arrivals()); });
+      restore_mapped_pages();
       for (int number = 1; number < NSIG; ++number) {
         for (; undelivered[number] > 0; --undelivered[number]) dispatch_signal(thread, number);
       }
     }
   });
 }
+
+void request_restoration() { sem_post(&arrivals()); }
 
 }  // namespace cojvm::vm::jdk

@@ -10,6 +10,7 @@
 #include "vm/jdk/builtins.hpp"
 #include "vm/jdk/cyclic_barrier.hpp"
 #include "vm/jdk/strings.hpp"
+#include "vm/jni/jni_state.hpp"
 #include "vm/runtime/roots.hpp"
 #include "vm/runtime/synchronization.hpp"
 
@@ -152,8 +153,7 @@ void start(JavaThread& thread, Object* thread_object) {
   const NodeId node = on_first_node<&place_thread>(thread, thread_object, role, kDaemon(thread_object));
   if (on_node<&spawn>(thread, node, thread_object, role)) return;
   on_first_node<&forget_thread>(thread, thread_object);
-  throw_out_of_memory(thread,
-                      "unable to create native thread: possibly out of memory or process/resource limits reached");
+  throw_out_of_threads(thread);
 }
 
 ThreadStatus local_status(JavaThread& thread, ThreadId id) {
@@ -206,6 +206,15 @@ void attach_thread(JavaThread& thread, Object* group, std::string_view name, Thr
   bind(thread, thread_object, role);
 }
 
+void start_service_thread(JavaThread& thread, const char* name, void (*body)(JavaThread&)) {
+  const auto attach_and_run = [=](JavaThread& service) {
+    guarded([&] { attach_thread(service, kParentGroup(main_group), name, ThreadRole::service, true); });
+    take_exception(service);
+    body(service);
+  };
+  if (!try_start_vm_thread(name, attach_and_run)) throw_out_of_threads(thread);
+}
+
 void detach_thread(JavaThread& thread) {
   Object* thread_object = thread.thread_object;
   if (Object* uncaught = take_exception(thread)) guarded([&] { kDispatchUncaught(thread, thread_object, uncaught); });
@@ -215,6 +224,7 @@ void detach_thread(JavaThread& thread) {
   }
   guarded([&] { kExit(thread, thread_object); });
   take_exception(thread);
+  thread.jni->exit_monitors();
   // Its place is free before a joiner can start the next thread. The program cannot end before the joiner does.
   on_first_node<&forget_thread>(thread, thread_object);
   const ScopedMonitor locked(thread, thread_object);

@@ -45,6 +45,8 @@ enum class ThreadRole : std::uint8_t {
 /// On the first node: gives a Thread object to a thread that no Thread.start made. A null group is the main one, and an
 /// empty name is made up.
 void attach_thread(JavaThread& thread, Object* group, std::string_view name, ThreadRole role, bool is_daemon);
+/// On the first node: runs `body` in a daemon of the system group. May throw OutOfMemoryError.
+void start_service_thread(JavaThread& thread, const char* name, void (*body)(JavaThread&));
 /// Reports the pending exception, if any, and ends the Thread. The JavaThread may be attached again.
 void detach_thread(JavaThread& thread);
 

@@ -1,10 +1,10 @@
-// JNI's access to arrays, strings and direct buffers. Only critical access hands out a heap address: native code may
-// give the others to a system call, which would fail on a protected page.
+// JNI's access to arrays, strings and direct buffers.
 
 #include <cstdlib>
 
 #include "vm/jdk/direct_buffers.hpp"
 #include "vm/jdk/strings.hpp"
+#include "vm/jni/array_copies.hpp"
 #include "vm/jni/functions.hpp"
 
 namespace cojvm::vm::jni {
@@ -36,18 +36,6 @@ struct Arrays {
   static Object* make(JavaThread& thread, jint length) {
     return new_array(thread, primitive_array_class(BasicType{kLetter}), length);
   }
-  static T* elements(JavaThread& thread, Object* array, jboolean* is_copy) {
-    return copy_out(thread, array->elements<T>(), array->length, is_copy);
-  }
-  static void release(JavaThread& /*thread*/, Object* array, T* copy, jint mode) {
-    // Only what native code changed is written back, so that reading an array does not dirty its pages.
-    for (jint index = 0; mode != JNI_ABORT && index < array->length; ++index) {
-      T& element = array->elements<T>()[index];
-      using Bits = std::array<std::byte, sizeof(T)>;
-      if (std::bit_cast<Bits>(element) != std::bit_cast<Bits>(copy[index])) element = copy[index];
-    }
-    if (mode != JNI_COMMIT) std::free(copy);
-  }
   static void read(JavaThread& thread, Object* array, jint start, jint count, T* buffer) {
     std::copy_n(region<T>(thread, array, start, count), count, buffer);
   }
@@ -73,11 +61,6 @@ void set_object_element(JavaThread& thread, Object* array, jint index, Object* v
   if (value != nullptr && !class_of(value).is_subtype_of(*class_of(array).component))
     return raise_bad_store(thread, value);
   element = value;
-}
-
-void* critical_elements(JavaThread& /*thread*/, Object* array, jboolean* is_copy) {
-  if (is_copy != nullptr) *is_copy = JNI_FALSE;
-  return array->elements<void>();
 }
 
 std::u16string string_region(JavaThread& thread, Object* string, jint start, jint count) {
@@ -133,11 +116,11 @@ void add_buffer_functions(JNINativeInterface_& table) {
 
 }  // namespace
 
-#define COJVM_JNI_ARRAYS(Name, T, Letter)                              \
-  set<Arrays<T, Letter>::make>(table.New##Name##Array);                \
-  set<Arrays<T, Letter>::elements>(table.Get##Name##ArrayElements);    \
-  set<Arrays<T, Letter>::release>(table.Release##Name##ArrayElements); \
-  set<Arrays<T, Letter>::read>(table.Get##Name##ArrayRegion);          \
+#define COJVM_JNI_ARRAYS(Name, T, Letter)                     \
+  set<Arrays<T, Letter>::make>(table.New##Name##Array);       \
+  set<get_elements>(table.Get##Name##ArrayElements);          \
+  set<release_elements>(table.Release##Name##ArrayElements);  \
+  set<Arrays<T, Letter>::read>(table.Get##Name##ArrayRegion); \
   set<Arrays<T, Letter>::write>(table.Set##Name##ArrayRegion);
 
 void add_array_functions(JNINativeInterface_& table) {
@@ -147,8 +130,8 @@ void add_array_functions(JNINativeInterface_& table) {
   set<[](JavaThread& thread, Object* array, jint index) { return object_element(thread, array, index); }>(
       table.GetObjectArrayElement);
   set<set_object_element>(table.SetObjectArrayElement);
-  set<critical_elements>(table.GetPrimitiveArrayCritical);
-  set_raw(table.ReleasePrimitiveArrayCritical, +[] {});
+  set<get_critical_elements>(table.GetPrimitiveArrayCritical);
+  set_raw(table.ReleasePrimitiveArrayCritical, release_critical_elements);
   add_string_functions(table);
   add_buffer_functions(table);
 }

@@ -15,11 +15,22 @@
 namespace cojvm::vm::jni {
 namespace {
 
-constexpr std::uintptr_t kWeakTag = 1;
+constexpr std::uintptr_t kTagMask = 3;
 
 constinit const jdk::KnownMethod kPrintStackTrace(jdk::kThrowable, "printStackTrace", "()");
 
-Object* find(JavaThread& thread, const char* name) {
+ReferenceTag tag_of(Reference reference) { return static_cast<ReferenceTag>(raw(reference) & kTagMask); }
+
+template <typename T>
+T* untagged(Reference reference) {
+  return reinterpret_cast<T*>(raw(reference) & ~kTagMask);
+}
+
+Object* find(JavaThread& thread, const char* given) {
+  if (given == nullptr) throw_new(thread, "java/lang/NoClassDefFoundError", "No class name given");
+  // The stock VM also takes a descriptor, and libraries have come to rely on it.
+  std::string_view name = given;
+  if (name.starts_with('L') && name.ends_with(';')) name = name.substr(1, name.size() - 2);
   Class& klass = load_class(thread, jdk::loader_for_jni(thread), name);
   initialize(thread, klass);
   return klass.mirror;
@@ -47,45 +58,55 @@ void describe_exception(JavaThread& thread) {
   take_exception(thread);
 }
 
-void delete_local(JavaThread& thread, Object* object) {
-  // The slot is emptied rather than removed, since frames are remembered by position.
-  std::vector<Object*>& locals = thread.jni->locals;
-  const auto found = std::find(locals.rbegin(), locals.rend(), object);
-  if (found != locals.rend()) *found = nullptr;
+void delete_local(JavaThread& thread, Reference reference) {
+  if (tag_of(reference) == ReferenceTag::local) thread.jni->locals.remove(untagged<Object*>(reference));
 }
 
-jint push_frame(JavaThread& thread) {
-  thread.jni->local_frames.push_back(thread.jni->locals.size());
+jint push_frame(JavaThread& thread, jint capacity) {
+  if (capacity < 0) return JNI_ERR;
+  thread.jni->locals.open_frame(LocalReferences::Opener::push_local_frame);
   return JNI_OK;
 }
 
 Object* pop_frame(JavaThread& thread, Object* result) {
-  JniState& state = *thread.jni;
-  if (state.local_frames.empty()) return result;
-  state.locals.resize(state.local_frames.back());
-  state.local_frames.pop_back();
+  thread.jni->locals.close_pushed_frame();
   return result;
+}
+
+Reference new_global(JavaThread& /*thread*/, Object* object) {
+  return tagged(keep_forever(object), ReferenceTag::global);
 }
 
 Reference new_weak(JavaThread& thread, Object* object) {
   if (object == nullptr) return {};
-  return Reference{reinterpret_cast<std::uintptr_t>(keep_forever(jdk::new_weak_reference(thread, object))) | kWeakTag};
+  return tagged(keep_forever(jdk::new_weak_reference(thread, object)), ReferenceTag::weak);
 }
 
 void delete_global(JavaThread& /*thread*/, Reference reference) {
-  release(reinterpret_cast<Object*>(raw(reference) & ~kWeakTag));
+  if (tag_of(reference) >= ReferenceTag::global) release(untagged<Object>(reference));
 }
 
-/// A local and a global reference to one object are the same address, so the local kind wins.
-jobjectRefType reference_type(JavaThread& thread, Reference reference) {
+jobjectRefType reference_type(JavaThread& /*thread*/, Reference reference) {
   if (reference == Reference{}) return JNIInvalidRefType;
-  if ((raw(reference) & kWeakTag) != 0) return JNIWeakGlobalRefType;
-  Object* object = resolve_reference(raw(reference));
-  return is_retained(object) && std::ranges::count(thread.jni->locals, object) == 0 ? JNIGlobalRefType
-                                                                                    : JNILocalRefType;
+  if (tag_of(reference) == ReferenceTag::weak) return JNIWeakGlobalRefType;
+  return tag_of(reference) == ReferenceTag::global ? JNIGlobalRefType : JNILocalRefType;
 }
 
-template <void (*Operation)(JavaThread&, Object*) noexcept>
+void enter_and_note(JavaThread& thread, Object* object) {
+  enter_monitor(thread, object);
+  thread.jni->entered_monitors.push_back(keep_forever(object));
+}
+
+void exit_and_forget(JavaThread& thread, Object* object) {
+  exit_monitor(thread, object);
+  std::vector<Object*>& entered = thread.jni->entered_monitors;
+  const auto found = std::find(entered.rbegin(), entered.rend(), object);
+  if (found == entered.rend()) return;
+  entered.erase(std::next(found).base());
+  release(object);
+}
+
+template <void (*Operation)(JavaThread&, Object*)>
 void monitor_operation(JavaThread& thread, Object* object) {
   Object* earlier = take_exception(thread);
   Operation(thread, non_null(thread, object));
@@ -93,7 +114,7 @@ void monitor_operation(JavaThread& thread, Object* object) {
   thread.pending_exception = earlier;
 }
 
-template <void (*Operation)(JavaThread&, Object*) noexcept>
+template <void (*Operation)(JavaThread&, Object*)>
 jint use_monitor(JavaThread& thread, Object* object) try {
   on_principal<&monitor_operation<Operation>>(thread, object);
   return JNI_OK;
@@ -132,18 +153,17 @@ JNINativeInterface_ make_table() {
 
   set<[](JavaThread&, Object* object) { return object; }>(table.NewLocalRef);
   set<delete_local>(table.DeleteLocalRef);
-  set_raw(table.EnsureLocalCapacity, +[] { return jint{JNI_OK}; });
+  set_raw(table.EnsureLocalCapacity, +[](JniState*, jint count) -> jint { return count < 0 ? JNI_ERR : JNI_OK; });
   set<push_frame>(table.PushLocalFrame);
   set<pop_frame>(table.PopLocalFrame);
-  set<[](JavaThread&, Object* object) { return Reference{reinterpret_cast<std::uintptr_t>(keep_forever(object))}; }>(
-      table.NewGlobalRef);
+  set<new_global>(table.NewGlobalRef);
   set<delete_global>(table.DeleteGlobalRef);
   set<new_weak>(table.NewWeakGlobalRef);
   set<delete_global>(table.DeleteWeakGlobalRef);
   set<reference_type>(table.GetObjectRefType);
 
-  set<use_monitor<enter_monitor>>(table.MonitorEnter);
-  set<use_monitor<exit_monitor>>(table.MonitorExit);
+  set<use_monitor<enter_and_note>>(table.MonitorEnter);
+  set<use_monitor<exit_and_forget>>(table.MonitorExit);
   add_member_functions(table);
   add_array_functions(table);
   return table;
@@ -158,9 +178,18 @@ namespace cojvm::vm {
 
 JniState::JniState(JavaThread& owner) : functions(&jni::kFunctions), thread(owner) {}
 
-Object* resolve_reference(std::uintptr_t reference) {
-  auto* object = reinterpret_cast<Object*>(reference & ~jni::kWeakTag);
-  return (reference & jni::kWeakTag) != 0 ? jdk::referent_of(object) : object;
+void JniState::exit_monitors() {
+  for (Object* object : std::exchange(entered_monitors, {})) {
+    the_vm.monitors->exit(thread, object);
+    release(object);
+  }
+}
+
+Object* resolve_reference(std::uintptr_t bits) {
+  const jni::Reference reference{bits};
+  if (jni::tag_of(reference) == ReferenceTag::local) return *jni::untagged<Object*>(reference);
+  auto* object = jni::untagged<Object>(reference);
+  return jni::tag_of(reference) == ReferenceTag::weak ? jdk::referent_of(object) : object;
 }
 
 }  // namespace cojvm::vm

@@ -12,6 +12,11 @@ namespace cojvm::vm::jni {
 
 enum class Reference : std::uintptr_t {};
 
+/// Null for a null address.
+inline Reference tagged(const void* address, ReferenceTag tag) {
+  return address == nullptr ? Reference{} : Reference{reinterpret_cast<std::uintptr_t>(address) + raw(tag)};
+}
+
 template <typename T>
 using Native = std::conditional_t<std::is_same_v<T, Object*> || std::is_same_v<T, Class&>, std::uintptr_t, T>;
 
@@ -32,8 +37,7 @@ auto in_vm(JniState* env, Body body) {
   return env->thread.running([&] {
     if constexpr (std::is_same_v<decltype(body()), Object*>) {
       Object* result = guarded(body);
-      if (result != nullptr) env->locals.push_back(result);
-      return result;
+      return tagged(result == nullptr ? nullptr : env->locals.add(result), ReferenceTag::local);
     } else {
       return guarded(body);
     }
@@ -45,7 +49,7 @@ struct Adapter;
 
 template <typename Result, typename... Parameters, Result (*Function)(JavaThread&, Parameters...)>
 struct Adapter<Function> {
-  static Result call(JniState* env, Native<Parameters>... arguments) {
+  static auto call(JniState* env, Native<Parameters>... arguments) {
     return in_vm(env, [&] { return Function(env->thread, from_native<Parameters>(arguments)...); });
   }
 };

@@ -1,5 +1,8 @@
 // The JavaVM table: how threads that native code started find, or get, a JNIEnv.
 
+#include <unistd.h>
+
+#include "vm/jdk/signals.hpp"
 #include "vm/jdk/threads.hpp"
 #include "vm/jni/functions.hpp"
 
@@ -8,6 +11,7 @@ namespace {
 
 /// Not destroyed with the thread: one that ends without detaching keeps its Thread alive, as on the stock VM.
 constinit thread_local JavaThread* attached = nullptr;
+constinit thread_local sigset_t mask_before_attaching{};
 
 jint get_env(JavaVM* /*vm*/, void** env, jint version) {
   const JavaThread* thread = JavaThread::current();
@@ -20,6 +24,7 @@ template <bool kDaemon>
 jint attach(JavaVM* vm, void** env, void* arguments) {
   if (JavaThread::current() == nullptr) {
     const auto* given = static_cast<const JavaVMAttachArgs*>(arguments);
+    mask_before_attaching = jdk::unblock_fault_signals();
     auto thread = std::make_unique<JavaThread>();
     Object* group = given == nullptr ? nullptr : resolve_reference(reinterpret_cast<std::uintptr_t>(given->group));
     const char* name = given == nullptr || given->name == nullptr ? "" : given->name;
@@ -34,23 +39,48 @@ jint attach(JavaVM* vm, void** env, void* arguments) {
 jint detach(JavaVM* /*vm*/) {
   if (JavaThread::current() == nullptr) return JNI_OK;
   if (attached == nullptr || attached->top_frame != nullptr) return JNI_ERR;
-  const std::unique_ptr<JavaThread> thread(std::exchange(attached, nullptr));
-  thread->end_foreign_code();
-  jdk::detach_thread(*thread);
+  attached->end_foreign_code();
+  jdk::detach_thread(*attached);
+  delete std::exchange(attached, nullptr);
+  pthread_sigmask(SIG_SETMASK, &mask_before_attaching, nullptr);
   return JNI_OK;
+}
+
+/// The main thread does the same once `main` has returned: it waits for the other threads, runs the hooks, and ends the
+/// process. So the caller only has to get out of its way. One that is in a native method cannot.
+jint destroy(JavaVM* vm) {
+  if (detach(vm) != JNI_OK) return JNI_ERR;
+  for (;;) pause();
 }
 
 }  // namespace
 
 JavaVM* java_vm() {
-  static const JNIInvokeInterface_ functions{
-      .DestroyJavaVM = [](JavaVM*) -> jint { base::unsupported("JNI's DestroyJavaVM"); },
-      .AttachCurrentThread = attach<false>,
-      .DetachCurrentThread = detach,
-      .GetEnv = get_env,
-      .AttachCurrentThreadAsDaemon = attach<true>};
+  static const JNIInvokeInterface_ functions{.DestroyJavaVM = destroy,
+                                             .AttachCurrentThread = attach<false>,
+                                             .DetachCurrentThread = detach,
+                                             .GetEnv = get_env,
+                                             .AttachCurrentThreadAsDaemon = attach<true>};
   static JavaVM vm{&functions};
   return &vm;
 }
 
 }  // namespace cojvm::vm::jni
+
+extern "C" {
+
+JNIEXPORT jint JNI_GetCreatedJavaVMs(JavaVM** vms, jsize capacity, jsize* count) {
+  if (capacity > 0) vms[0] = cojvm::vm::jni::java_vm();
+  if (count != nullptr) *count = 1;
+  return JNI_OK;
+}
+
+// Only a node loads this library, so there is a VM already.
+JNIEXPORT jint JNI_CreateJavaVM(JavaVM** /*vm*/, void** /*env*/, void* /*arguments*/) { return JNI_EEXIST; }
+
+JNIEXPORT jint JNI_GetDefaultJavaVMInitArgs(void* arguments) {
+  const jint version = static_cast<JavaVMInitArgs*>(arguments)->version;
+  return version >= JNI_VERSION_1_2 && version <= JNI_VERSION_10 ? JNI_OK : JNI_ERR;
+}
+
+}  // extern "C"

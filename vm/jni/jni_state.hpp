@@ -2,19 +2,42 @@
 
 #include <vector>
 
+#include "vm/jni/local_references.hpp"
 #include "vm/runtime/java_thread.hpp"
 
 namespace cojvm::vm {
 
-/// A thread's JNIEnv. Objects never move, so a local or global reference is the object's address, and the lists here
-/// only keep it alive. A weak global reference is the address of a java.lang.ref.WeakReference, plus one.
+/// A JNI reference is an address, with one of these added. Objects never move, so most need no indirection.
+enum class ReferenceTag : std::uint8_t {
+  /// The object's address. The caller of the native method keeps it alive.
+  argument,
+  /// The address of a slot among the thread's LocalReferences.
+  local,
+  /// The object's address. It is retained.
+  global,
+  /// The address of a retained java.lang.ref.WeakReference.
+  weak,
+};
+
+/// A thread's JNIEnv.
 struct JniState {
+  /// A copy that stands in for an array between GetPrimitiveArrayCritical and its release.
+  struct CriticalCopy {
+    Object* array;
+    void* elements;
+    unsigned users;
+  };
+
   explicit JniState(JavaThread& owner);
+  /// For a thread that ends: exits the monitors that native code has entered and not exited.
+  void exit_monitors();
 
   const void* functions;  ///< First, as in JNIEnv.
   JavaThread& thread;
-  std::vector<Object*> locals;
-  std::vector<std::size_t> local_frames;  ///< Sizes of `locals`, from PushLocalFrame.
+  LocalReferences locals;
+  std::vector<CriticalCopy> critical_copies;
+  /// One entry for each MonitorEnter that is outstanding. They are retained.
+  std::vector<Object*> entered_monitors;
 };
 
 /// The object behind a JNI reference of any kind.

@@ -63,7 +63,7 @@ Value next_argument(va_list& arguments, BasicType type) {
 
 /// `target` is the receiver, or a class for static methods and constructors.
 template <typename T, Call kCall, typename Arguments>
-T call(JniState* env, std::uintptr_t target, Method* method, Arguments& arguments) {
+auto call(JniState* env, std::uintptr_t target, Method* method, Arguments& arguments) {
   return in_vm(env, [&] {
     JavaThread& thread = env->thread;
     auto* slots = static_cast<Value*>(alloca((method->argument_slots + 1) * sizeof(Value)));
@@ -87,8 +87,8 @@ T call(JniState* env, std::uintptr_t target, Method* method, Arguments& argument
 /// JNI's three ways of passing arguments. The nonvirtual functions have an unused class before the method.
 template <typename T, Call kCall, typename... Unused>
 struct Callers {
-  static T with_array(JniState* env, std::uintptr_t target, Unused... /*klass*/, Method* method,
-                      const jvalue* arguments) {
+  static auto with_array(JniState* env, std::uintptr_t target, Unused... /*klass*/, Method* method,
+                         const jvalue* arguments) {
     return call<T, kCall>(env, target, method, arguments);
   }
 
@@ -97,13 +97,13 @@ struct Callers {
     va_list list;
   };
 
-  static T with_list(JniState* env, std::uintptr_t target, Unused... /*klass*/, Method* method, va_list given) {
+  static auto with_list(JniState* env, std::uintptr_t target, Unused... /*klass*/, Method* method, va_list given) {
     Arguments arguments;
     va_copy(arguments.list, given);
     return call<T, kCall>(env, target, method, arguments.list);
   }
 
-  static T with_dots(JniState* env, std::uintptr_t target, Unused... /*klass*/, Method* method, ...) {
+  static auto with_dots(JniState* env, std::uintptr_t target, Unused... /*klass*/, Method* method, ...) {
     Arguments arguments;
     va_start(arguments.list, method);
     return call<T, kCall>(env, target, method, arguments.list);

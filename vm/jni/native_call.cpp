@@ -3,6 +3,7 @@
 #include <ffi.h>
 
 #include "vm/cluster/calls.hpp"
+#include "vm/jdk/mapped_faults.hpp"
 #include "vm/jdk/native_lookup.hpp"
 #include "vm/jni/jni_state.hpp"
 #include "vm/runtime/invoke.hpp"
@@ -52,16 +53,15 @@ Value call_here(JavaThread& thread, Method& method, const Value* arguments) {
   for (std::size_t index = 0; index < binding.slots.size(); ++index)
     addresses[index + 2] = &arguments[binding.slots[index]];
 
-  const std::size_t locals = env->locals.size();
-  const std::size_t local_frames = env->local_frames.size();
+  jdk::restore_mapped_pages();
+  env->locals.open_frame(LocalReferences::Opener::native_call);
   Value result{};  // libffi widens a narrow result to a whole register.
   thread.blocked(
       [&] { ffi_call(&binding.interface, FFI_FN(binding.function), &result, const_cast<void**>(addresses)); });
   if (thread.pending_exception != nullptr) result = {};
   if (method.result_type == BasicType::reference) result = Value::of(resolve_reference(result.bits));
   if (method.result_type == BasicType::boolean) result = Value::of(result.as<std::uint8_t>() != 0);
-  env->locals.resize(locals);
-  env->local_frames.resize(local_frames);
+  env->locals.close_call();
   return result;
 }
 

@@ -54,11 +54,6 @@ void release(Object* object) {
   if (found != retained.end() && --found->second == 0) retained.erase(found);
 }
 
-bool is_retained(Object* object) {
-  const std::lock_guard lock(retained_mutex);
-  return retained.contains(object);
-}
-
 heap::Client& collector_client() {
   static CollectorClient client;
   return client;

@@ -10,7 +10,6 @@ namespace cojvm::vm {
 /// Keeps an object alive until it has been released as often as it was retained. Null is ignored.
 void retain(Object* object);
 void release(Object* object);
-bool is_retained(Object* object);
 
 inline Object* keep_forever(Object* object) {
   retain(object);
