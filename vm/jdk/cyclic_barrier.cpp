@@ -6,6 +6,7 @@
 #include "vm/jdk/builtins.hpp"
 #include "vm/jdk/threads.hpp"
 #include "vm/jdk/waiting.hpp"
+#include "vm/runtime/synchronization.hpp"
 
 namespace cojvm::vm::jdk {
 namespace {
@@ -17,6 +18,13 @@ using monitors::BarrierStep;
 constinit const KnownClass kBarrier("java/util/concurrent/CyclicBarrier");
 constinit const KnownField<std::int32_t> kParties(kBarrier, "parties");
 constinit const KnownField<Object*> kAction(kBarrier, "barrierCommand");
+constinit const KnownField<Object*> kTrip(kBarrier, "trip");
+constinit const KnownClass kWorker("java/util/concurrent/ForkJoinWorkerThread");
+constinit const KnownField<Object*> kWorkerPool(kWorker, "pool");
+constinit const KnownClass kPool("java/util/concurrent/ForkJoinPool");
+constinit const KnownField<std::int64_t> kPoolControl(kPool, "ctl");
+constinit const KnownMethod kTryCompensate(kPool, "tryCompensate");
+constinit const KnownMethod kUncompensate(kPool, "uncompensate");
 constinit const KnownClass kRunnable("java/lang/Runnable");
 constinit const KnownMethod kRun(kRunnable, "run");
 
@@ -37,9 +45,31 @@ BarrierAnswer ask(JavaThread& thread, Object* barrier, BarrierStep step, threads
   return the_vm.monitors->barriers().ask(thread, request, wait);
 }
 
+/// Lets a ForkJoinPool make up for a worker that is about to wait, as its `managedBlock` would. Returns the pool if
+/// that must be told when the wait is over.
+Object* compensate_in_pool(JavaThread& thread) try {
+  Object* pool = kWorker.is_instance(thread.thread_object) ? kWorkerPool(thread.thread_object) : nullptr;
+  while (pool != nullptr && !is_interrupted(thread)) {
+    const auto outcome = kTryCompensate(thread, pool, load_volatile(thread, kPoolControl(pool))).as<std::int32_t>();
+    if (outcome >= 0) return outcome > 0 ? pool : nullptr;
+  }
+  return nullptr;
+} catch (const Thrown&) {
+  // A pool that may have no more threads goes without.
+  if (!is_pending(thread, "java/util/concurrent/RejectedExecutionException")) throw;
+  take_exception(thread);
+  return nullptr;
+}
+
 BarrierAnswer arrive(JavaThread& thread, Object* barrier, bool is_timed, std::int64_t nanoseconds) {
   if (is_interrupted(thread)) return ask(thread, barrier, BarrierStep::refuse);
-  if (!is_timed) return ask(thread, barrier, BarrierStep::arrive);
+  // In the library too, only a wait without a time limit is a managed block.
+  if (!is_timed) {
+    Object* pool = kParties(barrier) > 1 ? compensate_in_pool(thread) : nullptr;
+    const BarrierAnswer answer = ask(thread, barrier, BarrierStep::arrive);
+    if (pool != nullptr) kUncompensate(thread, pool);
+    return answer;
+  }
   if (nanoseconds <= 0) return ask(thread, barrier, BarrierStep::arrive_if_last);
   return ask(thread, barrier, BarrierStep::arrive, deadline_after(std::chrono::nanoseconds(nanoseconds)));
 }
@@ -82,13 +112,17 @@ std::int32_t count_waiting(JavaThread& thread, Object* barrier) {
 void reset(JavaThread& thread, Object* barrier) { ask(thread, barrier, BarrierStep::reset); }
 
 const Builtins kBarrierBuiltins("java/util/concurrent/CyclicBarrier",
-                                {{"dowait", local<await>},
+                                {{"dowait", lengthy<local<await>>},
                                  {"isBroken", local<is_broken>},
                                  {"getNumberWaiting", local<count_waiting>},
                                  {"reset", local<reset>}},
                                 Builtins::When::several_nodes);
 
 }  // namespace
+
+Object* as_library_blocker(Object* awaited) {
+  return the_vm.is_distributed && kBarrier.is_instance(awaited) ? kTrip(awaited) : awaited;
+}
 
 void confirm_barrier_arrivals(JavaThread& thread, Object* barrier) {
   if (the_vm.is_distributed && kBarrier.is_instance(barrier)) ask(thread, barrier, BarrierStep::ping);
