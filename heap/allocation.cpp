@@ -35,7 +35,16 @@ Mutator::~Mutator() {
 
 std::uintptr_t Mutator::allocate_slow(std::size_t bytes, Content content) {
   poll();
-  return heap_.state_->allocate(*this, bytes, content);
+  const std::uint64_t before = allocated_bytes();
+  const std::uintptr_t address = heap_.state_->allocate(*this, bytes, content);
+  handed_bytes_ = before + (address != 0 ? bytes : 0) + room_in_buffers();
+  return address;
+}
+
+std::size_t Mutator::room_in_buffers() const {
+  std::size_t room = 0;
+  for (const AllocationBuffer& buffer : buffers) room += buffer.limit - buffer.cursor;
+  return room;
 }
 
 Object* Mutator::allocate_overdue(ClassId class_id, std::int32_t length, std::size_t bytes, Content content) {
@@ -169,6 +178,7 @@ void Heap::State::refund(std::size_t bytes) {
 
 [[gnu::noinline]] void Heap::State::retire_buffer(Mutator& mutator, Content content) {
   const AllocationBuffer buffer = std::exchange(mutator.buffers[raw(content)], {});
+  mutator.handed_bytes_ -= buffer.limit - buffer.cursor;
   if (buffer.sieve.free_bytes != 0) refund(buffer.sieve.free_bytes);
   if (buffer.cursor == buffer.end) return;
   space.give_back(content, {buffer.cursor, buffer.end}, buffer.limit == buffer.end);

@@ -3,6 +3,8 @@
 
 #include <pthread.h>
 
+#include <algorithm>
+
 #include "base/activity.hpp"
 #include "base/counters.hpp"
 #include "heap/heap_state.hpp"
@@ -45,7 +47,9 @@ void Heap::State::run_collector() {
     threads.with_all_stopped([&] {
       const base::ScopedActivity activity(base::Activity::collection);
       for (Mutator* mutator : mutators) retire_buffers(*mutator);
+      const CollectionReport report = begin_report(of_cluster.has_value());
       of_cluster ? collect_cluster(*of_cluster) : collect_node();
+      end_report(report);
       collection_count.add();
       lock.lock();
       ++collections;
@@ -102,6 +106,33 @@ void Heap::State::collect_cluster(SoftReferences soft_references) {
   node.forget_escapes([&](std::uintptr_t address) { return !space.overlaps_marked({address, address + 1}); });
   finish_collection(space.sweep(Space::SharedPages::withdraw), std::move(newly_cleared));
   node.let_homes_move(true);
+}
+
+CollectionReport Heap::State::begin_report(bool is_of_cluster) {
+  using Kind = CollectionReport::Kind;
+  std::unique_lock lock(mutex);
+  CollectionReport report{
+      .kind = Kind::of_node, .began_at = node.nano_time(), .bytes_before = pacer.cluster_live_bytes() + spent};
+  if (!is_of_cluster) return report;
+  const std::uint64_t own_bytes = pacer.own_live_bytes() + spent;
+  lock.unlock();
+
+  std::vector<Exchange::Words> requests(node.node_count());
+  if (has_program_asked.exchange(false)) requests[raw(kFirstNode)] = {raw(node.self())};
+  const Exchange::Result all = exchange.round(std::move(requests), own_bytes);
+  report.kind =
+      std::ranges::all_of(all.words, &Exchange::Words::empty) ? Kind::of_cluster : Kind::of_cluster_on_request;
+  report.bytes_before = all.sum;
+  return report;
+}
+
+void Heap::State::end_report(CollectionReport report) {
+  if (report.kind != CollectionReport::Kind::of_node && node.self() != kFirstNode) return;
+  report.ended_at = node.nano_time();
+  std::unique_lock lock(mutex);
+  report.bytes_after = pacer.cluster_live_bytes();
+  lock.unlock();
+  post(kFirstNode, base::WireWriter().put(MessageKind::report).put(report));
 }
 
 void Heap::State::add_own_roots(Marker& marker) {

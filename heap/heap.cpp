@@ -67,6 +67,8 @@ void Heap::State::on_message(NodeId from, base::ByteView message) {
     }
     case MessageKind::round:
       return exchange.on_message(from, in);
+    case MessageKind::report:
+      return report_listener(in.get<CollectionReport>());
   }
   COJVM_CHECK(false, "node {} sent a heap message of unknown kind", raw(from));
 }
@@ -108,7 +110,14 @@ void Heap::observe_cluster_collections(std::function<void(const LivenessTest&)> 
   state_->cluster_observers.push_back(std::move(observer));
 }
 
-void Heap::collect(Mutator& caller) { state_->ask(caller, 0); }
+void Heap::report_collections(std::function<void(const CollectionReport&)> listener) {
+  state_->report_listener = std::move(listener);
+}
+
+void Heap::collect(Mutator& caller) {
+  state_->has_program_asked = true;
+  state_->ask(caller, 0);
+}
 
 void Heap::suggest_collection() {
   std::unique_lock lock(state_->mutex);
@@ -130,6 +139,18 @@ bool Heap::has_cleared_references() {
 Object* Heap::object_at(std::uintptr_t address) const {
   const std::uintptr_t start = state_->space.find_object(address);
   return start != 0 && state_->space.granule_at(start) == Granule::object ? reinterpret_cast<Object*>(start) : nullptr;
+}
+
+void Heap::visit_objects(const std::function<void(Object*)>& visit) const {
+  const dsm::AddressRange range = state_->space.touched_part();
+  for (std::uintptr_t address = range.begin; address < range.end; address += kGranuleBytes) {
+    if (state_->space.granule_at(address) == Granule::object) visit(object_at(address));
+  }
+}
+
+std::uint64_t Heap::own_used_bytes() const {
+  const std::lock_guard lock(state_->mutex);
+  return state_->pacer.own_live_bytes() + state_->spent;
 }
 
 std::uint64_t Heap::max_bytes() const { return state_->options.max_heap_bytes; }

@@ -47,6 +47,14 @@ struct AllocationBuffer {
 /// Tells whether any part of a range in this node's slice belongs to an object that survives the collection.
 using LivenessTest = std::function<bool(dsm::AddressRange)>;
 
+struct CollectionReport {
+  enum class Kind : std::uint64_t { of_node, of_cluster, of_cluster_on_request };
+  Kind kind;
+  std::int64_t began_at, ended_at;  ///< By Node::nano_time.
+  /// In the whole heap. A node that collects alone goes by what it last knew of the others.
+  std::uint64_t bytes_before, bytes_after;
+};
+
 /// What the collector asks of the layers above. Called while the node's threads are stopped, on the collector's own
 /// thread, which is no threads::Thread. It may read the heap.
 class Client {
@@ -82,11 +90,16 @@ class Mutator : public threads::Thread {
   /// No safepoint.
   Object* allocate_overdue(ClassId class_id, std::int32_t length, std::size_t bytes, Content content);
 
+  /// In the thread's whole life. Others may ask while it is stopped.
+  std::uint64_t allocated_bytes() const { return handed_bytes_ - room_in_buffers(); }
+
   /// Public for compiled code that allocates inline. The table's address is biased for indexing as above.
   std::array<AllocationBuffer, kContentKinds> buffers;
   const std::uintptr_t granule_table;
 
  private:
+  friend class Heap;
+
   static std::size_t in_granules(std::size_t bytes) { return (bytes + kGranuleBytes - 1) & ~(kGranuleBytes - 1); }
 
   std::uintptr_t bump(std::size_t bytes, Content content) {
@@ -94,6 +107,7 @@ class Mutator : public threads::Thread {
     return has_room(bytes, content) ? std::exchange(cursor, cursor + bytes) : 0;
   }
   std::uintptr_t allocate_slow(std::size_t bytes, Content content);
+  std::size_t room_in_buffers() const;
 
   Object* make_object(std::uintptr_t address, ClassId class_id, std::int32_t length) const {
     *reinterpret_cast<Granule*>(granule_table + address / kGranuleBytes) = Granule::object;
@@ -103,6 +117,7 @@ class Mutator : public threads::Thread {
   }
 
   Heap& heap_;
+  std::uint64_t handed_bytes_ = 0;  ///< What it has allocated, and the room in its buffers.
 };
 
 /// This node's slice of the cluster's heap, and its part in collections. Objects never move.
@@ -122,6 +137,10 @@ class Heap {
   /// the observer sends are handled before their receivers' threads go on.
   void observe_cluster_collections(std::function<void(const LivenessTest&)> observer);
 
+  /// On the first node, `listener` hears of every node's collections once they are over. It follows the rules for a
+  /// dsm::Handler. Call before the first allocation.
+  void report_collections(std::function<void(const CollectionReport&)> listener);
+
   /// Runs a cluster-wide collection. Messages sent before it stopped the threads are handled before roots are scanned.
   void collect(Mutator& caller);
   /// Asks for one, and does not wait.
@@ -134,7 +153,11 @@ class Heap {
 
   /// For diagnosis, on a running thread: the object of this node's slice that covers an address, or null.
   Object* object_at(std::uintptr_t address) const;
+  /// While the node's threads are stopped: shows all objects of its slice, dead ones too.
+  void visit_objects(const std::function<void(Object*)>& visit) const;
 
+  /// What this node's objects take up, dead ones and the threads' buffers too.
+  std::uint64_t own_used_bytes() const;
   /// As in java.lang.Runtime.
   std::uint64_t max_bytes() const;
   std::uint64_t total_bytes() const;

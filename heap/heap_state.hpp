@@ -46,6 +46,8 @@ struct Heap::State {
   void run_collector();
   void collect_node();
   void collect_cluster(SoftReferences soft_references);
+  CollectionReport begin_report(bool is_of_cluster);
+  void end_report(CollectionReport report);
   void add_own_roots(Marker& marker);
   void add_weak_roots(Marker& marker);
   /// These two are collective.
@@ -68,6 +70,7 @@ struct Heap::State {
   WeakClient* weak_client = nullptr;
   std::vector<Observer> observers;
   std::vector<Observer> cluster_observers;
+  std::function<void(const CollectionReport&)> report_listener = [](const CollectionReport&) {};
   Space space;
   Exchange exchange;
   Team team;
@@ -85,6 +88,7 @@ struct Heap::State {
   std::uint64_t cluster_collections = 0;
   bool is_collection_wanted = false;
   bool is_node_collection_ordered = false;
+  std::atomic<bool> has_program_asked = false;  // For the next collection of the cluster.
   std::condition_variable collection_ended;
   std::uint64_t tickets = 0;
   std::unordered_map<Ticket, Question*> questions;

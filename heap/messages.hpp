@@ -14,6 +14,7 @@ enum class MessageKind : std::uint8_t {
   suggest,  ///< To the first node: the sender wants more collections of the cluster than this number.
   collect,  ///< A SoftReferences, from the first node.
   round,    ///< One node's part of an exchange within a collection.
+  report,   ///< A CollectionReport, to the first node.
 };
 
 enum class SoftReferences : std::uint8_t { keep, clear };

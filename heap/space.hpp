@@ -45,6 +45,8 @@ class Space {
   dsm::AddressRange take_large(Content content, std::size_t bytes);
 
   dsm::AddressRange slice() const { return slice_; }
+  /// The part of it that has ever held objects.
+  dsm::AddressRange touched_part() const { return {slice_.begin, pool_.high_water()}; }
   std::uintptr_t granule_table() const { return granule_table_; }
   Granule& granule_at(std::uintptr_t address) const {
     return *reinterpret_cast<Granule*>(granule_table_ + address / kGranuleBytes);

@@ -60,6 +60,13 @@ void MonitorTable::enter(threads::Thread& thread, std::uintptr_t object) {
   acquire(section, entrant);
 }
 
+bool MonitorTable::is_queued(threads::ThreadNumber thread, std::uintptr_t object) {
+  const TokenService::Section section(tokens_);
+  const auto found = records_.find(object);
+  const auto is_wanted = [&](const Entrant* entrant) { return entrant->thread.number() == thread; };
+  return found != records_.end() && std::ranges::any_of(found->second.entrants, is_wanted);
+}
+
 void MonitorTable::acquire(TokenService::Section& section, Entrant& entrant) {
   for (;;) {
     while (entrant.state == Entrant::State::queued) section.outside([&] { entrant.thread.await_signal(); });

@@ -19,6 +19,7 @@ class MonitorTable final : TokenHolder {
   /// Takes the monitor, or enters it again, if that needs no waiting.
   bool try_enter(threads::Thread& thread, std::uintptr_t object);
   void enter(threads::Thread& thread, std::uintptr_t object);
+  bool is_queued(threads::ThreadNumber thread, std::uintptr_t object);
 
   // The calling thread owns the monitor.
   void exit(std::uintptr_t object);

@@ -82,6 +82,10 @@ bool Monitors::notify_all(threads::Thread& thread, heap::Object* object) {
   return true;
 }
 
+bool Monitors::is_queued(threads::ThreadNumber thread, const heap::Object* object) {
+  return state_->monitors.is_queued(thread, address_of(object));
+}
+
 WaitResult Monitors::wait(threads::Thread& thread, heap::Object* object, threads::Deadline deadline) {
   if (!holds(thread, object)) return WaitResult::not_owner;
   return state_->monitors.wait(thread, address_of(object), deadline);

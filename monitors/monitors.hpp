@@ -41,6 +41,8 @@ class Monitors {
   bool holds(threads::Thread& thread, heap::Object* object) {
     return (word_of(object).load(std::memory_order_relaxed) & lock_word::kOwnerMask) == lock_word::owned_by(thread);
   }
+  /// Whether a thread of this node is in the queue to enter. One in `wait` joins it when its wait is over.
+  bool is_queued(threads::ThreadNumber thread, const heap::Object* object);
   /// Owns the monitor again on return. A notification is never lost to an interrupt or a time-out.
   WaitResult wait(threads::Thread& thread, heap::Object* object, threads::Deadline deadline);
 

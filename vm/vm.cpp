@@ -4,6 +4,7 @@
 
 #include "vm/classes/unloading.hpp"
 #include "vm/cluster/mailbox.hpp"
+#include "vm/diagnosis/collection_log.hpp"
 #include "vm/diagnosis/statistics.hpp"
 #include "vm/diagnosis/trace.hpp"
 #include "vm/diagnosis/traffic.hpp"

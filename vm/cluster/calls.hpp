@@ -125,6 +125,24 @@ auto ask_first_node(JavaThread& thread, Arguments&&... arguments) {
                                     std::forward<Arguments>(arguments)...);
 }
 
+/// Adds up what the function gives on each node. It must not touch the heap, since the calls do not synchronize.
+template <auto Function>
+auto sum_over_nodes(JavaThread& thread) {
+  auto sum = Function(thread);
+  for (std::uint16_t node = 0; node < the_vm.node->node_count(); ++node) {
+    if (NodeId{node} != the_vm.node->self())
+      sum += wire::Stub<Function>::call(thread, Address{NodeId{node}, {}, Synchronizes::never});
+  }
+  return sum;
+}
+
+/// Runs the function on each node in turn.
+template <auto Function, typename... Arguments>
+void on_all_nodes(JavaThread& thread, const Arguments&... arguments) {
+  for (std::uint16_t node = 0; node < the_vm.node->node_count(); ++node)
+    on_node<Function>(thread, NodeId{node}, arguments...);
+}
+
 /// Runs the function on this thread or, if it is a proxy, on the thread that it stands for.
 template <auto Function, typename... Arguments>
 auto on_principal(JavaThread& thread, Arguments&&... arguments) {

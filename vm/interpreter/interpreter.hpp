@@ -34,6 +34,9 @@ enum class CallArguments : std::uint8_t { dead, live };
 /// arguments of its call in progress. Returns where its locals and operands begin on the stack.
 const void* visit_interpreted_frame(const Frame& interpreted, CallArguments arguments,
                                     const threads::WordVisitor& visit);
+/// For diagnosis: what a stopped thread's activation has locked, or is about to, innermost first. It goes by the code
+/// that compilers emit for `synchronized`, so the caller must check each address before it uses it.
+std::vector<Object*> presumed_monitors(const Frame& interpreted);
 /// Call before any method is freed.
 void forget_frame_layouts();
 /// Takes dead classes out of the profiles of all methods.

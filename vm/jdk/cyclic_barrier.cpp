@@ -4,7 +4,7 @@
 
 #include "monitors/barriers.hpp"
 #include "vm/jdk/builtins.hpp"
-#include "vm/jdk/threads.hpp"
+#include "vm/jdk/hold_ups.hpp"
 #include "vm/jdk/waiting.hpp"
 #include "vm/runtime/synchronization.hpp"
 
@@ -111,6 +111,15 @@ std::int32_t count_waiting(JavaThread& thread, Object* barrier) {
 
 void reset(JavaThread& thread, Object* barrier) { ask(thread, barrier, BarrierStep::reset); }
 
+/// A thread at a barrier does not write its blocker down, which would dirty a page at every step.
+Object* blocker_of(JavaThread& thread, Object* target) {
+  if (Object* blocker = load_volatile(thread, park_blocker_of(non_null(thread, target)))) return blocker;
+  const HoldUp hold_up = what_holds_up(thread, target);
+  return is_parked(hold_up.status) ? as_library_blocker(hold_up.lock) : nullptr;
+}
+
+const Builtins kLockSupportBuiltins("java/util/concurrent/locks/LockSupport", {{"getBlocker", local<blocker_of>}},
+                                    Builtins::When::several_nodes);
 const Builtins kBarrierBuiltins("java/util/concurrent/CyclicBarrier",
                                 {{"dowait", lengthy<local<await>>},
                                  {"isBroken", local<is_broken>},

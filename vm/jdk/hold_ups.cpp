@@ -11,13 +11,10 @@ constinit const KnownField<Object*> kParkBlocker(kThread, "parkBlocker");
 constinit const KnownClass kOwnable("java/util/concurrent/locks/AbstractOwnableSynchronizer");
 constinit const KnownField<Object*> kExclusiveOwner(kOwnable, "exclusiveOwnerThread");
 
-/// The monitor, provided that the thread's status is still the one for which it is wanted.
-Object* local_awaited_monitor(JavaThread& /*thread*/, ThreadId id, ThreadStatus status) {
-  Object* monitor = nullptr;
-  with_thread(id, [&](JavaThread& target) {
-    if (target.status == raw(status)) monitor = target.awaited_monitor;
-  });
-  return monitor;
+/// Null unless the thread is still in the same wait.
+Object* local_awaited(JavaThread& /*thread*/, ThreadId id, Sighting earlier) {
+  Object* awaited = nullptr;
+  return sight_local_thread(id, awaited).continues(earlier) ? awaited : nullptr;
 }
 
 Object* local_monitor_owner(JavaThread& /*thread*/, Object* monitor) {
@@ -48,42 +45,66 @@ Object* initializer_of(JavaThread& thread, Object* mirror) {
                                                       : nullptr;
 }
 
+HoldUp explain_sighting(JavaThread& thread, Object* target, const Sighting& sighting) {
+  const ThreadId id = id_of_thread(target);
+  Object* awaited = on_node<&local_awaited>(thread, node_of(id), id, sighting);
+  if (awaited == nullptr && is_parked(sighting.status)) awaited = kParkBlocker(target);
+  return explain_wait(thread, target, sighting.status, awaited);
+}
+
+std::vector<Object*> in_cycles(std::span<Object*> targets, const std::map<Object*, Object*>& waits_for) {
+  std::vector<Object*> found;
+  for (Object* target : targets) {
+    auto step = waits_for.find(target);
+    for (std::size_t left = waits_for.size(); left > 0 && step != waits_for.end() && step->second != target; --left)
+      step = waits_for.find(step->second);
+    if (step != waits_for.end() && step->second == target) found.push_back(target);
+  }
+  return found;
+}
+
 }  // namespace
 
 HoldUp what_holds_up(JavaThread& thread, Object* target) {
-  HoldUp hold_up{status_of_thread(thread, target)};
-  const ThreadId id = id_of_thread(target);
-  Object* awaited = on_node<&local_awaited_monitor>(thread, node_of(id), id, hold_up.status);
-  if (hold_up.is_parked()) {
-    hold_up.lock = awaited != nullptr ? awaited : kParkBlocker(target);
-    if (kOwnable.is_instance(hold_up.lock)) hold_up.owner = kExclusiveOwner(hold_up.lock);
-    return hold_up;
-  }
+  return explain_sighting(thread, target, sight_thread(thread, target));
+}
+
+HoldUp explain_wait(JavaThread& thread, Object* target, ThreadStatus status, Object* awaited) {
+  HoldUp hold_up{status};
+  if (is_parked(status)) return {.status = status, .lock = awaited, .owner = synchronizer_owner(awaited)};
   if (awaited == nullptr) return hold_up;
-  if (hold_up.status != ThreadStatus::runnable) {
+  if (status != ThreadStatus::runnable) {
     hold_up.lock = awaited;
     hold_up.owner = monitor_owner(thread, awaited);
   } else if (kClass.is_instance(awaited)) {
     hold_up.owner = initializer_of(thread, awaited);
-    if (hold_up.owner != nullptr) hold_up.awaited_class = &class_of_mirror(awaited);
   }
+  if (hold_up.owner == target) hold_up.owner = nullptr;  // Its wait is just beginning, or ending.
+  if (hold_up.owner != nullptr && hold_up.lock == nullptr) hold_up.awaited_class = &class_of_mirror(awaited);
   return hold_up;
 }
 
+Object*& park_blocker_of(Object* thread_object) { return kParkBlocker(thread_object); }
+
+const Class& synchronizer_class() { return *kOwnable; }
+
+Object* synchronizer_owner(Object* object) { return kOwnable.is_instance(object) ? kExclusiveOwner(object) : nullptr; }
+
+// All owners are looked up between two sightings of all threads. A thread that stayed in one wait throughout cannot
+// have let go of anything meanwhile, so a cycle of such threads is real.
 std::vector<Object*> deadlocked_among(JavaThread& thread, Object* threads, bool (*counts)(const HoldUp&)) {
+  const std::span<Object*> targets = references_in(threads);
+  std::map<Object*, Sighting> sightings;
+  for (Object* target : targets) sightings[target] = sight_thread(thread, target);
   std::map<Object*, Object*> waits_for;
-  for (Object* target : references_in(threads)) {
-    if (const HoldUp hold_up = what_holds_up(thread, target); counts(hold_up)) waits_for[target] = hold_up.owner;
+  for (Object* target : targets) {
+    const HoldUp hold_up = explain_sighting(thread, target, sightings[target]);
+    if (hold_up.owner != nullptr && counts(hold_up)) waits_for[target] = hold_up.owner;
   }
-  std::vector<Object*> in_cycles;
-  for (Object* target : references_in(threads)) {
-    Object* next = waits_for[target];
-    for (std::int32_t steps = 0; next != nullptr && next != target && steps < threads->length; ++steps) {
-      next = waits_for[next];
-    }
-    if (next == target) in_cycles.push_back(target);
+  for (Object* suspect : in_cycles(targets, waits_for)) {
+    if (!sight_thread(thread, suspect).continues(sightings[suspect])) waits_for.erase(suspect);
   }
-  return in_cycles;
+  return in_cycles(targets, waits_for);
 }
 
 }  // namespace cojvm::vm::jdk

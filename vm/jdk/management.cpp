@@ -1,12 +1,15 @@
-// The runtime, class loading, memory and collector beans of java.lang.management, for the cluster as one VM.
+// The runtime, class loading and compilation beans of java.lang.management, for the cluster as one VM.
+
+#include "vm/jdk/management.hpp"
 
 #include <unistd.h>
 
-#include <chrono>
-
 #include "base/counters.hpp"
+#include "dsm/cluster_clock.hpp"
 #include "vm/classes/registry.hpp"
+#include "vm/classes/unloading.hpp"
 #include "vm/jdk/builtins.hpp"
+#include "vm/jdk/native_lookup.hpp"
 #include "vm/jdk/strings.hpp"
 
 namespace cojvm::vm::jdk {
@@ -14,86 +17,85 @@ namespace {
 
 using Long = std::int64_t;
 
+constexpr Long kMillion = 1'000'000;
+
 constinit const KnownClass kVmManagement("sun/management/VMManagementImpl");
-constinit const KnownField<bool> kOwnCpuTimeSupport(kVmManagement, "currentThreadCpuTimeSupport");
-constinit const KnownField<bool> kOtherCpuTimeSupport(kVmManagement, "otherThreadCpuTimeSupport");
-constinit const KnownClass kUsage("java/lang/management/MemoryUsage");
-constinit const KnownMethod kNewUsage(kUsage, "<init>", "(JJJJ)");
-constinit const KnownClass kPoolBean("java/lang/management/MemoryPoolMXBean");
-constinit const KnownClass kManagerBean("java/lang/management/MemoryManagerMXBean");
-constinit const KnownClass kFactory("sun/management/ManagementFactoryHelper");
-constinit const KnownMethod kCreateCollector(kFactory, "createGarbageCollector");
+constinit const KnownClass kVm("jdk/internal/misc/VM");
+constinit const KnownMethod kRuntimeArguments(kVm, "getRuntimeArguments");
 
-const auto kStartedAt = std::chrono::system_clock::now();
-const auto kRunningSince = std::chrono::steady_clock::now();
+const Long kStartedAt = dsm::system_nanoseconds();
+const Long kRunningSince = dsm::monotonic_nanoseconds();
 
-Long in_milliseconds(auto duration) { return std::chrono::floor<std::chrono::milliseconds>(duration).count(); }
+void declare_features() {
+  for (const char* feature : {"compTimeMonitoringSupport", "threadContentionMonitoringSupport",
+                              "currentThreadCpuTimeSupport", "otherThreadCpuTimeSupport", "objectMonitorUsageSupport",
+                              "synchronizerUsageSupport", "threadAllocatedMemorySupport", "gcNotificationSupport"}) {
+    KnownField<bool>(kVmManagement, feature)() = true;
+  }
+}
 
-Long class_count() {
-  Long count = 0;
+std::uint64_t total_class_count() {
+  std::uint64_t count = unloaded_class_count();
   for_each_class([&](const Class& klass) { count += klass.file ? 1 : 0; });
   return count;
 }
 
-/// Nothing outside the heap is managed memory.
-Object* memory_usage(JavaThread& thread, Object* /*bean*/, bool of_heap) {
-  const heap::Heap& heap = *the_vm.heap;
-  const Long committed = of_heap ? static_cast<Long>(heap.total_bytes()) : 0;
-  const Long used = std::max<Long>(committed - static_cast<Long>(heap.free_bytes()), 0);
-  const Long max = of_heap ? static_cast<Long>(heap.max_bytes()) : -1;
-  return kNewUsage.construct(thread, Long{-1}, used, committed, max);
+void set_verbose_class(JavaThread& thread, bool is_verbose) {
+  if (is_verbose)
+    throw_new(thread, "java/lang/UnsupportedOperationException", "CoJVM does not support verbose class loading");
 }
 
-Object* no_pools(JavaThread& thread) { return kPoolBean.new_array(thread, 0); }
+std::uint64_t compile_microseconds(JavaThread& /*thread*/) { return base::Counter::snapshot()["compile_microseconds"]; }
 
-Object* memory_managers(JavaThread& thread) {
-  const std::array managers{kCreateCollector(thread, new_string(thread, "CoJVM mark and sweep"), kNull).object()};
-  return kManagerBean.array_from(thread, managers, std::identity{});
+Long process_cpu_time(JavaThread& /*thread*/) {
+  timespec time{};
+  clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &time);
+  return time.tv_sec * std::nano::den + time.tv_nsec;
+}
+
+/// RMI asks for a collection when the last is too long ago.
+Long milliseconds_since_collection() {
+  const Collection last = last_collection(Collector::cluster);
+  return (the_vm.node->nano_time() - (last.number != 0 ? last.report.ended_at : kRunningSince)) / kMillion;
 }
 
 const Builtins kVmBuiltins(
     "sun/management/VMManagementImpl",
     {
         {"getVersion0", local<[](JavaThread& thread) { return new_string(thread, "3.0"); }>},
-        {"initOptionalSupportFields", local<[] { kOwnCpuTimeSupport() = kOtherCpuTimeSupport() = true; }>},
+        {"initOptionalSupportFields", local<declare_features>},
         {"getProcessId", central<[] { return getpid(); }>},
-        {"getStartupTime", central<[] { return in_milliseconds(kStartedAt.time_since_epoch()); }>},
-        {"getUptime0", central<[] { return in_milliseconds(std::chrono::steady_clock::now() - kRunningSince); }>},
-        {"getTotalClassCount", central<class_count>},
-        {"getUnloadedClassCount", nothing},
+        {"getVmArguments0", local<[](JavaThread& thread) { return kRuntimeArguments(thread); }>},
+        {"getStartupTime", central<[] { return kStartedAt / kMillion; }>},
+        {"getUptime0", central<[] { return uptime_milliseconds(the_vm.node->nano_time()); }>},
+        {"getTotalCompileTime",
+         local<[](JavaThread& thread) { return sum_over_nodes<&compile_microseconds>(thread) / std::milli::den; }>},
+        {"getTotalClassCount", central<total_class_count>},
+        {"getUnloadedClassCount", central<unloaded_class_count>},
         {"getVerboseClass", nothing},
-        {"getVerboseGC", nothing},
     });
-const Builtins kMemoryBuiltins("sun/management/MemoryImpl", {
-                                                                {"getMemoryUsage0", local<memory_usage>},
-                                                                {"getMemoryPools0", local<no_pools>},
-                                                                {"getMemoryManagers0", local<memory_managers>},
-                                                            });
-const Builtins kManagerBuiltins("sun/management/MemoryManagerImpl", {{"getMemoryPools0", local<no_pools>}});
-const Builtins kCollectorBuiltins(
-    "sun/management/GarbageCollectorImpl",
-    {
-        {"getCollectionCount", central<[] { return base::Counter::snapshot()["collections"]; }>},
-        {"getCollectionTime", central<[] { return base::Counter::snapshot()["collection_nanoseconds"] / 1000000; }>},
-    });
+const Builtins kClassLoadingBuiltins("sun/management/ClassLoadingImpl",
+                                     {{"setVerboseClass", local<set_verbose_class>}});
+const Builtins kSystemBuiltins("com/sun/management/internal/OperatingSystemImpl",
+                               {{"getProcessCpuTime0", local<sum_over_nodes<&process_cpu_time>>}});
 // There are no HotSpot flags.
 const Builtins kFlagBuiltins("com/sun/management/internal/Flag",
                              {{"initialize", nothing}, {"getInternalFlagCount", nothing}, {"getFlags", nothing}});
+const Builtins kRmiBuiltins("sun/rmi/transport/GC",
+                            {{"maxObjectInspectionAge", central<milliseconds_since_collection>}});
 
 }  // namespace
 
+Long uptime_milliseconds(Long nano_time) { return (nano_time - kRunningSince) / kMillion; }
+
 /// libmanagement's table of VM functions. It loads only if the third, which gives the version, answers; the builtins
-/// leave no other in use but for the queries that are not supported.
+/// leave no other in use but for the stock VM's own diagnostics.
 extern "C" [[gnu::visibility("default")]] const void* JVM_GetManagement(std::int32_t version) {
-  using Function = std::int32_t (*)();
   static const std::int32_t agreed_version = version;
   static const auto table = [] {
-    std::array<Function, 64> functions{};
-    functions.fill([] {
-      JavaThread& thread = *JavaThread::current();
-      return thread.running([&] { return refused(thread, *thread.top_frame->method, nullptr).as<std::int32_t>(); });
-    });
-    functions[2] = [] { return agreed_version; };
+    std::array<const void*, 64> functions{};
+    functions.fill(reinterpret_cast<const void*>(&refuse_native_call));
+    functions[2] = reinterpret_cast<const void*>(+[] { return agreed_version; });
     return functions;
   }();
   return table.data();

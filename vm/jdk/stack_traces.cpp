@@ -119,19 +119,21 @@ void init_elements(JavaThread& thread, Object* elements, Object* throwable) {
 }
 
 std::vector<PackedLocation> capture_local_thread(JavaThread& thread, ThreadId id) {
-  Capture trace;
+  std::vector<PackedLocation> locations;
   the_vm.threads->with_others_stopped(thread, [&] {
-    with_thread(id, [&](JavaThread& target) {
-      trace = capture(target, kMaxTraceDepth, true, [](const Method&) { return false; });
-    });
+    with_thread(id, [&](JavaThread& target) { locations = stack_of_stopped(target, kMaxTraceDepth); });
   });
-  return trace.locations;
+  return locations;
 }
 
 Object* dump_threads(JavaThread& thread, Object* threads) {
+  const ClassPin all_classes;
   Object* traces = new_array(thread, array_class_of(thread, array_class_of(thread, *kElement)), threads->length);
   for (std::int32_t index = 0; index < threads->length; ++index) {
-    Object* trace = stack_trace_of_thread(thread, references_in(threads)[index]);
+    Object* target = references_in(threads)[index];
+    const ThreadId id = target == nullptr ? ThreadId{} : id_of_thread(target);
+    if (id == ThreadId{}) continue;
+    Object* trace = new_stack_trace(thread, stack_of_thread(thread, id));
     references_in(traces)[index] = trace;
   }
   return traces;
@@ -201,13 +203,12 @@ std::vector<PackedLocation> stack_of_thread(JavaThread& thread, ThreadId id) {
   return on_node<&capture_local_thread>(thread, node_of(id), id);
 }
 
-Object* stack_trace_of_thread(JavaThread& thread, Object* thread_object, std::size_t max_depth) {
-  const ThreadId id = thread_object == nullptr ? ThreadId{} : id_of_thread(thread_object);
-  if (id == ThreadId{}) return nullptr;
-  const ClassPin all_classes;
-  std::vector<PackedLocation> locations;
-  if (max_depth != 0) locations = stack_of_thread(thread, id);
-  locations.resize(std::min(locations.size(), max_depth));
+std::vector<PackedLocation> stack_of_stopped(const JavaThread& target, std::size_t max_depth) {
+  if (max_depth == 0) return {};
+  return capture(target, max_depth, true, [](const Method&) { return false; }).locations;
+}
+
+Object* new_stack_trace(JavaThread& thread, std::span<const PackedLocation> locations) {
   return kElement.array_from(thread, locations, [&](const PackedLocation& location) {
     Object* element = kElement.allocate(thread);
     init_element(thread, element, location.method(), location.bci);

@@ -9,7 +9,9 @@ std::optional<PackedLocation> throw_location(Object* throwable);
 /// Of a thread on any node, innermost first and with the hidden frames; empty if it has ended. The caller
 /// must hold a ClassPin for all classes, since the thread runs on.
 std::vector<PackedLocation> stack_of_thread(JavaThread& thread, ThreadId id);
-/// The StackTraceElement[] of a thread on any node; null if it is not alive.
-Object* stack_trace_of_thread(JavaThread& thread, Object* thread_object, std::size_t max_depth = SIZE_MAX);
+/// The same, of a thread of this node that is stopped.
+std::vector<PackedLocation> stack_of_stopped(const JavaThread& target, std::size_t max_depth);
+/// A StackTraceElement[].
+Object* new_stack_trace(JavaThread& thread, std::span<const PackedLocation> locations);
 
 }  // namespace cojvm::vm::jdk

@@ -52,7 +52,7 @@ std::string describe_hold_up(const HoldUp& hold_up) {
                        title_of(hold_up.owner));
   }
   if (hold_up.lock == nullptr) return {};
-  const std::string_view verb = hold_up.is_parked()                       ? "parked on"
+  const std::string_view verb = is_parked(hold_up.status)                 ? "parked on"
                                 : hold_up.status == ThreadStatus::blocked ? "waiting to lock"
                                                                           : "waiting on";
   return fmt::format("\t- {} {}{}\n", verb, describe_lock(hold_up.lock),

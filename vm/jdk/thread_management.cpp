@@ -1,9 +1,12 @@
 // ThreadMXBean, for the threads of all nodes.
 
+#include "base/counters.hpp"
+#include "vm/classes/unloading.hpp"
 #include "vm/jdk/builtins.hpp"
+#include "vm/jdk/cyclic_barrier.hpp"
 #include "vm/jdk/hold_ups.hpp"
 #include "vm/jdk/stack_traces.hpp"
-#include "vm/jdk/threads.hpp"
+#include "vm/jdk/thread_snapshots.hpp"
 
 namespace cojvm::vm::jdk {
 namespace {
@@ -12,102 +15,183 @@ using Long = std::int64_t;
 
 constinit const KnownField<Long> kJavaId(kThread, "tid");
 constinit const KnownClass kThreadInfo("java/lang/management/ThreadInfo");
-constinit const KnownMethod kNewThreadInfo(
-    kThreadInfo, "<init>",
-    "(Ljava/lang/Thread;ILjava/lang/Object;Ljava/lang/Thread;JJJJ[Ljava/lang/StackTraceElement;)");
-
-std::atomic<bool> measures_cpu_time{true};  ///< On the first node.
+constinit const KnownMethod kNewThreadInfo(kThreadInfo, "<init>",
+                                           "(Ljava/lang/Thread;ILjava/lang/Object;Ljava/lang/Thread;JJJJ"
+                                           "[Ljava/lang/StackTraceElement;[Ljava/lang/Object;");
 
 Object* live_threads(JavaThread& thread) { return on_first_node<&all_threads>(thread); }
 
-Object* thread_with_java_id(Object* threads, Long id) {
-  const auto found =
-      std::ranges::find(references_in(threads), id, [](Object* candidate) { return kJavaId(candidate); });
-  return found == references_in(threads).end() ? nullptr : *found;
+/// A Thread[], with null for each id that no live thread has.
+Object* threads_with_ids(JavaThread& thread, std::span<const Long> java_ids) {
+  Object* live = live_threads(thread);
+  std::unordered_map<Long, Object*> by_id;
+  for (Object* candidate : references_in(live)) by_id[kJavaId(candidate)] = candidate;
+  Object* found = kThread.array_from(thread, java_ids, [&](Long id) { return by_id[id]; });
+  wire::keep_alive(live);
+  return found;
 }
 
-Object* thread_info(JavaThread& thread, Object* target, std::int32_t max_depth) {
-  Object* trace = stack_trace_of_thread(thread, target, static_cast<std::size_t>(Long{max_depth}));
-  if (trace == nullptr) return nullptr;
-  const HoldUp hold_up = what_holds_up(thread, target);
-  Object* owner = hold_up.lock != nullptr ? hold_up.owner : nullptr;
-  constexpr Long kNotMeasured = -1;
-  return kNewThreadInfo.construct(thread, target, raw(hold_up.status), hold_up.lock, owner, kNotMeasured, kNotMeasured,
-                                  kNotMeasured, kNotMeasured, trace);
-}
+std::span<Long> longs_in(Object* array) { return {array->elements<Long>(), static_cast<std::size_t>(array->length)}; }
 
-void fill_thread_infos(JavaThread& thread, Object* ids, std::int32_t max_depth, Object* infos) {
-  Object* threads = live_threads(thread);
-  for (std::int32_t index = 0; index < ids->length; ++index) {
-    Object* info = thread_info(thread, thread_with_java_id(threads, ids->elements<Long>()[index]), max_depth);
-    references_in(infos)[index] = info;
+ThreadId id_or_zero(Object* target) { return target == nullptr ? ThreadId{} : id_of_thread(target); }
+
+/// `lists` has an array of synchronizers for each node.
+Object* synchronizers_of(JavaThread& thread, Object* target, Object* lists) {
+  std::vector<Object*> owned;
+  for (Object* list : references_in(lists)) {
+    std::ranges::copy_if(references_in(list), std::back_inserter(owned),
+                         [&](Object* synchronizer) { return synchronizer_owner(synchronizer) == target; });
   }
+  return kObject.array_from(thread, owned, std::identity{});
 }
 
-Object* dump(JavaThread& thread, Object* ids, bool /*monitors*/, bool /*synchronizers*/, std::int32_t max_depth) {
-  if (ids == nullptr) {
-    Object* threads = live_threads(thread);
-    ids = new_array(thread, primitive_array_class(BasicType::long_), threads->length);
-    std::ranges::transform(references_in(threads), ids->elements<Long>(),
-                           [](Object* target) { return kJavaId(target); });
+Object* new_thread_info(JavaThread& thread, Object* target, const ThreadSnapshot& snapshot, Object* synchronizers) {
+  const Sighting& seen = snapshot.sighting;
+  const HoldUp hold_up = explain_wait(thread, target, seen.status, snapshot.awaited);
+  Object* lock = is_parked(seen.status) ? as_library_blocker(hold_up.lock) : hold_up.lock;
+  Object* owner = lock != nullptr ? hold_up.owner : nullptr;
+  Object* depths = new_array(thread, primitive_array_class(BasicType::int_), snapshot.monitors->length);
+  std::ranges::copy(snapshot.monitor_depths, depths->elements<std::int32_t>());
+  return kNewThreadInfo.construct(thread, target, raw(seen.status), lock, owner, seen.blocked.count,
+                                  seen.blocked.milliseconds, seen.waited.count, seen.waited.milliseconds,
+                                  new_stack_trace(thread, snapshot.stack), snapshot.monitors, depths, synchronizers);
+}
+
+/// Null ids mean all threads, and a negative depth whole stacks.
+Object* dump(JavaThread& thread, Object* ids, bool with_monitors, bool with_synchronizers, std::int32_t max_depth) {
+  Object* targets = ids == nullptr ? live_threads(thread) : threads_with_ids(thread, longs_in(ids));
+  std::vector<ThreadId> thread_ids(targets->length);
+  std::ranges::transform(references_in(targets), thread_ids.begin(), id_or_zero);
+  const ClassPin all_classes;
+  using enum SnapshotDetail::Monitors;
+  Object* snapshots =
+      take_snapshots(thread, thread_ids, {static_cast<std::uint32_t>(max_depth), with_monitors ? listed : left_out});
+  Object* lists = kObject.new_array(thread, with_synchronizers ? the_vm.node->node_count() : 0);
+  for (std::uint16_t node = 0; node < references_in(lists).size(); ++node) {
+    Object* list = owned_synchronizers(thread, NodeId{node});
+    references_in(lists)[node] = list;
   }
-  Object* infos = kThreadInfo.new_array(thread, ids->length);
-  fill_thread_infos(thread, ids, max_depth, infos);
+
+  std::vector<std::size_t> places;  // In a dump of all, a thread that has just ended leaves no gap.
+  for (std::size_t place = 0; place < thread_ids.size(); ++place) {
+    if (ids != nullptr || references_in(snapshots)[place] != nullptr) places.push_back(place);
+  }
+  Object* infos = kThreadInfo.array_from(thread, places, [&](std::size_t place) -> Object* {
+    Object* target = references_in(targets)[place];
+    Object* packed = references_in(snapshots)[place];
+    if (packed == nullptr) return nullptr;
+    return new_thread_info(thread, target, unpack_snapshot(packed), synchronizers_of(thread, target, lists));
+  });
+  wire::keep_alive(snapshots);
+  wire::keep_alive(lists);
   return infos;
 }
 
-/// The ids of the threads that wait for each other in a cycle; null if there are none.
-template <bool kWithSynchronizers>
-Object* deadlocked_threads(JavaThread& thread) {
-  Object* threads = live_threads(thread);
-  const std::vector<Object*> in_cycles = deadlocked_among(thread, threads, [](const HoldUp& hold_up) {
-    return hold_up.status == ThreadStatus::blocked || (kWithSynchronizers && hold_up.is_parked());
-  });
-  if (in_cycles.empty()) return nullptr;
-  Object* ids = new_array(thread, primitive_array_class(BasicType::long_), static_cast<std::int32_t>(in_cycles.size()));
-  std::ranges::transform(in_cycles, ids->elements<Long>(), [](Object* target) { return kJavaId(target); });
-  wire::keep_alive(threads);
-  return ids;
+void fill_thread_infos(JavaThread& thread, Object* ids, std::int32_t max_depth, Object* infos) {
+  std::ranges::copy(references_in(dump(thread, ids, false, false, max_depth)), references_in(infos).begin());
 }
 
-Long local_cpu_time(JavaThread& /*thread*/, ThreadId id) {
+bool awaits_monitor(const HoldUp& hold_up) { return hold_up.status == ThreadStatus::blocked; }
+bool awaits_any_lock(const HoldUp& hold_up) { return awaits_monitor(hold_up) || is_parked(hold_up.status); }
+
+template <bool (*kCounts)(const HoldUp&)>
+Object* deadlocked_threads(JavaThread& thread) {
+  Object* threads = live_threads(thread);
+  const std::vector<Object*> in_cycles = deadlocked_among(thread, threads, kCounts);
+  Object* result = in_cycles.empty() ? nullptr : kThread.array_from(thread, in_cycles, std::identity{});
+  wire::keep_alive(threads);
+  return result;
+}
+
+/// A figure of a thread of this node; -1 if it has ended.
+using Meter = Long (*)(JavaThread& thread, ThreadId id);
+
+Long read_clock(clockid_t clock) {
+  timespec time{};
+  return clock_gettime(clock, &time) == 0 ? time.tv_sec * std::nano::den + time.tv_nsec : -1;
+}
+
+Long cpu_time(JavaThread& /*thread*/, ThreadId id) {
   Long nanoseconds = -1;
-  with_thread(id, [&](JavaThread& target) {
-    timespec time{};
-    if (clock_gettime(target.cpu_clock, &time) == 0) nanoseconds = time.tv_sec * std::nano::den + time.tv_nsec;
-  });
+  with_thread(id, [&](JavaThread& target) { nanoseconds = read_clock(target.cpu_clock); });
   return nanoseconds;
 }
 
-/// Zero means the caller.
-Long cpu_time(JavaThread& thread, Long java_id) {
-  Object* target = java_id == 0 ? thread.thread_object : thread_with_java_id(live_threads(thread), java_id);
-  const ThreadId id = target == nullptr ? ThreadId{} : id_of_thread(target);
-  return on_node<&local_cpu_time>(thread, node_of(id), id);
+/// On Linux the low bits of a CPU clock's id say what it counts. This one goes by ticks, and so may run ahead.
+Long user_time(JavaThread& thread, ThreadId id) {
+  constexpr clockid_t kKindMask = 3, kUserKind = 1;
+  Long nanoseconds = -1;
+  with_thread(id, [&](JavaThread& target) { nanoseconds = read_clock((target.cpu_clock & ~kKindMask) | kUserKind); });
+  return std::min(nanoseconds, cpu_time(thread, id));
 }
 
+Long allocated_bytes(JavaThread& thread, ThreadId id) {
+  if (id == thread.id) return static_cast<Long>(thread.allocated_bytes());
+  Long bytes = -1;
+  the_vm.threads->with_others_stopped(thread, [&] {
+    with_thread(id, [&](JavaThread& target) { bytes = static_cast<Long>(target.allocated_bytes()); });
+  });
+  return bytes;
+}
+
+template <Meter kMeter>
+Long measure(JavaThread& thread, Object* target) {
+  const ThreadId id = id_or_zero(target);
+  return id == ThreadId{} ? -1 : on_node<kMeter>(thread, node_of(id), id);
+}
+
+/// Zero means the caller.
+template <Meter kMeter>
+Long measure_one(JavaThread& thread, Long java_id) {
+  if (java_id == 0) return kMeter(thread, thread.id);
+  return measure<kMeter>(thread, references_in(threads_with_ids(thread, {&java_id, 1})).front());
+}
+
+template <Meter kMeter>
+void measure_each(JavaThread& thread, Object* ids, Object* results) {
+  Object* targets = threads_with_ids(thread, longs_in(ids));
+  for (std::int32_t index = 0; index < ids->length; ++index) {
+    const Long figure = measure<kMeter>(thread, references_in(targets)[index]);
+    longs_in(results)[index] = figure;
+  }
+}
+
+std::uint64_t allocated_on_node(JavaThread& /*thread*/) { return base::Counter::snapshot()["bytes_allocated"]; }
+
+void time_waits_on_node(JavaThread& /*thread*/, bool is_wanted) { time_waits(is_wanted); }
+
+// CPU time and allocation are always measured. The bean itself remembers whether the program wants to be told.
 const Builtins kVmBuiltins("sun/management/VMManagementImpl",
                            {
                                {"getTotalThreadCount", central<[] { return count_threads().started; }>},
                                {"getLiveThreadCount", central<[] { return count_threads().live; }>},
                                {"getPeakThreadCount", central<[] { return count_threads().peak; }>},
                                {"getDaemonThreadCount", central<[] { return count_threads().daemons; }>},
-                               {"isThreadCpuTimeEnabled", central<[] { return measures_cpu_time.load(); }>},
-                               {"isThreadContentionMonitoringEnabled", nothing},
-                               {"isThreadAllocatedMemoryEnabled", nothing},
+                               {"isThreadCpuTimeEnabled", local<[] { return true; }>},
+                               {"isThreadAllocatedMemoryEnabled", local<[] { return true; }>},
                            });
-const Builtins kThreadBuiltins("sun/management/ThreadImpl",
-                               {
-                                   {"getThreads", local<live_threads>},
-                                   {"getThreadInfo1", local<fill_thread_infos>},
-                                   {"dumpThreads0", local<dump>},
-                                   {"getThreadTotalCpuTime0", local<cpu_time>},
-                                   {"setThreadCpuTimeEnabled0",
-                                    central<[](bool enabled) { measures_cpu_time = enabled; }>},
-                                   {"resetPeakThreadCount0", central<reset_peak_thread_count>},
-                                   {"findMonitorDeadlockedThreads", local<deadlocked_threads<false>>},
-                                   {"findDeadlockedThreads", local<deadlocked_threads<true>>},
-                               });
+const Builtins kThreadBuiltins(
+    "sun/management/ThreadImpl",
+    {
+        {"getThreads", local<live_threads>},
+        {"getThreadInfo1", local<fill_thread_infos>},
+        {"dumpThreads0", local<dump>},
+        {"getThreadTotalCpuTime0", local<measure_one<cpu_time>>},
+        {"getThreadTotalCpuTime1", local<measure_each<cpu_time>>},
+        {"getThreadUserCpuTime0", local<measure_one<user_time>>},
+        {"getThreadUserCpuTime1", local<measure_each<user_time>>},
+        {"getThreadAllocatedMemory0", local<measure_one<allocated_bytes>>},
+        {"getThreadAllocatedMemory1", local<measure_each<allocated_bytes>>},
+        {"getTotalThreadAllocatedMemory", local<sum_over_nodes<&allocated_on_node>>},
+        {"setThreadCpuTimeEnabled0", nothing},
+        {"setThreadAllocatedMemoryEnabled0", nothing},
+        {"setThreadContentionMonitoringEnabled0",
+         local<[](JavaThread& thread, bool is_wanted) { on_all_nodes<&time_waits_on_node>(thread, is_wanted); }>},
+        {"resetContentionTimes0", nothing},  // It only ever precedes the former, which does that.
+        {"resetPeakThreadCount0", central<reset_peak_thread_count>},
+        {"findMonitorDeadlockedThreads0", local<deadlocked_threads<awaits_monitor>>},
+        {"findDeadlockedThreads0", local<deadlocked_threads<awaits_any_lock>>},
+    });
 
 }  // namespace
 }  // namespace cojvm::vm::jdk

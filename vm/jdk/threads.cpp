@@ -156,19 +156,15 @@ void start(JavaThread& thread, Object* thread_object) {
   throw_out_of_threads(thread);
 }
 
-ThreadStatus local_status(JavaThread& thread, ThreadId id) {
-  ThreadStatus status = ThreadStatus::terminated;
+Sighting sight_here(JavaThread& thread, ThreadId id) {
   Object* awaited = nullptr;
-  with_thread(id, [&](JavaThread& target) {
-    status = ThreadStatus{target.status.load()};
-    if (status == ThreadStatus::parked || status == ThreadStatus::parked_timed) awaited = target.awaited_monitor;
-  });
-  if (awaited != nullptr) confirm_barrier_arrivals(thread, awaited);
-  return status;
+  const Sighting sighting = sight_local_thread(id, awaited);
+  if (is_parked(sighting.status)) confirm_barrier_arrivals(thread, awaited);
+  return sighting;
 }
 
 Object* state(JavaThread& thread, Object* thread_object) {
-  return kToThreadState(thread, raw(status_of_thread(thread, thread_object))).object();
+  return kToThreadState(thread, raw(sight_thread(thread, thread_object).status)).object();
 }
 
 const Builtins kThreadBuiltins("java/lang/Thread",
@@ -251,10 +247,10 @@ Object* all_threads(JavaThread& thread) {
 // A plain read will do: whoever has reason to signal a thread has synchronised with its start.
 ThreadId id_of_thread(Object* thread_object) { return ThreadId{kThreadId(thread_object)}; }
 
-ThreadStatus status_of_thread(JavaThread& thread, Object* thread_object) {
+Sighting sight_thread(JavaThread& thread, Object* thread_object) {
   const ThreadId id{load_volatile(thread, kThreadId(thread_object))};
-  if (id == ThreadId{}) return ThreadStatus{load_volatile(thread, kStatus(thread_object))};
-  return on_node<&local_status>(thread, node_of(id), id);
+  if (id == ThreadId{}) return {.status = ThreadStatus{load_volatile(thread, kStatus(thread_object))}};
+  return on_node<&sight_here>(thread, node_of(id), id);
 }
 
 ThreadCounts count_threads() { return placement.counts(); }

@@ -7,6 +7,7 @@
 
 #include "heap/heap.hpp"
 #include "vm/classes/class.hpp"
+#include "vm/runtime/wait_tallies.hpp"
 
 namespace cojvm::vm {
 
@@ -67,6 +68,7 @@ class JavaThread : public heap::Mutator {
   /// Thread.threadStatus while alive. It is kept here so that blocking dirties no page.
   std::atomic<std::int32_t> status{0};
   std::atomic<Object*> awaited_monitor{nullptr};
+  WaitTallies tallies;
   clockid_t cpu_clock{};
   std::uintptr_t stack_floor = 0;  ///< The lowest usable stack address.
   std::unique_ptr<JniState> jni;
