@@ -79,8 +79,9 @@ const Builtins kClassLoadingBuiltins("sun/management/ClassLoadingImpl",
 const Builtins kSystemBuiltins("com/sun/management/internal/OperatingSystemImpl",
                                {{"getProcessCpuTime0", local<sum_over_nodes<&process_cpu_time>>}});
 // There are no HotSpot flags.
-const Builtins kFlagBuiltins("com/sun/management/internal/Flag",
-                             {{"initialize", nothing}, {"getInternalFlagCount", nothing}, {"getFlags", nothing}});
+const Builtins kFlagBuiltins("com/sun/management/internal/Flag", {{"initialize", nothing},
+                                                                  {"getInternalFlagCount", nothing},
+                                                                  {"getFlags([Ljava/lang/String;[", nothing}});
 const Builtins kRmiBuiltins("sun/rmi/transport/GC",
                             {{"maxObjectInspectionAge", central<milliseconds_since_collection>}});
 

@@ -51,12 +51,13 @@ void check_usage(JavaThread& thread, std::uint64_t bytes) {
   hold_against(thread, bytes, usage_threshold, kUsageSensor(heap_pool_bean(thread)), Repeats::no);
 }
 
+/// A node that collects alone has only old figures of the others.
 void check_thresholds(JavaThread& thread, const heap::CollectionReport& report) {
+  if (report.kind == Kind::of_node) return;
   check_usage(thread, report.bytes_before);
   check_usage(thread, report.bytes_after);
-  if (report.kind != Kind::of_node)
-    hold_against(thread, report.bytes_after, collection_threshold, kCollectionSensor(heap_pool_bean(thread)),
-                 Repeats::yes);
+  hold_against(thread, report.bytes_after, collection_threshold, kCollectionSensor(heap_pool_bean(thread)),
+               Repeats::yes);
 }
 
 // The words are the stock VM's, by which dashboards sort collections.
@@ -84,14 +85,23 @@ void ignoring_failure(JavaThread& thread, Body body) {
   take_exception(thread);
 }
 
+/// The heap's usage now is left out if collections came before it: in the wrong order, one crossing would count twice.
+std::vector<Collection> check_usage_and_await_collections(JavaThread& thread) {
+  if (usage_threshold != 0) {
+    const std::uint64_t bytes = used_heap_bytes(thread);
+    if (std::vector<Collection> earlier = take_collections({}); !earlier.empty()) return earlier;
+    ignoring_failure(thread, [&] { check_usage(thread, bytes); });
+  }
+  return thread.blocked([] { return take_collections(kCheckPeriod); });
+}
+
 [[noreturn]] void send_notifications(JavaThread& thread) {
   for (;;) {
-    for (const Collection& collection : thread.blocked([] { return take_collections(kCheckPeriod); })) {
+    for (const Collection& collection : check_usage_and_await_collections(thread)) {
       if (is_verbose) thread.blocked([&] { print(collection.report); });
       ignoring_failure(thread, [&] { check_thresholds(thread, collection.report); });
       ignoring_failure(thread, [&] { announce(thread, collection); });
     }
-    if (usage_threshold != 0) ignoring_failure(thread, [&] { check_usage(thread, used_heap_bytes(thread)); });
   }
 }
 

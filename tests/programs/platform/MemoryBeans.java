@@ -2,6 +2,7 @@
 // What monitoring libraries ask: arguments, pools, collectors, notifications, and every attribute of every bean.
 import com.sun.management.GarbageCollectionNotificationInfo;
 import com.sun.management.GcInfo;
+import com.sun.management.HotSpotDiagnosticMXBean;
 import java.lang.management.GarbageCollectorMXBean;
 import java.lang.management.ManagementFactory;
 import java.lang.management.MemoryNotificationInfo;
@@ -98,7 +99,7 @@ public class MemoryBeans {
     static void attributes() throws Exception {
         MBeanServer server = ManagementFactory.getPlatformMBeanServer();
         TreeSet<String> refused = new TreeSet<>();
-        for (ObjectName name : server.queryNames(new ObjectName("java.*:*"), null)) {
+        for (ObjectName name : server.queryNames(null, null)) {
             for (MBeanAttributeInfo attribute : server.getMBeanInfo(name).getAttributes()) {
                 try {
                     server.getAttribute(name, attribute.getName());
@@ -108,6 +109,7 @@ public class MemoryBeans {
             }
         }
         System.out.println("refused: " + refused);
+        Elsewhere.showFailure(() -> ManagementFactory.getPlatformMXBean(HotSpotDiagnosticMXBean.class).getVMOption("Colour"));
     }
 
     public static void main(String[] args) throws Exception {
