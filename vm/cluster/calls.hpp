@@ -129,9 +129,9 @@ auto ask_first_node(JavaThread& thread, Arguments&&... arguments) {
 template <auto Function>
 auto sum_over_nodes(JavaThread& thread) {
   auto sum = Function(thread);
-  for (std::uint16_t node = 0; node < the_vm.node->node_count(); ++node) {
-    if (NodeId{node} != the_vm.node->self())
-      sum += wire::Stub<Function>::call(thread, Address{NodeId{node}, {}, Synchronizes::never});
+  for (unsigned node = 0; node < the_vm.node->node_count(); ++node) {
+    if (static_cast<NodeId>(node) != the_vm.node->self())
+      sum += wire::Stub<Function>::call(thread, Address{static_cast<NodeId>(node), {}, Synchronizes::never});
   }
   return sum;
 }
@@ -139,8 +139,8 @@ auto sum_over_nodes(JavaThread& thread) {
 /// Runs the function on each node in turn.
 template <auto Function, typename... Arguments>
 void on_all_nodes(JavaThread& thread, const Arguments&... arguments) {
-  for (std::uint16_t node = 0; node < the_vm.node->node_count(); ++node)
-    on_node<Function>(thread, NodeId{node}, arguments...);
+  for (unsigned node = 0; node < the_vm.node->node_count(); ++node)
+    on_node<Function>(thread, static_cast<NodeId>(node), arguments...);
 }
 
 /// Runs the function on this thread or, if it is a proxy, on the thread that it stands for.

@@ -80,7 +80,7 @@ int jio_fprintf(std::FILE* file, const char* format, ...) {
 // The libraries do not load without the rest. Builtins replace the natives that would call them, but for a few that
 // only the stock VM's own features use.
 #define X(name) \
-  void* JVM_##name() { return refuse_native_call(); }
+  jobject JVM_##name() { return static_cast<jobject>(refuse_native_call()); }
 // clang-format off
 X(AddModuleExports) X(AddModuleExportsToAll) X(AddModuleExportsToAllUnnamed) X(AddReadsModule) X(AreNestMates)
 X(ArrayCopy) X(AssertionStatusDirectives) X(BeforeHalt) X(CallStackWalk) X(ConstantPoolGetClassAt)

@@ -12,7 +12,7 @@ void catch_early_signals();
 sigset_t unblock_fault_signals();
 
 /// On the first node, once the class library is up.
-void start_signal_dispatcher(JavaThread& thread);
+void start_signal_dispatcher(JavaThread& starter);
 /// Has the dispatcher call `restore_mapped_pages` soon. For signal handlers.
 void request_restoration();
 

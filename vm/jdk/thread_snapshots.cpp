@@ -155,9 +155,9 @@ Object* local_owned_synchronizers(JavaThread& thread) {
 Object* take_snapshots(JavaThread& thread, std::span<const ThreadId> ids, SnapshotDetail detail) {
   Object* results = kObject.new_array(thread, ids.size());
   const std::vector<ThreadId> wanted(ids.begin(), ids.end());
-  for (std::uint16_t node = 0; node < the_vm.node->node_count(); ++node) {
-    if (std::ranges::count(ids, NodeId{node}, node_of) != 0)
-      on_node<&take_local_snapshots>(thread, NodeId{node}, wanted, detail, results);
+  for (unsigned node = 0; node < the_vm.node->node_count(); ++node) {
+    if (std::ranges::count(ids, static_cast<NodeId>(node), node_of) != 0)
+      on_node<&take_local_snapshots>(thread, static_cast<NodeId>(node), wanted, detail, results);
   }
   return results;
 }

@@ -41,6 +41,6 @@ struct JniState {
 };
 
 /// The object behind a JNI reference of any kind.
-Object* resolve_reference(std::uintptr_t reference);
+Object* resolve_reference(std::uintptr_t bits);
 
 }  // namespace cojvm::vm
