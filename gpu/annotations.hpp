@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "jit/frontend/control_flow.hpp"
-#include "vm/classes/class.hpp"
+#include "vm/model/class.hpp"
 
 namespace cojvm::gpu {
 

@@ -4,12 +4,12 @@
 #include <nlohmann/json.hpp>
 
 #include "gpu/shares.hpp"
-#include "vm/classes/attachments.hpp"
-#include "vm/cluster/calls.hpp"
 #include "vm/jdk/known.hpp"
+#include "vm/runtime/classes/attachments.hpp"
+#include "vm/runtime/cluster/calls.hpp"
 #include "vm/runtime/exceptions.hpp"
 #include "vm/runtime/objects.hpp"
-#include "vm/vm.hpp"
+#include "vm/runtime/vm.hpp"
 
 namespace cojvm::gpu {
 namespace {

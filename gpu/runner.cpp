@@ -5,10 +5,10 @@
 
 #include "gpu/device/node_device.hpp"
 #include "gpu/region.hpp"
-#include "vm/classes/unloading.hpp"
 #include "vm/diagnosis/json.hpp"
 #include "vm/diagnosis/statistics.hpp"
-#include "vm/vm.hpp"
+#include "vm/runtime/classes/unloading.hpp"
+#include "vm/runtime/vm.hpp"
 
 namespace cojvm::gpu {
 namespace {

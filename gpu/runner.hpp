@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "vm/regions.hpp"
+#include "vm/runtime/regions.hpp"
 
 namespace cojvm::gpu {
 

@@ -6,7 +6,7 @@
 #include "gpu/device/node_device.hpp"
 #include "gpu/host_backend.hpp"
 #include "gpu/workers.hpp"
-#include "vm/cluster/calls.hpp"
+#include "vm/runtime/cluster/calls.hpp"
 
 namespace cojvm::gpu {
 namespace {

@@ -5,7 +5,7 @@
 #include <mutex>
 
 #include "dsm/topology.hpp"
-#include "vm/vm.hpp"
+#include "vm/runtime/vm.hpp"
 
 namespace cojvm::gpu {
 namespace {

@@ -11,7 +11,7 @@
 #include "gpu/device/nvrtc.hpp"
 #include "gpu/device/shared_library.hpp"
 #include "gpu/kernel/entry_points.hpp"
-#include "vm/vm.hpp"
+#include "vm/runtime/vm.hpp"
 
 asm(".pushsection .rodata\n"
     ".balign 16\n"

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "gpu/kernel/entry_points.hpp"
-#include "vm/vm.hpp"
+#include "vm/runtime/vm.hpp"
 
 namespace cojvm::gpu {
 namespace {

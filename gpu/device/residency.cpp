@@ -7,7 +7,7 @@
 #include <algorithm>
 
 #include "base/counters.hpp"
-#include "vm/vm.hpp"
+#include "vm/runtime/vm.hpp"
 
 namespace cojvm::gpu {
 namespace {

@@ -7,7 +7,7 @@
 
 #include "gpu/device/device.hpp"
 #include "gpu/kernel/entry_points.hpp"
-#include "vm/vm.hpp"
+#include "vm/runtime/vm.hpp"
 
 namespace cojvm::gpu {
 namespace {

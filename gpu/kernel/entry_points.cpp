@@ -10,7 +10,7 @@
 #include "jit/engine.hpp"
 #include "jit/frontend/emitter.hpp"
 #include "jit/passes/races.hpp"
-#include "vm/vm.hpp"
+#include "vm/runtime/vm.hpp"
 
 namespace cojvm::gpu {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <set>
 
-#include "vm/classes/linker.hpp"
 #include "vm/classfile/bytecode.hpp"
+#include "vm/runtime/classes/linker.hpp"
 
 namespace cojvm::gpu {
 namespace {

@@ -6,7 +6,7 @@
 #include "gpu/kernel/shared_stores.hpp"
 #include "gpu/kernel/temporaries.hpp"
 #include "jit/engine.hpp"
-#include "vm/vm.hpp"
+#include "vm/runtime/vm.hpp"
 
 namespace cojvm::gpu {
 namespace {

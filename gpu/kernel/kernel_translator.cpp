@@ -3,10 +3,10 @@
 #include "gpu/kernel/kernel_translator.hpp"
 
 #include "gpu/kernel/initializers.hpp"
-#include "vm/classes/early_initialization.hpp"
 #include "vm/jdk/known.hpp"
+#include "vm/runtime/classes/early_initialization.hpp"
 #include "vm/runtime/exceptions.hpp"
-#include "vm/verifier/verifier.hpp"
+#include "vm/runtime/verifier/verifier.hpp"
 
 namespace cojvm::gpu {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "vm/value.hpp"
+#include "vm/model/value.hpp"
 
 namespace cojvm::gpu {
 

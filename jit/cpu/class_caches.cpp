@@ -1,8 +1,8 @@
 // What compiled code remembers about class ids.
 
 #include "jit/cpu/runtime_calls.hpp"
-#include "vm/classes/linker.hpp"
-#include "vm/classes/registry.hpp"
+#include "vm/runtime/classes/linker.hpp"
+#include "vm/runtime/classes/registry.hpp"
 
 namespace cojvm::jit::runtime {
 namespace {

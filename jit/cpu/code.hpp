@@ -9,8 +9,8 @@
 #include <set>
 
 #include "jit/effort.hpp"
-#include "vm/classes/unloading.hpp"
-#include "vm/compiler.hpp"
+#include "vm/runtime/classes/unloading.hpp"
+#include "vm/runtime/compiler.hpp"
 
 namespace cojvm::jit {
 

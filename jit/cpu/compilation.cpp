@@ -11,7 +11,7 @@
 #include "jit/passes/prefetch.hpp"
 #include "jit/passes/races.hpp"
 #include "vm/diagnosis/code_map.hpp"
-#include "vm/vm.hpp"
+#include "vm/runtime/vm.hpp"
 
 namespace cojvm::jit {
 namespace {

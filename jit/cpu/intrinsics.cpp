@@ -6,7 +6,7 @@
 #include "jit/cpu/runtime_calls.hpp"
 #include "vm/jdk/mirrors.hpp"
 #include "vm/runtime/objects.hpp"
-#include "vm/vm.hpp"
+#include "vm/runtime/vm.hpp"
 
 namespace cojvm::jit {
 

@@ -7,7 +7,7 @@
 #include "vm/jdk/known.hpp"
 #include "vm/jdk/lock_free_code.hpp"
 #include "vm/runtime/synchronization.hpp"
-#include "vm/vm.hpp"
+#include "vm/runtime/vm.hpp"
 
 namespace cojvm::jit {
 

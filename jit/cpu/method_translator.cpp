@@ -4,8 +4,8 @@
 
 #include "jit/cpu/runtime_calls.hpp"
 #include "jit/passes/passes.hpp"
-#include "vm/regions.hpp"
-#include "vm/vm.hpp"
+#include "vm/runtime/regions.hpp"
+#include "vm/runtime/vm.hpp"
 
 namespace cojvm::jit {
 

@@ -5,13 +5,13 @@
 #include <cstdarg>
 
 #include "jit/frontend/failure.hpp"
-#include "vm/classes/linker.hpp"
 #include "vm/interpreter/interpreter.hpp"
-#include "vm/regions.hpp"
 #include "vm/runtime/borders.hpp"
+#include "vm/runtime/classes/linker.hpp"
 #include "vm/runtime/exceptions.hpp"
 #include "vm/runtime/objects.hpp"
 #include "vm/runtime/partial_writes.hpp"
+#include "vm/runtime/regions.hpp"
 #include "vm/runtime/synchronization.hpp"
 
 namespace cojvm::jit::runtime {

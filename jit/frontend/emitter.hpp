@@ -6,7 +6,7 @@
 
 #include <optional>
 
-#include "vm/classes/class.hpp"
+#include "vm/model/class.hpp"
 
 namespace cojvm::jit {
 

@@ -11,8 +11,8 @@
 #include "jit/frontend/emitter.hpp"
 #include "jit/frontend/failure.hpp"
 #include "jit/frontend/placeholders.hpp"
-#include "vm/classes/linker.hpp"
 #include "vm/interpreter/profile.hpp"
+#include "vm/runtime/classes/linker.hpp"
 
 namespace cojvm::jit {
 

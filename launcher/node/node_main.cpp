@@ -8,7 +8,7 @@
 #include "launcher/node/joining.hpp"
 #include "launcher/node/process_setup.hpp"
 #include "launcher/node/reporter.hpp"
-#include "vm/vm.hpp"
+#include "vm/runtime/vm.hpp"
 
 namespace cojvm::launcher {
 namespace {

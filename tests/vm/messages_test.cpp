@@ -4,7 +4,7 @@
 
 #include <thread>
 
-#include "vm/cluster/calls.hpp"
+#include "vm/runtime/cluster/calls.hpp"
 
 namespace cojvm::vm {
 namespace {

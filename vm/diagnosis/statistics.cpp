@@ -6,12 +6,12 @@
 #include <fstream>
 
 #include "base/counters.hpp"
-#include "vm/cluster/calls.hpp"
 #include "vm/diagnosis/statistics_table.hpp"
 #include "vm/diagnosis/traffic_report.hpp"
 #include "vm/jdk/builtins.hpp"
 #include "vm/jdk/strings.hpp"
-#include "vm/regions.hpp"
+#include "vm/runtime/cluster/calls.hpp"
+#include "vm/runtime/regions.hpp"
 
 namespace cojvm::vm {
 namespace {

@@ -5,8 +5,8 @@
 #include <cstring>
 #include <fstream>
 
-#include "vm/cluster/calls.hpp"
 #include "vm/diagnosis/json.hpp"
+#include "vm/runtime/cluster/calls.hpp"
 
 namespace cojvm::vm {
 namespace {

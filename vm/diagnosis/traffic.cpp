@@ -3,9 +3,9 @@
 #include <bit>
 #include <thread>
 
-#include "vm/cluster/calls.hpp"
 #include "vm/diagnosis/code_map.hpp"
 #include "vm/jdk/mirrors.hpp"
+#include "vm/runtime/cluster/calls.hpp"
 
 namespace cojvm::vm {
 namespace {

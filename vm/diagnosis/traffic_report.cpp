@@ -1,8 +1,8 @@
 #include "vm/diagnosis/traffic_report.hpp"
 
-#include "vm/cluster/calls.hpp"
 #include "vm/diagnosis/source_lines.hpp"
 #include "vm/diagnosis/traffic.hpp"
+#include "vm/runtime/cluster/calls.hpp"
 
 namespace cojvm::vm {
 namespace {

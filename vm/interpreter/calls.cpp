@@ -1,7 +1,7 @@
 // The invoke instructions. Their cells: | handler | method | receiver profile or appendix |.
 
-#include "vm/classes/linker.hpp"
 #include "vm/interpreter/cell.hpp"
+#include "vm/runtime/classes/linker.hpp"
 
 namespace cojvm::vm {
 namespace {

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <functional>
 
-#include "vm/compiler.hpp"
 #include "vm/interpreter/cell.hpp"
 #include "vm/runtime/borders.hpp"
-#include "vm/vm.hpp"
+#include "vm/runtime/compiler.hpp"
+#include "vm/runtime/vm.hpp"
 
 namespace cojvm::vm {
 namespace {

@@ -1,7 +1,7 @@
 // Constants, locals and the operand stack.
 
-#include "vm/classes/linker.hpp"
 #include "vm/interpreter/cell.hpp"
+#include "vm/runtime/classes/linker.hpp"
 
 namespace cojvm::vm {
 namespace {

@@ -1,8 +1,8 @@
 // Fields and array elements.
 
-#include "vm/classes/linker.hpp"
 #include "vm/interpreter/cell.hpp"
 #include "vm/jdk/lock_free_code.hpp"
+#include "vm/runtime/classes/linker.hpp"
 #include "vm/runtime/synchronization.hpp"
 
 namespace cojvm::vm {

@@ -4,14 +4,14 @@
 
 #include <algorithm>
 
-#include "vm/classes/linker.hpp"
-#include "vm/compiler.hpp"
 #include "vm/interpreter/cell.hpp"
 #include "vm/jdk/mapped_faults.hpp"
-#include "vm/regions.hpp"
 #include "vm/runtime/borders.hpp"
+#include "vm/runtime/classes/linker.hpp"
+#include "vm/runtime/compiler.hpp"
+#include "vm/runtime/regions.hpp"
 #include "vm/runtime/synchronization.hpp"
-#include "vm/verifier/verifier.hpp"
+#include "vm/runtime/verifier/verifier.hpp"
 
 namespace cojvm::vm {
 namespace {

@@ -1,8 +1,8 @@
 // Allocation, type checks and monitors.
 
-#include "vm/classes/linker.hpp"
 #include "vm/interpreter/cell.hpp"
 #include "vm/runtime/borders.hpp"
+#include "vm/runtime/classes/linker.hpp"
 #include "vm/runtime/objects.hpp"
 #include "vm/runtime/synchronization.hpp"
 

@@ -1,10 +1,10 @@
 #include "vm/interpreter/profile.hpp"
 
-#include "vm/classes/linker.hpp"
-#include "vm/classes/registry.hpp"
-#include "vm/classes/unloading.hpp"
 #include "vm/interpreter/cell.hpp"
 #include "vm/interpreter/interpreter.hpp"
+#include "vm/runtime/classes/linker.hpp"
+#include "vm/runtime/classes/registry.hpp"
+#include "vm/runtime/classes/unloading.hpp"
 
 namespace cojvm::vm {
 namespace {

@@ -4,8 +4,8 @@
 
 #include <array>
 
-#include "vm/classes/class.hpp"
 #include "vm/classfile/bytecode.hpp"
+#include "vm/model/class.hpp"
 
 namespace cojvm::vm {
 

@@ -2,15 +2,15 @@
 
 #include <unistd.h>
 
-#include "vm/classes/loading.hpp"
-#include "vm/classes/registry.hpp"
-#include "vm/classes/resolution.hpp"
-#include "vm/cluster/halt.hpp"
 #include "vm/jdk/builtins.hpp"
+#include "vm/jdk/halt.hpp"
 #include "vm/jdk/mapped_faults.hpp"
 #include "vm/jdk/signals.hpp"
 #include "vm/jdk/strings.hpp"
 #include "vm/jdk/threads.hpp"
+#include "vm/model/member_lookup.hpp"
+#include "vm/runtime/classes/loading.hpp"
+#include "vm/runtime/classes/registry.hpp"
 
 namespace cojvm::vm::jdk {
 namespace {

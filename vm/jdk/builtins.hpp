@@ -9,9 +9,9 @@
 #include <initializer_list>
 #include <tuple>
 
-#include "vm/cluster/calls.hpp"
 #include "vm/jdk/mirrors.hpp"
 #include "vm/runtime/borders.hpp"
+#include "vm/runtime/cluster/calls.hpp"
 
 namespace cojvm::vm::jdk {
 namespace binding {

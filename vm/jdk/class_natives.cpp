@@ -1,10 +1,10 @@
 // What java.lang.Class asks about a class as a whole.
 
-#include "vm/classes/access.hpp"
-#include "vm/classes/registry.hpp"
 #include "vm/jdk/builtins.hpp"
 #include "vm/jdk/reflection.hpp"
 #include "vm/jdk/strings.hpp"
+#include "vm/runtime/classes/access.hpp"
+#include "vm/runtime/classes/registry.hpp"
 
 namespace cojvm::vm::jdk {
 namespace {

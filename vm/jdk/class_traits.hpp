@@ -4,7 +4,7 @@
 
 #include <span>
 
-#include "vm/classes/class.hpp"
+#include "vm/model/class.hpp"
 
 namespace cojvm::vm::jdk {
 

@@ -3,16 +3,16 @@
 #include <map>
 #include <mutex>
 
-#include "vm/classes/access.hpp"
-#include "vm/classes/attachments.hpp"
-#include "vm/classes/link_failures.hpp"
-#include "vm/classes/loading.hpp"
-#include "vm/classes/unloading.hpp"
-#include "vm/cluster/calls.hpp"
 #include "vm/jdk/boxes.hpp"
 #include "vm/jdk/method_handles.hpp"
 #include "vm/jdk/mirrors.hpp"
 #include "vm/jdk/strings.hpp"
+#include "vm/runtime/classes/access.hpp"
+#include "vm/runtime/classes/attachments.hpp"
+#include "vm/runtime/classes/link_failures.hpp"
+#include "vm/runtime/classes/loading.hpp"
+#include "vm/runtime/classes/unloading.hpp"
+#include "vm/runtime/cluster/calls.hpp"
 
 namespace cojvm::vm::jdk {
 namespace {

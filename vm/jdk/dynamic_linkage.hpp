@@ -2,7 +2,7 @@
 
 // Linking that runs Java code. Each result is agreed once for the cluster, and stays reachable.
 
-#include "vm/classes/linker.hpp"
+#include "vm/runtime/classes/linker.hpp"
 
 namespace cojvm::vm::jdk {
 

@@ -1,7 +1,7 @@
 #include "vm/jdk/hold_ups.hpp"
 
-#include "vm/cluster/calls.hpp"
 #include "vm/jdk/mirrors.hpp"
+#include "vm/runtime/cluster/calls.hpp"
 #include "vm/runtime/synchronization.hpp"
 
 namespace cojvm::vm::jdk {

@@ -3,10 +3,10 @@
 #include <mutex>
 #include <unordered_map>
 
-#include "vm/classes/attachments.hpp"
-#include "vm/classes/unloading.hpp"
 #include "vm/jdk/builtins.hpp"
 #include "vm/jdk/strings.hpp"
+#include "vm/runtime/classes/attachments.hpp"
+#include "vm/runtime/classes/unloading.hpp"
 
 namespace cojvm::vm::jdk {
 namespace {

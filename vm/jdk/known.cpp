@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "vm/classes/loading.hpp"
+#include "vm/runtime/classes/loading.hpp"
 
 namespace cojvm::vm::jdk {
 

@@ -2,7 +2,7 @@
 
 // Handles to the JDK's classes, fields and methods, for namespace scope. Each is looked up at its first use on a node.
 
-#include "vm/classes/linker.hpp"
+#include "vm/runtime/classes/linker.hpp"
 #include "vm/runtime/invoke.hpp"
 #include "vm/runtime/objects.hpp"
 

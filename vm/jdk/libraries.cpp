@@ -10,7 +10,7 @@
 #include "vm/jdk/builtins.hpp"
 #include "vm/jdk/direct_buffers.hpp"
 #include "vm/jdk/strings.hpp"
-#include "vm/vm.hpp"
+#include "vm/runtime/vm.hpp"
 
 namespace cojvm::vm::jdk {
 namespace {

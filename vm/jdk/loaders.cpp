@@ -1,13 +1,13 @@
 #include "vm/jdk/loaders.hpp"
 
-#include "vm/classes/access.hpp"
-#include "vm/classes/loading.hpp"
-#include "vm/classes/registry.hpp"
 #include "vm/jdk/builtins.hpp"
 #include "vm/jdk/direct_buffers.hpp"
 #include "vm/jdk/strings.hpp"
+#include "vm/runtime/classes/access.hpp"
+#include "vm/runtime/classes/loading.hpp"
+#include "vm/runtime/classes/registry.hpp"
 #include "vm/runtime/synchronization.hpp"
-#include "vm/verifier/verifier.hpp"
+#include "vm/runtime/verifier/verifier.hpp"
 
 namespace cojvm::vm::jdk {
 namespace {

@@ -6,7 +6,7 @@
 #include <set>
 
 #include "vm/classfile/bytecode.hpp"
-#include "vm/vm.hpp"
+#include "vm/runtime/vm.hpp"
 
 namespace cojvm::vm::jdk {
 namespace {

@@ -4,7 +4,7 @@
 // before or after it. Between nodes, the store would land later and undo it. So where a class shows that it is such
 // code, its plain accesses take tokens too. With one node, nothing here has any effect.
 
-#include "vm/classes/class.hpp"
+#include "vm/model/class.hpp"
 
 namespace cojvm::vm::jdk {
 

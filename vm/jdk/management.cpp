@@ -6,11 +6,11 @@
 
 #include "base/counters.hpp"
 #include "dsm/cluster_clock.hpp"
-#include "vm/classes/registry.hpp"
-#include "vm/classes/unloading.hpp"
 #include "vm/jdk/builtins.hpp"
 #include "vm/jdk/native_lookup.hpp"
 #include "vm/jdk/strings.hpp"
+#include "vm/runtime/classes/registry.hpp"
+#include "vm/runtime/classes/unloading.hpp"
 
 namespace cojvm::vm::jdk {
 namespace {

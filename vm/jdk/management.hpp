@@ -2,7 +2,7 @@
 
 // What the files behind java.lang.management share.
 
-#include "vm/diagnosis/collection_log.hpp"
+#include "vm/runtime/directory/collection_log.hpp"
 #include "vm/runtime/java_thread.hpp"
 
 namespace cojvm::vm::jdk {

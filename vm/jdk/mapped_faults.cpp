@@ -11,7 +11,7 @@
 #include "vm/jdk/signals.hpp"
 #include "vm/jdk/strings.hpp"
 #include "vm/runtime/roots.hpp"
-#include "vm/vm.hpp"
+#include "vm/runtime/vm.hpp"
 
 namespace cojvm::vm::jdk {
 namespace {

@@ -1,10 +1,10 @@
 // The memory pools and collectors of java.lang.management. The heap is one pool, and the loaded classes' files are the
 // other. The library keeps the beans, and asks for them only once.
 
-#include "vm/classes/registry.hpp"
 #include "vm/jdk/builtins.hpp"
 #include "vm/jdk/management.hpp"
 #include "vm/jdk/strings.hpp"
+#include "vm/runtime/classes/registry.hpp"
 
 namespace cojvm::vm::jdk {
 namespace {

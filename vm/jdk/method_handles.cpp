@@ -3,15 +3,15 @@
 #include <map>
 #include <mutex>
 
-#include "vm/classes/access.hpp"
-#include "vm/classes/resolution.hpp"
 #include "vm/jdk/builtins.hpp"
 #include "vm/jdk/class_traits.hpp"
 #include "vm/jdk/reflection.hpp"
 #include "vm/jdk/strings.hpp"
+#include "vm/model/member_lookup.hpp"
+#include "vm/runtime/classes/access.hpp"
 #include "vm/runtime/stack_walk.hpp"
 #include "vm/runtime/synchronization.hpp"
-#include "vm/verifier/verifier.hpp"
+#include "vm/runtime/verifier/verifier.hpp"
 
 namespace cojvm::vm::jdk {
 namespace {

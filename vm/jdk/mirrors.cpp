@@ -1,7 +1,7 @@
 #include "vm/jdk/mirrors.hpp"
 
-#include "vm/classes/loading.hpp"
 #include "vm/jdk/loaders.hpp"
+#include "vm/runtime/classes/loading.hpp"
 
 namespace cojvm::vm::jdk {
 namespace {

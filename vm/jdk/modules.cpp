@@ -4,13 +4,13 @@
 #include <mutex>
 #include <set>
 
-#include "vm/classes/attachments.hpp"
-#include "vm/classes/registry.hpp"
-#include "vm/classes/unloading.hpp"
 #include "vm/jdk/builtins.hpp"
 #include "vm/jdk/libraries.hpp"
 #include "vm/jdk/loaders.hpp"
 #include "vm/jdk/strings.hpp"
+#include "vm/runtime/classes/attachments.hpp"
+#include "vm/runtime/classes/registry.hpp"
+#include "vm/runtime/classes/unloading.hpp"
 #include "vm/runtime/roots.hpp"
 
 namespace cojvm::vm::jdk {

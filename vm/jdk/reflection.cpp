@@ -1,11 +1,11 @@
 #include "vm/jdk/reflection.hpp"
 
-#include "vm/classes/loading.hpp"
 #include "vm/jdk/boxes.hpp"
 #include "vm/jdk/builtins.hpp"
 #include "vm/jdk/class_traits.hpp"
 #include "vm/jdk/strings.hpp"
-#include "vm/verifier/verifier.hpp"
+#include "vm/runtime/classes/loading.hpp"
+#include "vm/runtime/verifier/verifier.hpp"
 
 namespace cojvm::vm::jdk {
 namespace {

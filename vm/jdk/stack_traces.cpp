@@ -2,11 +2,11 @@
 
 #include "vm/jdk/stack_traces.hpp"
 
-#include "vm/classes/unloading.hpp"
 #include "vm/jdk/builtins.hpp"
 #include "vm/jdk/method_handles.hpp"
 #include "vm/jdk/strings.hpp"
 #include "vm/jdk/threads.hpp"
+#include "vm/runtime/classes/unloading.hpp"
 
 namespace cojvm::vm::jdk {
 namespace {

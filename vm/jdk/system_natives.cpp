@@ -2,8 +2,8 @@
 
 #include <chrono>
 
-#include "vm/cluster/halt.hpp"
 #include "vm/jdk/builtins.hpp"
+#include "vm/jdk/halt.hpp"
 #include "vm/jdk/strings.hpp"
 
 namespace cojvm::vm::jdk {

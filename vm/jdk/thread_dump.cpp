@@ -1,12 +1,12 @@
 #include "vm/jdk/thread_dump.hpp"
 
-#include "vm/classes/unloading.hpp"
-#include "vm/cluster/calls.hpp"
 #include "vm/diagnosis/source_lines.hpp"
 #include "vm/jdk/hold_ups.hpp"
 #include "vm/jdk/mirrors.hpp"
 #include "vm/jdk/stack_traces.hpp"
 #include "vm/jdk/strings.hpp"
+#include "vm/runtime/classes/unloading.hpp"
+#include "vm/runtime/cluster/calls.hpp"
 
 namespace cojvm::vm::jdk {
 namespace {

@@ -1,12 +1,12 @@
 // ThreadMXBean, for the threads of all nodes.
 
 #include "base/counters.hpp"
-#include "vm/classes/unloading.hpp"
 #include "vm/jdk/builtins.hpp"
 #include "vm/jdk/cyclic_barrier.hpp"
 #include "vm/jdk/hold_ups.hpp"
 #include "vm/jdk/stack_traces.hpp"
 #include "vm/jdk/thread_snapshots.hpp"
+#include "vm/runtime/classes/unloading.hpp"
 
 namespace cojvm::vm::jdk {
 namespace {

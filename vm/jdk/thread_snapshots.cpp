@@ -4,12 +4,12 @@
 #include <set>
 
 #include "monitors/monitors.hpp"
-#include "vm/cluster/calls.hpp"
 #include "vm/jdk/cyclic_barrier.hpp"
 #include "vm/jdk/hold_ups.hpp"
 #include "vm/jdk/known.hpp"
 #include "vm/jdk/stack_traces.hpp"
 #include "vm/jni/jni_state.hpp"
+#include "vm/runtime/cluster/calls.hpp"
 #include "vm/runtime/roots.hpp"
 
 namespace cojvm::vm::jdk {

@@ -2,8 +2,8 @@
 
 // The state, stack and locks of threads on any nodes. Those of one node are from one instant.
 
-#include "vm/jdk/thread_status.hpp"
 #include "vm/runtime/stack_walk.hpp"
+#include "vm/runtime/thread_status.hpp"
 
 namespace cojvm::vm::jdk {
 

@@ -2,7 +2,7 @@
 
 // The life of a java.lang.Thread.
 
-#include "vm/jdk/thread_status.hpp"
+#include "vm/runtime/thread_status.hpp"
 
 namespace cojvm::vm::jdk {
 

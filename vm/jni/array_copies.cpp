@@ -5,7 +5,7 @@
 
 #include "vm/jdk/native_lookup.hpp"
 #include "vm/jni/functions.hpp"
-#include "vm/vm.hpp"
+#include "vm/runtime/vm.hpp"
 
 namespace cojvm::vm::jni {
 namespace {

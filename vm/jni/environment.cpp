@@ -1,14 +1,14 @@
 // The JNIEnv table: classes, exceptions, references and monitors.
 
-#include "vm/classes/loading.hpp"
-#include "vm/classes/resolution.hpp"
-#include "vm/cluster/calls.hpp"
 #include "vm/jdk/loaders.hpp"
 #include "vm/jdk/native_lookup.hpp"
 #include "vm/jdk/references.hpp"
 #include "vm/jdk/reflection.hpp"
 #include "vm/jdk/strings.hpp"
 #include "vm/jni/functions.hpp"
+#include "vm/model/member_lookup.hpp"
+#include "vm/runtime/classes/loading.hpp"
+#include "vm/runtime/cluster/calls.hpp"
 #include "vm/runtime/roots.hpp"
 #include "vm/runtime/synchronization.hpp"
 

@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "vm/jni/local_references.hpp"
 #include "vm/runtime/java_thread.hpp"
+#include "vm/runtime/local_references.hpp"
 
 namespace cojvm::vm {
 

@@ -4,10 +4,10 @@
 
 #include <cstdarg>
 
-#include "vm/classes/resolution.hpp"
 #include "vm/jdk/reflection.hpp"
 #include "vm/jni/functions.hpp"
 #include "vm/jni/native_call.hpp"
+#include "vm/model/member_lookup.hpp"
 #include "vm/runtime/synchronization.hpp"
 
 namespace cojvm::vm::jni {

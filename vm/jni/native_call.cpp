@@ -2,10 +2,10 @@
 
 #include <ffi.h>
 
-#include "vm/cluster/calls.hpp"
 #include "vm/jdk/mapped_faults.hpp"
 #include "vm/jdk/native_lookup.hpp"
 #include "vm/jni/jni_state.hpp"
+#include "vm/runtime/cluster/calls.hpp"
 #include "vm/runtime/invoke.hpp"
 #include "vm/runtime/synchronization.hpp"
 

@@ -1,10 +1,10 @@
 #include "vm/runtime/exceptions.hpp"
 
-#include "vm/classes/loading.hpp"
-#include "vm/cluster/calls.hpp"
 #include "vm/jdk/known.hpp"
 #include "vm/jdk/loaders.hpp"
 #include "vm/jdk/strings.hpp"
+#include "vm/runtime/classes/loading.hpp"
+#include "vm/runtime/cluster/calls.hpp"
 #include "vm/runtime/roots.hpp"
 
 namespace cojvm::vm {

@@ -1,8 +1,8 @@
 #include "vm/runtime/invoke.hpp"
 
-#include "vm/classes/linker.hpp"
-#include "vm/cluster/calls.hpp"
 #include "vm/runtime/borders.hpp"
+#include "vm/runtime/classes/linker.hpp"
+#include "vm/runtime/cluster/calls.hpp"
 
 namespace cojvm::vm {
 namespace {

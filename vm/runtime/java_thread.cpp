@@ -8,9 +8,9 @@
 
 #include "dsm/topology.hpp"
 #include "threads/stack.hpp"
-#include "vm/cluster/mailbox.hpp"
 #include "vm/jni/jni_state.hpp"
-#include "vm/vm.hpp"
+#include "vm/runtime/cluster/mailbox.hpp"
+#include "vm/runtime/vm.hpp"
 
 namespace cojvm::vm {
 namespace {

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "heap/heap.hpp"
-#include "vm/classes/class.hpp"
+#include "vm/model/class.hpp"
 #include "vm/runtime/wait_tallies.hpp"
 
 namespace cojvm::vm {

@@ -3,10 +3,10 @@
 #include <mutex>
 #include <unordered_map>
 
-#include "vm/classes/registry.hpp"
-#include "vm/cluster/mailbox.hpp"
 #include "vm/jdk/references.hpp"
 #include "vm/jni/jni_state.hpp"
+#include "vm/runtime/classes/registry.hpp"
+#include "vm/runtime/cluster/mailbox.hpp"
 
 namespace cojvm::vm {
 namespace {

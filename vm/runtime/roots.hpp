@@ -3,7 +3,7 @@
 // References that the VM holds outside stacks and classes.
 
 #include "heap/heap.hpp"
-#include "vm/value.hpp"
+#include "vm/model/value.hpp"
 
 namespace cojvm::vm {
 

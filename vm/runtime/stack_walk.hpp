@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "vm/cluster/received.hpp"
 #include "vm/interpreter/interpreter.hpp"
+#include "vm/runtime/cluster/received.hpp"
 
 namespace cojvm::vm {
 

@@ -4,7 +4,7 @@
 
 #include "monitors/monitors.hpp"
 #include "vm/runtime/java_thread.hpp"
-#include "vm/vm.hpp"
+#include "vm/runtime/vm.hpp"
 
 namespace cojvm::vm {
 
