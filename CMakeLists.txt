@@ -23,10 +23,13 @@ include(cmake/Layers.cmake)
 enable_testing()
 
 # Each may use only those before it.
-set(COJVM_LAYERS base hlrc dsm threads heap monitors vm jit gpu launcher)
+set(COJVM_LAYERS base hlrc dsm threads heap monitors
+  vm/classfile vm/model vm/runtime vm/interpreter vm/diagnosis vm/jdk vm/jni jit gpu launcher)
+list(TRANSFORM COJVM_LAYERS REPLACE "/.*" "" OUTPUT_VARIABLE COJVM_FOLDERS)
+list(REMOVE_DUPLICATES COJVM_FOLDERS)
 cojvm_enforce_layers()
-foreach(layer ${COJVM_LAYERS})
-  add_subdirectory(${layer})
+foreach(folder ${COJVM_FOLDERS})
+  add_subdirectory(${folder})
 endforeach()
 add_subdirectory(api)
 add_subdirectory(examples)

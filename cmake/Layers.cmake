@@ -1,16 +1,18 @@
-# cojvm_layer(NAME [USES target...]): the library cojvm_NAME, from every source under the calling folder.
-function(cojvm_layer name)
+# cojvm_layer(FOLDER [USES target...]): the library of every source under a layer's folder. That of vm/model is
+# cojvm_vm_model.
+function(cojvm_layer folder)
   cmake_parse_arguments(ARG "" "" "USES" ${ARGN})
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  string(REPLACE / _ name ${folder})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${folder}/*.cpp)
   add_library(cojvm_${name} STATIC ${sources})
   target_include_directories(cojvm_${name} PUBLIC ${PROJECT_SOURCE_DIR})
   target_link_libraries(cojvm_${name} PUBLIC ${ARG_USES})
   add_dependencies(cojvm_${name} check_layers)
 endfunction()
 
-# The target check_layers, which fails if a file includes one of a later layer in COJVM_LAYERS.
+# The target check_layers, which fails if a file breaks a rule of CheckLayers.cmake.
 function(cojvm_enforce_layers)
-  list(TRANSFORM COJVM_LAYERS APPEND /*.?pp OUTPUT_VARIABLE patterns)
+  list(TRANSFORM COJVM_FOLDERS APPEND /*.?pp OUTPUT_VARIABLE patterns)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
   set(script ${PROJECT_SOURCE_DIR}/cmake/CheckLayers.cmake)
   add_custom_command(OUTPUT layers.stamp DEPENDS ${script} ${sources} VERBATIM COMMENT "Checking the layers"

@@ -4,10 +4,11 @@
 #include <nlohmann/json.hpp>
 
 #include "gpu/shares.hpp"
-#include "vm/jdk/known.hpp"
 #include "vm/runtime/classes/attachments.hpp"
+#include "vm/runtime/classes/linker.hpp"
 #include "vm/runtime/cluster/calls.hpp"
 #include "vm/runtime/exceptions.hpp"
+#include "vm/runtime/invoke.hpp"
 #include "vm/runtime/objects.hpp"
 #include "vm/runtime/vm.hpp"
 

@@ -6,7 +6,6 @@
 #include "gpu/device/node_device.hpp"
 #include "gpu/region.hpp"
 #include "vm/diagnosis/json.hpp"
-#include "vm/diagnosis/statistics.hpp"
 #include "vm/runtime/classes/unloading.hpp"
 #include "vm/runtime/vm.hpp"
 

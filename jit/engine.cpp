@@ -15,13 +15,14 @@
 #include <llvm/TargetParser/Host.h>
 #include <unistd.h>
 
+#include <cmath>
 #include <mutex>
 
 #include "base/check.hpp"
 #include "jit/frontend/placeholders.hpp"
 #include "jit/passes/races.hpp"
 #include "jit/passes/unroll.hpp"
-#include "vm/jdk/math_functions.hpp"
+#include "vm/runtime/library.hpp"
 
 namespace cojvm::jit {
 namespace {
@@ -89,7 +90,10 @@ struct ExposeToVectorizer : llvm::PassInfoMixin<ExposeToVectorizer> {
 /// Compiled code calls the very functions that the interpreter does.
 llvm::orc::SymbolMap math_symbols(llvm::orc::LLJIT& linker) {
   llvm::orc::SymbolMap symbols;
-  for (const auto& [name, function] : vm::jdk::math_functions()) {
+  std::vector<vm::MathFunction> functions = vm::the_vm.library->math_functions();
+  functions.push_back({"fmod", reinterpret_cast<const void*>(static_cast<double (*)(double, double)>(::fmod))});
+  functions.push_back({"fmodf", reinterpret_cast<const void*>(::fmodf)});
+  for (const auto& [name, function] : functions) {
     symbols[linker.mangleAndIntern(fmt::format("{}{}", kMathPrefix, name))] = {
         llvm::orc::ExecutorAddr::fromPtr(function), llvm::JITSymbolFlags::Exported | llvm::JITSymbolFlags::Callable};
   }

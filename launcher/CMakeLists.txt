@@ -22,6 +22,7 @@ add_library(loopback_only MODULE loopback_only.cpp)
 # Whole archives, because only the JDK's libraries call the JVM_* functions.
 set(layers ${COJVM_LAYERS})
 list(REMOVE_ITEM layers launcher)
+list(TRANSFORM layers REPLACE / _)
 list(TRANSFORM layers PREPEND cojvm_)
 list(JOIN layers "," layer_list)
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/node/libjvm.map)

@@ -1,10 +1,19 @@
 pkg_check_modules(FFI REQUIRED IMPORTED_TARGET libffi)
 find_package(nlohmann_json REQUIRED)
 
-cojvm_layer(vm USES cojvm_monitors)
-target_link_libraries(cojvm_vm PRIVATE PkgConfig::FFI nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
-target_include_directories(cojvm_vm SYSTEM PRIVATE ${COJVM_JAVA_HOME}/include ${COJVM_JAVA_HOME}/include/linux)
-target_compile_definitions(cojvm_vm PRIVATE COJVM_VERSION="${PROJECT_VERSION}")
-target_precompile_headers(cojvm_vm PRIVATE <algorithm> <atomic> <chrono> <condition_variable> <functional> <map> <memory>
-  <mutex> <optional> <span> <string> <unordered_map> <vector> <fmt/core.h>)
-target_compile_options(cojvm_vm PRIVATE -Xclang -fno-pch-timestamp)
+cojvm_layer(vm/classfile USES cojvm_base)
+cojvm_layer(vm/model USES cojvm_vm_classfile)
+cojvm_layer(vm/runtime USES cojvm_vm_model cojvm_monitors)
+cojvm_layer(vm/interpreter USES cojvm_vm_runtime)
+cojvm_layer(vm/diagnosis USES cojvm_vm_runtime nlohmann_json::nlohmann_json)
+cojvm_layer(vm/jdk USES cojvm_vm_diagnosis ${CMAKE_DL_LIBS})
+cojvm_layer(vm/jni USES cojvm_vm_jdk PkgConfig::FFI)
+
+target_include_directories(cojvm_vm_jni SYSTEM PRIVATE ${COJVM_JAVA_HOME}/include ${COJVM_JAVA_HOME}/include/linux)
+set_source_files_properties(jdk/boot.cpp PROPERTIES COMPILE_DEFINITIONS COJVM_VERSION="${PROJECT_VERSION}")
+
+foreach(layer runtime interpreter diagnosis jdk jni)
+  target_compile_options(cojvm_vm_${layer} PRIVATE -Xclang -fno-pch-timestamp)
+  target_precompile_headers(cojvm_vm_${layer} PRIVATE <algorithm> <atomic> <chrono> <condition_variable> <functional>
+    <map> <memory> <mutex> <optional> <span> <string> <unordered_map> <vector> <fmt/core.h>)
+endforeach()

@@ -31,10 +31,7 @@ class Inspection {
   }
 
  private:
-  bool is_ready_enum(vm::Class& klass) const {
-    return klass.super != nullptr && klass.super->name == "java/lang/Enum" &&
-           vm::is_initialized_anywhere(thread_, klass);
-  }
+  bool is_ready_enum(vm::Class& klass) const { return klass.is_enum && vm::is_initialized_anywhere(thread_, klass); }
 
   bool keeps_to_itself(vm::Method& method, const vm::Instruction& instruction) {
     const Op op = instruction.op;
@@ -44,10 +41,8 @@ class Inspection {
     }
     if (op == Op::invokestatic || op == Op::invokevirtual) {
       vm::Method& callee = *vm::link_call(thread_, method, instruction).method;
-      const std::string_view owner = callee.owner->name;
       if (callee.owner == &klass_) return callee.is_static() && keeps_to_itself(callee);
-      if (owner == "java/lang/Math" || owner == "java/lang/StrictMath") return callee.name != "random";
-      if (owner == "java/lang/Enum") return callee.name == "ordinal";
+      if (callee.is_pure) return true;
       return callee.name == "values" && callee.descriptor.starts_with("()[") && is_ready_enum(*callee.owner);
     }
     return op < Op::getstatic || op == Op::newarray || op == Op::anewarray || op == Op::multianewarray ||

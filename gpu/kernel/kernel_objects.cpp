@@ -4,7 +4,9 @@
 
 #include "gpu/kernel/kernel_translator.hpp"
 #include "gpu/kernel/shared_stores.hpp"
-#include "vm/jdk/known.hpp"
+#include "vm/runtime/classes/linker.hpp"
+#include "vm/runtime/invoke.hpp"
+#include "vm/runtime/objects.hpp"
 
 namespace cojvm::gpu {
 
@@ -207,7 +209,7 @@ Value* KernelTranslator::test_class(const Operand& object, vm::Class& klass, boo
 }
 
 Value* KernelTranslator::allocate(vm::Class& klass, Value* length) {
-  if (klass.is_subtype_of(*vm::jdk::kThrowable)) refuse("makes an exception from more than a constant or an int");
+  if (klass.is_throwable) refuse("makes an exception from more than a constant or an int");
   if (klass.has_finalizer) refuse("makes an object with a finalizer");
   outline_.allocated_classes.insert(&klass);
   llvm::Constant* fixed_length = length != nullptr ? specialize_number(length) : nullptr;

@@ -3,9 +3,11 @@
 #include "gpu/kernel/kernel_translator.hpp"
 
 #include "gpu/kernel/initializers.hpp"
-#include "vm/jdk/known.hpp"
 #include "vm/runtime/classes/early_initialization.hpp"
+#include "vm/runtime/classes/linker.hpp"
 #include "vm/runtime/exceptions.hpp"
+#include "vm/runtime/invoke.hpp"
+#include "vm/runtime/objects.hpp"
 #include "vm/runtime/verifier/verifier.hpp"
 
 namespace cojvm::gpu {
@@ -16,19 +18,6 @@ using vm::BasicType;
 namespace {
 
 constexpr std::size_t kMaxInlinedBytes = 60'000;
-
-/// Math passes these to StrictMath's native code. A GPU has its own, since Math need not give the exact same bits.
-bool has_library_function(const vm::Method& method) {
-  static constexpr std::array<std::string_view, 9> kNames{"asin", "acos", "atan",  "atan2", "sinh",
-                                                          "cosh", "tanh", "expm1", "log1p"};
-  return method.owner->is_jdk && method.owner->name == "java/lang/Math" && llvm::is_contained(kNames, method.name);
-}
-
-/// These take an index and a length, and word their exception at length.
-bool checks_index(const vm::Method& method) {
-  return method.owner->is_jdk && method.name == "checkIndex" && method.descriptor.starts_with("(II)") &&
-         (method.owner->name == "java/util/Objects" || method.owner->name == "java/lang/String");
-}
 
 }  // namespace
 
@@ -140,7 +129,7 @@ auto KernelTranslator::linked(Link link) {
 
 vm::Class* KernelTranslator::linked_class(std::uint16_t index) {
   vm::Class* klass = linked([&] { return &vm::link_class(thread_, *top_->method.owner, index); });
-  const bool makes_exception = top_->instruction().op == vm::Op::new_ && klass->is_subtype_of(*vm::jdk::kThrowable);
+  const bool makes_exception = top_->instruction().op == vm::Op::new_ && klass->is_throwable;
   return makes_exception && throw_new(*klass) ? nullptr : klass;
 }
 
@@ -243,13 +232,8 @@ void KernelTranslator::call_virtual(vm::Method& resolved, jit::Arguments& argume
 }
 
 void KernelTranslator::call_method(vm::Method& method, jit::Arguments& arguments) {
-  if (has_library_function(method)) {
-    llvm::SmallVector<Value*> values;
-    for (const Operand& operand : arguments) values.push_back(operand.value);
-    return push(call_libm(method.name, values));
-  }
   const std::string name = fmt::format("{}.{}", method.owner->java_name(), method.name);
-  if (checks_index(method)) {
+  if (method.intrinsic == vm::Intrinsic::check_index_verbosely) {
     Value* index = arguments[0].value;
     Value* length = arguments[1].value;
     guard(ir_.CreateAnd(ir_.CreateIsNotNeg(index), ir_.CreateICmpSLT(index, length)),

@@ -2,7 +2,7 @@
 
 #include "jit/cpu/method_translator.hpp"
 #include "jit/cpu/safepoints.hpp"
-#include "vm/jdk/class_traits.hpp"
+#include "vm/runtime/library.hpp"
 
 namespace cojvm::jit {
 
@@ -90,7 +90,7 @@ void MethodTranslator::call_any_class(vm::Method& resolved, Arguments& arguments
 void MethodTranslator::call_method(vm::Method& method, Arguments& arguments) {
   code_.build_in(*method.owner);
   if (method.handle_intrinsic != HandleIntrinsic::none && call_through_handle(method, arguments)) return;
-  if (method.owner->is_jdk && call_intrinsic(method, arguments)) return;
+  if (call_intrinsic(method, arguments)) return;
   if (!should_inline(method)) return call_entry(ir_.address(&method), method, arguments);
   code_.translated_bytes += method.code->bytecode.size();
   inline_call(method, arguments, compiles_handlers(method));
@@ -100,12 +100,12 @@ bool MethodTranslator::call_through_handle(vm::Method& primitive, Arguments& arg
   const HandleIntrinsic kind = primitive.handle_intrinsic;
   if (kind == HandleIntrinsic::invoke_basic) {
     vm::Object* handle = Emitter::constant_at(arguments.front().value);
-    if (handle != nullptr) call_exact(vm::method_handle_target(handle), arguments);
+    if (handle != nullptr) call_exact(vm::the_vm.library->method_handle_target(handle), arguments);
     return handle != nullptr;
   }
   vm::Object* member = Emitter::constant_at(arguments.back().value);
   if (member == nullptr) return false;
-  vm::Method& target = vm::member_name_target(member);
+  vm::Method& target = vm::the_vm.library->member_name_target(member);
   arguments.pop_back();
   if (kind != HandleIntrinsic::link_to_static) check_not_null(arguments[0]);
   if (kind == HandleIntrinsic::link_to_static || kind == HandleIntrinsic::link_to_special || !target.is_overridable()) {
@@ -117,7 +117,7 @@ bool MethodTranslator::call_through_handle(vm::Method& primitive, Arguments& arg
 }
 
 bool MethodTranslator::should_inline(vm::Method& method) {
-  if (method.code == nullptr || vm::jdk::is_never_inlined(method)) return false;
+  if (method.code == nullptr || method.inlining == vm::Inlining::never) return false;
   const std::size_t size = method.code->bytecode.size();
   if (method.cells.load() == nullptr && size > kTrivialSize) return false;
 
@@ -126,14 +126,14 @@ bool MethodTranslator::should_inline(vm::Method& method) {
   unsigned recursion = 0;
   bool is_in_adapter = false;
   for (const Activation* activation = top_; activation != nullptr; activation = activation->caller) {
-    const bool is_forced = vm::jdk::is_always_inlined(activation->method);
+    const bool is_forced = activation->method.inlining == vm::Inlining::always;
     is_in_adapter |= is_forced && depth <= kDepthBelowAdapter;
     depth += is_forced ? 0 : 1;
     recursion += &activation->method == &method ? 1 : 0;
     ++all_depth;
   }
   if (all_depth >= kMaxForcedDepth || code_.translated_bytes >= kForcedBudget) return false;
-  if (!vm::jdk::is_always_inlined(method)) {
+  if (method.inlining != vm::Inlining::always) {
     const auto* state = static_cast<const MethodState*>(method.compiler_state);
     const bool is_large = state != nullptr && state->translated_bytes > kCompiledSize;
     // The adapters around a handle's target have spent much of the budget, and leave next to no code.

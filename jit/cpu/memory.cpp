@@ -3,9 +3,8 @@
 #include "jit/cpu/method_translator.hpp"
 #include "jit/cpu/runtime_calls.hpp"
 #include "jit/cpu/safepoints.hpp"
-#include "vm/jdk/class_traits.hpp"
-#include "vm/jdk/known.hpp"
-#include "vm/jdk/lock_free_code.hpp"
+#include "vm/runtime/classes/coherence.hpp"
+#include "vm/runtime/classes/linker.hpp"
 #include "vm/runtime/synchronization.hpp"
 #include "vm/runtime/vm.hpp"
 
@@ -20,7 +19,7 @@ Operand MethodTranslator::value_constant(vm::Value value, BasicType type) {
 
 MethodTranslator::Order MethodTranslator::order_of(const vm::Field& field) const {
   if (field.has(vm::flag::kVolatile)) return Order::sequential;
-  return vm::jdk::is_coherent(*top_->method.owner, field) ? Order::release : Order::plain;
+  return vm::is_coherent(*top_->method.owner, field) ? Order::release : Order::plain;
 }
 
 void MethodTranslator::unless(Value* is_usual, llvm::function_ref<void()> slow_path) {
@@ -88,17 +87,15 @@ Operand MethodTranslator::load_field(const Operand& holder, vm::Field& field) {
   // Code that a failed cast guards may name a field that the constant does not have.
   const bool is_settled = known != nullptr && (field.is_static() ? field.owner->initialized.load()
                                                                  : vm::class_of(known).is_subtype_of(*field.owner));
-  if (is_settled && field.is_constant()) {
+  if (is_settled && field.is_constant) {
     const vm::Value value = vm::load_value(&known->at<std::byte>(field.offset), field.type);
-    const bool is_stable = vm::jdk::is_stable(field);
-    if (value.bits != 0 || !is_stable || field.has(vm::flag::kFinal)) {
-      if (is_stable && field.descriptor.starts_with('[')) stable_arrays_.insert(value.object());
+    if (value.bits != 0 || !field.is_stable || field.has(vm::flag::kFinal)) {
+      if (field.is_stable && field.descriptor.starts_with('[')) stable_arrays_.insert(value.object());
       return value_constant(value, field.type);
     }
   }
   Value* place = ir_.at(holder.value, field.offset);
-  if (field.name == "referent" && field.owner->name == "java/lang/ref/Reference") {
-    // The collector clears it at any safepoint.
+  if (field.is_referent) {
     return {ir_.CreateLoad(ir_.getPtrTy(), place, /*isVolatile=*/true)};
   }
   return {load_ordered(place, field.type, order_of(field), ir_.alias_tag(field))};
@@ -120,13 +117,13 @@ Operand MethodTranslator::load_element(const Operand& array, Value* index, Basic
       return value_constant(value, type);
     }
   }
-  const Order order = vm::jdk::is_coherent_element_load(*top_->method.owner, type) ? Order::release : Order::plain;
+  const Order order = vm::is_coherent_element_load(*top_->method.owner, type) ? Order::release : Order::plain;
   return {load_ordered(ir_.element(array.value, index, type), type, order, ir_.alias_tag(type))};
 }
 
 void MethodTranslator::store_element(const Operand& array, Value* index, BasicType type, const Operand& value) {
   const auto object_array_id = [&] {
-    const vm::Class* objects = vm::jdk::kObject->array_class.load();
+    const vm::Class* objects = vm::object_class().array_class.load();
     return ir_.getInt32(objects != nullptr ? raw(objects->id) : 0);
   };
   if (type == BasicType::reference && value.value != ir_.null()) {
@@ -136,7 +133,7 @@ void MethodTranslator::store_element(const Operand& array, Value* index, BasicTy
                                        llvm::MemoryEffects::none());
     guard(fits, [&] { fail(Failure::array_store, class_id_of(value), ir_.getInt32(0)); });
   }
-  const Order order = vm::jdk::is_coherent_element_store(*top_->method.owner, type) ? Order::release : Order::plain;
+  const Order order = vm::is_coherent_element_store(*top_->method.owner, type) ? Order::release : Order::plain;
   store_ordered(ir_.element(array.value, index, type), type, value.value, order, ir_.alias_tag(type));
 }
 

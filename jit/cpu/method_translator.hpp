@@ -92,10 +92,19 @@ class MethodTranslator final : Translator {
 
   // intrinsics.cpp
   bool call_intrinsic(vm::Method& method, Arguments& arguments);
-  bool class_intrinsic(vm::Method& method, Arguments& arguments);
-  bool unsafe_intrinsic(vm::Method& method, Arguments& arguments);
-  llvm::Value* fills_slots(const Operand& base, llvm::Value* offset, unsigned bytes);
+  Operand mirror_of(const Operand& object);
   void copy_array(vm::Method& method, Arguments& arguments);
+  llvm::Value* equal_bytes(Operand& one, Operand& other);
+  bool check_index(const Operand& index, const Operand& length);
+  bool ask_constant_class(vm::Intrinsic question, Arguments& arguments);
+  /// These two take null for a class that is no constant.
+  bool allocate_instance(vm::Class* klass);
+  bool allocate_primitive_array(const vm::Class* element, llvm::Value* length);
+
+  // raw_access.cpp
+  void access_raw(vm::Method& method, Arguments& arguments);
+  void access_place(const vm::RawAccess& access, llvm::Value* place, const Arguments& arguments);
+  llvm::Value* fills_slots(const Operand& base, llvm::Value* offset, unsigned bytes);
 
   Code& code_;
   const FailedAssumptions& failed_;

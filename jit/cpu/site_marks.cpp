@@ -6,7 +6,7 @@
 
 #include "jit/cpu/method_translator.hpp"
 #include "vm/diagnosis/code_map.hpp"
-#include "vm/diagnosis/statistics.hpp"
+#include "vm/runtime/vm.hpp"
 
 namespace cojvm::jit {
 namespace {

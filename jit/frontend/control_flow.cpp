@@ -53,7 +53,7 @@ std::vector<vm::BasicType> ControlFlow::local_types_at(std::uint32_t bci) const 
       seen[instruction.bci] = true;
       if (instruction.index == index && instruction.op == Op::iinc) types[index] = vm::BasicType::int_;
       if (instruction.index == index && within(instruction.op, Op::iload, Op::aload)) {
-        types[index] = vm::BasicType{"IJFDL"[distance(Op::iload, instruction.op)]};
+        types[index] = vm::facts_of(instruction.op).type;
       }
       for (const vm::ExceptionHandler& handler : handlers_at(instruction.bci)) pending.push_back(handler.handler);
       if (instruction.index == index && is_local_store(instruction.op)) continue;

@@ -10,19 +10,19 @@ void raise_failure(vm::JavaThread& thread, const vm::CodeSite* site, Failure fai
   const auto class_from = [](std::int32_t id) -> vm::Class& { return vm::class_with_id(ClassId(id)); };
   switch (failure) {
     case Failure::null_pointer:
-      return vm::raise(thread, "java/lang/NullPointerException");
+      return vm::raise(thread, vm::Exception::null_pointer);
     case Failure::division_by_zero:
-      return vm::raise(thread, "java/lang/ArithmeticException", "/ by zero");
+      return vm::raise(thread, vm::Exception::arithmetic, "/ by zero");
     case Failure::index_out_of_bounds:
       return vm::raise_bad_index(thread, first, second);
     case Failure::negative_array_size:
-      return vm::raise(thread, "java/lang/NegativeArraySizeException", std::to_string(first));
+      return vm::raise(thread, vm::Exception::negative_array_size, std::to_string(first));
     case Failure::class_cast: {
       vm::Object header{.class_id = ClassId(first)};
       return vm::raise_bad_cast(thread, &header, class_from(second));
     }
     case Failure::array_store:
-      return vm::raise(thread, "java/lang/ArrayStoreException", class_from(first).java_name());
+      return vm::raise(thread, vm::Exception::array_store, class_from(first).java_name());
   }
 }
 

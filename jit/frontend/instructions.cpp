@@ -78,8 +78,7 @@ void Translator::push_constant(const Instruction& instruction) {
   const vm::ConstantPool& pool = top_->method.owner->pool();
   const vm::Tag tag = pool.tag(instruction.index);
   if (tag >= vm::Tag::integer && tag <= vm::Tag::double_) {
-    const BasicType type{"IFJD"[raw(tag) - raw(vm::Tag::integer)]};
-    return push(ir_.constant({pool.bits(instruction.index)}, type));
+    return push(ir_.constant({pool.bits(instruction.index)}, pool.loaded_type(instruction.index)));
   }
   const std::optional<vm::Value> value = linked_constant();
   if (!value) return;
@@ -132,7 +131,7 @@ Value* Translator::divide(Value* dividend, Value* divisor, bool wants_remainder)
 
 void Translator::convert(Op op) {
   Value* value = pop().value;
-  const BasicType result{"JFDIFDIJDIJFBCS"[distance(Op::i2l, op)]};
+  const BasicType result = vm::facts_of(op).type;
   llvm::Type* from = value->getType();
   llvm::Type* to = ir_.memory_type(result);
   if (from->isIntegerTy()) {

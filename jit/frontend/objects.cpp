@@ -43,7 +43,7 @@ Value* Translator::narrow_if_boolean(const Operand& array, Value* value) {
 
 void Translator::access_element(Op op) {
   const bool is_store = op >= Op::iastore;
-  const BasicType type{"IJFDLBCS"[distance(is_store ? Op::iastore : Op::iaload, op)]};
+  const BasicType type = vm::facts_of(op).type;
   Operand value = is_store ? pop() : Operand{};
   Value* index = pop().value;
   Operand array = pop();

@@ -19,7 +19,7 @@ inline constexpr const char* kColdExit = "cojvm.cold_exit";
 inline constexpr unsigned kMaxStackObjectBytes = 1024;
 /// `ptr (ptr class, i32 length)`: makes, on the way to a cold exit, an object whose allocation was removed.
 inline constexpr const char* kRebuild = "cojvm.rebuild";
-/// Begins the name of a call of one of vm::jdk::math_functions, which LLVM would rewrite if it knew the name.
+/// Begins the name of a call of one of vm::Library::math_functions, which LLVM would rewrite if it knew the name.
 inline constexpr const char* kMathPrefix = "cojvm.math.";
 
 }  // namespace cojvm::jit

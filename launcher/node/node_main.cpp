@@ -1,13 +1,21 @@
 #include "launcher/node/node_main.hpp"
 
+#include <unistd.h>
+
 #include "dsm/watchdog.hpp"
 #include "gpu/runner.hpp"
+#include "gpu/source_kernels.hpp"
 #include "jit/tiered_compiler.hpp"
 #include "launcher/handover.hpp"
 #include "launcher/node/host_check.hpp"
 #include "launcher/node/joining.hpp"
 #include "launcher/node/process_setup.hpp"
 #include "launcher/node/reporter.hpp"
+#include "vm/diagnosis/diagnosis.hpp"
+#include "vm/interpreter/interpreter.hpp"
+#include "vm/jdk/boot.hpp"
+#include "vm/jdk/openjdk.hpp"
+#include "vm/jni/native_call.hpp"
 #include "vm/runtime/vm.hpp"
 
 namespace cojvm::launcher {
@@ -23,15 +31,25 @@ namespace {
   threads::Registry threads(node);
   heap::Heap heap(options, node, threads);
   monitors::Monitors monitors(node, threads, heap);
-  vm::the_vm = {&options, &node, &threads, &heap, &monitors};
+  vm::the_vm = {.options = &options,
+                .node = &node,
+                .threads = &threads,
+                .heap = &heap,
+                .monitors = &monitors,
+                .library = &vm::jdk::openjdk(),
+                .bytecode_entry = vm::interpret,
+                .native_entry = vm::call_native};
   jit::TieredCompiler compiler(options);
   if (!options.interpret_only) vm::the_vm.compiler = &compiler;
   const auto regions = gpu::make_region_runner();
   vm::the_vm.regions = regions.get();
+  vm::the_vm.source_kernels = &gpu::source_kernels();
   vm::attach_to_node();
+  vm::start_diagnosis();
   node.start();
   report_start();
-  vm::run();
+  if (vm::the_vm.is_first_node) vm::jdk::start_program();
+  for (;;) pause();
 }
 
 }  // namespace

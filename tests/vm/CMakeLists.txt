@@ -1,1 +1,1 @@
-cojvm_unit_test(vm USES cojvm_vm)
+cojvm_unit_test(vm USES cojvm_vm_runtime)

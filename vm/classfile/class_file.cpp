@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "vm/classfile/descriptor.hpp"
+#include "vm/classfile/spec_names.hpp"
 
 namespace cojvm::vm {
 namespace {
@@ -78,7 +79,7 @@ void check_constant_value(const MemberInfo& field, const ConstantPool& pool) {
   const BasicType type = basic_type_of(field.descriptor);
   const BasicType widened = bytes_of(type) < 4 ? BasicType::int_ : type;
   const bool fits = type == BasicType::reference
-                        ? pool.tag(index) == Tag::string && field.descriptor == "Ljava/lang/String;"
+                        ? pool.tag(index) == Tag::string && field.descriptor == spec::kStringDescriptor
                         : pool.tag(index) != Tag::dynamic && pool.loaded_type(index) == widened;
   require(fits, "Inconsistent constant value type");
 }
@@ -265,8 +266,8 @@ ClassFile::ClassFile(base::Bytes file_bytes) : bytes(std::move(file_bytes)) {
   name = pool.class_name(this_index = reader.u2());
   require(name[0] != '[', "Bad class name");
   if (const std::uint16_t super_index = reader.u2()) super_name = pool.class_name(super_index);
-  require(super_name.empty() ? name == "java/lang/Object" : super_name[0] != '[', "Invalid superclass");
-  require((flags & flag::kInterface) == 0 || super_name == "java/lang/Object",
+  require(super_name.empty() ? name == spec::kObject : super_name[0] != '[', "Invalid superclass");
+  require((flags & flag::kInterface) == 0 || super_name == spec::kObject,
           "Interfaces must have java.lang.Object as superclass");
   interface_names.resize(reader.u2());
   for (std::string_view& interface : interface_names) interface = pool.class_name(reader.u2());

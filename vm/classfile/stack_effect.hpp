@@ -18,7 +18,4 @@ constexpr bool falls_through(Op op) { return !within(op, Op::goto_, Op::return_)
 /// Where the instruction may jump, not counting falling through, exceptions or `ret`.
 std::vector<std::uint32_t> jump_targets(base::ByteView code, const Instruction& instruction);
 
-/// For iadd to dcmpg but iinc: the descriptor letters of the operands, and then of the result.
-std::string_view arithmetic_types(Op op);
-
 }  // namespace cojvm::vm

@@ -8,8 +8,6 @@
 #include "base/counters.hpp"
 #include "vm/diagnosis/statistics_table.hpp"
 #include "vm/diagnosis/traffic_report.hpp"
-#include "vm/jdk/builtins.hpp"
-#include "vm/jdk/strings.hpp"
 #include "vm/runtime/cluster/calls.hpp"
 #include "vm/runtime/regions.hpp"
 
@@ -66,13 +64,9 @@ Json gather(JavaThread& thread) {
   return report;
 }
 
-Object* snapshot(JavaThread& thread) { return jdk::new_string(thread, text_of(gather(thread))); }
-
-const jdk::Builtins kStatisticsBuiltins("cojvm/Statistics", {{"snapshot", jdk::local<&snapshot>}});
-
 }  // namespace
 
-bool wants_statistics() { return the_vm.options->print_stats || !the_vm.options->stats_file.empty(); }
+std::string statistics_so_far(JavaThread& thread) { return text_of(gather(thread)); }
 
 void report_statistics(JavaThread& thread) {
   const std::string& path = the_vm.options->stats_file;

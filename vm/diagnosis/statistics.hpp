@@ -4,7 +4,8 @@
 
 namespace cojvm::vm {
 
-bool wants_statistics();
+/// The whole cluster's, as JSON.
+std::string statistics_so_far(JavaThread& thread);
 /// On the first node: `--stats`, for the whole cluster.
 void report_statistics(JavaThread& thread);
 

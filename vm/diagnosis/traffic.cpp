@@ -4,7 +4,6 @@
 #include <thread>
 
 #include "vm/diagnosis/code_map.hpp"
-#include "vm/jdk/mirrors.hpp"
 #include "vm/runtime/cluster/calls.hpp"
 
 namespace cojvm::vm {
@@ -40,8 +39,9 @@ Subject subject_at(std::uintptr_t address) {
   COJVM_CHECK(the_vm.node->own_slice().contains(address), "a node asked about {:#x}, which is not here", address);
   Object* object = the_vm.heap->object_at(address);
   if (object == nullptr) return {};
-  if (!the_vm.is_first_node || object->class_id != jdk::kClass->id) return {object->class_id};
-  return {jdk::kMirroredClass(object), true};
+  const Class* klass = raw(object->class_id) < kMaxClassIds ? class_table[raw(object->class_id)].load() : nullptr;
+  if (klass == nullptr || klass->head != Head::mirror) return {object->class_id};
+  return {head_of_mirror(object).mirrored, true};
 }
 
 std::vector<Subject> subjects_at(JavaThread& /*thread*/, const std::vector<std::uintptr_t>& addresses) {

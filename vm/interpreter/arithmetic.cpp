@@ -88,7 +88,7 @@ template <typename T, T (*Function)(T, T)>
 COJVM_HANDLER(divide) {
   if ((sp - kSlotsOf<T>)->template as<T>() == 0) [[unlikely]] {
     frame.save(pc, sp);
-    raise(thread, "java/lang/ArithmeticException", "/ by zero");
+    raise(thread, Exception::arithmetic, "/ by zero");
     COJVM_THROW();
   }
   COJVM_NEXT(1, apply(Function, sp));

@@ -12,18 +12,6 @@
 
 namespace cojvm::vm {
 
-struct InterpretedFrame : Frame {
-  Value* locals;
-  Value* live_top;  ///< The operand stack's top when `pc` was saved.
-  Value locked;     ///< A synchronized method's monitor.
-
-  /// Must precede anything that can throw, call or reach a safepoint.
-  void save(const Cell* at, Value* top) {
-    pc = at;
-    live_top = top;
-  }
-};
-
 #define COJVM_HANDLER(name)                                                                                           \
   __attribute__((preserve_none)) Value name([[maybe_unused]] Cell* pc, [[maybe_unused]] Value* sp,                    \
                                             [[maybe_unused]] Value* locals, [[maybe_unused]] InterpretedFrame& frame, \
@@ -48,7 +36,7 @@ union Cell {
   BranchProfile branches;
   TypeProfile types;
 };
-static_assert(sizeof(Cell) == sizeof(void*));
+static_assert(sizeof(Cell) == kCellBytes);
 
 inline Instruction instruction_at(const Method& method, const Cell* pc) {
   return decode_instruction(method.code->bytecode, pc - method.cells.load(std::memory_order_relaxed));

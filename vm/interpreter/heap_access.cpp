@@ -1,7 +1,7 @@
 // Fields and array elements.
 
 #include "vm/interpreter/cell.hpp"
-#include "vm/jdk/lock_free_code.hpp"
+#include "vm/runtime/classes/coherence.hpp"
 #include "vm/runtime/classes/linker.hpp"
 #include "vm/runtime/synchronization.hpp"
 
@@ -56,7 +56,7 @@ Linked link_field_access(JavaThread& thread, Method& method, const Instruction& 
   if (field.is_static()) initialize(thread, *field.owner);
   pc[1].number = field.offset;
   pc[2].object = field.owner->mirror;
-  const bool is_volatile = field.has(flag::kVolatile) || jdk::is_coherent(*method.owner, field);
+  const bool is_volatile = field.has(flag::kVolatile) || is_coherent(*method.owner, field);
   const Handler handler = visit_storage(field.type, [&]<typename T>(T) {
     return is_volatile ? field_handler<T, true>(access.op) : field_handler<T, false>(access.op);
   });
@@ -98,10 +98,8 @@ COJVM_HANDLER(access_element) {
 }
 
 template <bool kStores>
-Handler element_handler(const Method& method, unsigned position) {
-  const BasicType type{"IJFDLBCS"[position]};
-  const bool is_coherent =
-      (kStores ? jdk::is_coherent_element_store : jdk::is_coherent_element_load)(*method.owner, type);
+Handler element_handler(const Method& method, BasicType type) {
+  const bool is_coherent = (kStores ? is_coherent_element_store : is_coherent_element_load)(*method.owner, type);
   return visit_storage(type, [&]<typename T>(T) {
     return is_coherent ? access_element<T, true, kStores> : access_element<T, false, kStores>;
   });
@@ -121,8 +119,8 @@ COJVM_HANDLER(array_length) {
 Handler translate_heap_access(const Method& method, const Instruction& instruction) {
   const Op op = instruction.op;
   if (within(op, Op::getstatic, Op::putfield)) return link_and_run<link_field_access>;
-  if (within(op, Op::iaload, Op::saload)) return element_handler<false>(method, distance(Op::iaload, op));
-  if (within(op, Op::iastore, Op::sastore)) return element_handler<true>(method, distance(Op::iastore, op));
+  if (within(op, Op::iaload, Op::saload)) return element_handler<false>(method, facts_of(op).type);
+  if (within(op, Op::iastore, Op::sastore)) return element_handler<true>(method, facts_of(op).type);
   return op == Op::arraylength ? array_length : nullptr;
 }
 

@@ -5,10 +5,10 @@
 #include <algorithm>
 
 #include "vm/interpreter/cell.hpp"
-#include "vm/jdk/mapped_faults.hpp"
 #include "vm/runtime/borders.hpp"
 #include "vm/runtime/classes/linker.hpp"
 #include "vm/runtime/compiler.hpp"
+#include "vm/runtime/library.hpp"
 #include "vm/runtime/regions.hpp"
 #include "vm/runtime/synchronization.hpp"
 #include "vm/runtime/verifier/verifier.hpp"
@@ -126,14 +126,14 @@ COJVM_HANDLER(unwind) {
   frame.save(pc, bottom);
   const int handler = find_handler(thread, method, pc - cells);
   if (handler < 0) return {};
-  jdk::restore_mapped_pages();
+  the_vm.library->exception_caught();
   bottom[0] = Value::of(take_exception(thread));
   COJVM_GO(cells[handler].handler, cells + handler, bottom + 1);
 }
 
 COJVM_HANDLER(throw_null_pointer) {
   frame.save(pc, sp);
-  raise(thread, "java/lang/NullPointerException");
+  raise(thread, Exception::null_pointer);
   COJVM_THROW();
 }
 
@@ -186,11 +186,5 @@ Value resume(JavaThread& thread, std::span<const ResumedFrame> frames) noexcept 
   thread.pending_exception = thrown;
   return resume_outermost(thread, frames);
 }
-
-std::uint32_t bci_of(const Frame& interpreted) {
-  return interpreted.pc - interpreted.method->cells.load(std::memory_order_relaxed);
-}
-
-void free_cells(Method& method) { delete[] method.cells.exchange(nullptr); }
 
 }  // namespace cojvm::vm

@@ -66,7 +66,7 @@ Linked link_allocation(JavaThread& thread, Method& method, const Instruction& in
     pc[2].number = instruction.value;
     return {allocate_array<4>};
   }
-  if ((klass.flags & flag::kAbstract) != 0) throw_new(thread, "java/lang/InstantiationError", klass.java_name());
+  if ((klass.flags & flag::kAbstract) != 0) throw_new(thread, Exception::instantiation_error, klass.java_name());
   initialize(thread, klass);
   return {allocate_instance, klass.initialized};
 }

@@ -1,7 +1,6 @@
 #include "vm/interpreter/profile.hpp"
 
 #include "vm/interpreter/cell.hpp"
-#include "vm/interpreter/interpreter.hpp"
 #include "vm/runtime/classes/linker.hpp"
 #include "vm/runtime/classes/registry.hpp"
 #include "vm/runtime/classes/unloading.hpp"
@@ -34,6 +33,18 @@ void forget_in(const Method& method, const Deaths& deaths) {
   }
 }
 
+class CellsOfDeadClasses final : WeakTable {
+  void forget(const Deaths& deaths) override {
+    if (deaths.classes().empty()) return;
+    for (Class* klass : deaths.classes()) {
+      for (Method& method : klass->methods) delete[] method.cells.exchange(nullptr);
+    }
+    for_each_class([&](const Class& klass) {
+      for (const Method& method : klass.methods) forget_in(method, deaths);
+    });
+  }
+} cells_of_dead_classes;
+
 }  // namespace
 
 BranchProfile branch_profile(const Method& method, const Instruction& branch) {
@@ -44,13 +55,6 @@ BranchProfile branch_profile(const Method& method, const Instruction& branch) {
 TypeProfile type_profile(const Method& method, const Instruction& instruction) {
   const Cell* cells = method.cells.load(std::memory_order_acquire);
   return cells == nullptr ? TypeProfile{} : cells[instruction.bci + kProfileCell].types;
-}
-
-void forget_profiled_classes(const Deaths& deaths) {
-  for_each_class([&](const Class& klass) {
-    if (deaths.include(klass)) return;
-    for (const Method& method : klass.methods) forget_in(method, deaths);
-  });
 }
 
 }  // namespace cojvm::vm

@@ -7,18 +7,19 @@
 namespace cojvm::vm::jdk {
 namespace {
 
-constinit const KnownClass kController("java/security/AccessController");
-constinit const KnownClass kContext("java/security/AccessControlContext");
-constinit const KnownField<Object*> kDomains(kContext, "context");
-constinit const KnownField<Object*> kPrivilegedContext(kContext, "privilegedContext");
-constinit const KnownField<bool> kIsPrivileged(kContext, "isPrivileged");
-constinit const KnownField<bool> kIsAuthorized(kContext, "isAuthorized");
-constinit const KnownClass kDomain("java/security/ProtectionDomain");
-constinit const KnownClass kAction("java/security/PrivilegedAction");
-constinit const KnownMethod kRunAction(kAction, "run");
-constinit const KnownClass kExceptionAction("java/security/PrivilegedExceptionAction");
-constinit const KnownMethod kRunExceptionAction(kExceptionAction, "run");
-constinit const KnownField<Object*> kInheritedContext(kThread, "inheritedAccessControlContext");
+const KnownClass kController("java/security/AccessController");
+const KnownClass kContext("java/security/AccessControlContext");
+const KnownField<Object*> kDomains(kContext, "context", "[Ljava/security/ProtectionDomain;");
+const KnownField<Object*> kPrivilegedContext(kContext, "privilegedContext", "Ljava/security/AccessControlContext;");
+const KnownField<bool> kIsPrivileged(kContext, "isPrivileged", "Z");
+const KnownField<bool> kIsAuthorized(kContext, "isAuthorized", "Z");
+const KnownClass kDomain("java/security/ProtectionDomain");
+const KnownClass kAction("java/security/PrivilegedAction");
+const KnownMethod kRunAction(kAction, "run", "()Ljava/lang/Object;");
+const KnownClass kExceptionAction("java/security/PrivilegedExceptionAction");
+const KnownMethod kRunExceptionAction(kExceptionAction, "run", "()Ljava/lang/Object;");
+const KnownField<Object*> kInheritedContext(kThread, "inheritedAccessControlContext",
+                                            "Ljava/security/AccessControlContext;");
 
 /// The arguments of the thread's innermost `doPrivileged`, which a walk could not find in a compiled frame.
 class Privilege {
@@ -51,7 +52,7 @@ Object* context_of_stack(JavaThread& thread) {
   walk_stack(thread, [&](const Method& method, std::uint32_t) {
     const bool is_last = method.owner == controller && method.name == "executePrivileged";
     Object* mirror = is_last ? privilege->caller : method.owner->mirror;
-    Object* domain = mirror == nullptr ? nullptr : kProtectionDomain(mirror);
+    Object* domain = mirror == nullptr ? nullptr : head_of_mirror(mirror).protection_domain;
     if (domain != nullptr && std::ranges::count(domains, domain) == 0) domains.push_back(domain);
     return !is_last;
   });
@@ -66,18 +67,22 @@ Object* context_of_stack(JavaThread& thread) {
   return context;
 }
 
-const Builtins kAccessBuiltins(
-    "java/security/AccessController",
-    {
-        {"executePrivileged(Ljava/security/PrivilegedAction;", lengthy<local<execute_privileged<kRunAction>>>},
-        {"executePrivileged(Ljava/security/PrivilegedExceptionAction;",
-         lengthy<local<execute_privileged<kRunExceptionAction>>>},
-        {"getStackAccessControlContext", local<context_of_stack>},
-        {"ensureMaterializedForStackWalk", nothing},
-        {"getProtectionDomain", local<[](Object* mirror) { return kProtectionDomain(mirror); }>},
-        {"getInheritedAccessControlContext",
-         local<[](JavaThread& thread) { return kInheritedContext(thread.thread_object); }>},
-    });
+const Builtins kAccessBuiltins("java/security/AccessController",
+                               {
+                                   {"executePrivileged(Ljava/security/PrivilegedAction;Ljava/security/"
+                                    "AccessControlContext;Ljava/lang/Class;)Ljava/lang/Object;",
+                                    lengthy<local<execute_privileged<kRunAction>>>},
+                                   {"executePrivileged(Ljava/security/PrivilegedExceptionAction;Ljava/security/"
+                                    "AccessControlContext;Ljava/lang/Class;)Ljava/lang/Object;",
+                                    lengthy<local<execute_privileged<kRunExceptionAction>>>},
+                                   {"getStackAccessControlContext()Ljava/security/AccessControlContext;",
+                                    local<context_of_stack>},
+                                   {"ensureMaterializedForStackWalk(Ljava/lang/Object;)V", nothing},
+                                   {"getProtectionDomain(Ljava/lang/Class;)Ljava/security/ProtectionDomain;",
+                                    local<[](Object* mirror) { return head_of_mirror(mirror).protection_domain; }>},
+                                   {"getInheritedAccessControlContext()Ljava/security/AccessControlContext;",
+                                    local<[](JavaThread& thread) { return kInheritedContext(thread.thread_object); }>},
+                               });
 
 }  // namespace
 }  // namespace cojvm::vm::jdk

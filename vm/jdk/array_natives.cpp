@@ -6,7 +6,7 @@
 namespace cojvm::vm::jdk {
 namespace {
 
-constexpr std::string_view kIllegalArgument = "java/lang/IllegalArgumentException";
+constexpr auto kIllegalArgument = Exception::illegal_argument;
 constexpr std::size_t kMaxDimensions = 255;
 
 Class& component_of(JavaThread& thread, Object* array) {
@@ -17,7 +17,7 @@ Class& component_of(JavaThread& thread, Object* array) {
 
 void* element_address(JavaThread& thread, Object* array, std::int32_t index) {
   const BasicType type = component_of(thread, array).type;
-  if (index < 0 || index >= array->length) throw_new(thread, "java/lang/ArrayIndexOutOfBoundsException");
+  if (index < 0 || index >= array->length) throw_new(thread, Exception::array_index_out_of_bounds);
   return array->elements<char>() + std::size_t{bytes_of(type)} * index;
 }
 
@@ -69,32 +69,34 @@ Object* make_array(JavaThread& thread, Class& component, std::span<const std::in
 const Builtins kArrayBuiltins(
     "java/lang/reflect/Array",
     {
-        {"getLength",
+        {"getLength(Ljava/lang/Object;)I",
          local<[](JavaThread& thread, Object* array) { return component_of(thread, array), array->length; }>},
-        {"get", local<[](JavaThread& thread, Object* array, std::int32_t index) {
+        {"get(Ljava/lang/Object;I)Ljava/lang/Object;", local<[](JavaThread& thread, Object* array, std::int32_t index) {
            return box(thread, load_element(thread, array, index));
          }>},
-        {"getBoolean", local<get_as<'Z'>>},
-        {"getByte", local<get_as<'B'>>},
-        {"getChar", local<get_as<'C'>>},
-        {"getShort", local<get_as<'S'>>},
-        {"getInt", local<get_as<'I'>>},
-        {"getLong", local<get_as<'J'>>},
-        {"getFloat", local<get_as<'F'>>},
-        {"getDouble", local<get_as<'D'>>},
-        {"set", local<set>},
-        {"setBoolean", local<set_from<'Z'>>},
-        {"setByte", local<set_from<'B'>>},
-        {"setChar", local<set_from<'C'>>},
-        {"setShort", local<set_from<'S'>>},
-        {"setInt", local<set_from<'I'>>},
-        {"setLong", local<set_from<'J'>>},
-        {"setFloat", local<set_from<'F'>>},
-        {"setDouble", local<set_from<'D'>>},
-        {"newArray", local<[](JavaThread& thread, Class& component, std::int32_t length) {
+        {"getBoolean(Ljava/lang/Object;I)Z", local<get_as<'Z'>>},
+        {"getByte(Ljava/lang/Object;I)B", local<get_as<'B'>>},
+        {"getChar(Ljava/lang/Object;I)C", local<get_as<'C'>>},
+        {"getShort(Ljava/lang/Object;I)S", local<get_as<'S'>>},
+        {"getInt(Ljava/lang/Object;I)I", local<get_as<'I'>>},
+        {"getLong(Ljava/lang/Object;I)J", local<get_as<'J'>>},
+        {"getFloat(Ljava/lang/Object;I)F", local<get_as<'F'>>},
+        {"getDouble(Ljava/lang/Object;I)D", local<get_as<'D'>>},
+        {"set(Ljava/lang/Object;ILjava/lang/Object;)V", local<set>},
+        {"setBoolean(Ljava/lang/Object;IZ)V", local<set_from<'Z'>>},
+        {"setByte(Ljava/lang/Object;IB)V", local<set_from<'B'>>},
+        {"setChar(Ljava/lang/Object;IC)V", local<set_from<'C'>>},
+        {"setShort(Ljava/lang/Object;IS)V", local<set_from<'S'>>},
+        {"setInt(Ljava/lang/Object;II)V", local<set_from<'I'>>},
+        {"setLong(Ljava/lang/Object;IJ)V", local<set_from<'J'>>},
+        {"setFloat(Ljava/lang/Object;IF)V", local<set_from<'F'>>},
+        {"setDouble(Ljava/lang/Object;ID)V", local<set_from<'D'>>},
+        {"newArray(Ljava/lang/Class;I)Ljava/lang/Object;",
+         local<[](JavaThread& thread, Class& component, std::int32_t length) {
            return make_array(thread, component, {&length, 1});
          }>},
-        {"multiNewArray", local<[](JavaThread& thread, Class& component, Object* lengths) {
+        {"multiNewArray(Ljava/lang/Class;[I)Ljava/lang/Object;",
+         local<[](JavaThread& thread, Class& component, Object* lengths) {
            const std::int32_t* first = non_null(thread, lengths)->elements<std::int32_t>();
            return make_array(thread, component, std::vector(first, first + lengths->length));
          }>},

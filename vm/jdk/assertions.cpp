@@ -6,7 +6,12 @@
 namespace cojvm::vm::jdk {
 namespace {
 
-constinit const KnownClass kDirectives("java/lang/AssertionStatusDirectives");
+const KnownClass kDirectives("java/lang/AssertionStatusDirectives");
+const KnownField<bool> kDefault(kDirectives, "deflt", "Z");
+const KnownField<Object*> kClasses(kDirectives, "classes", "[Ljava/lang/String;");
+const KnownField<Object*> kClassEnabled(kDirectives, "classEnabled", "[Z");
+const KnownField<Object*> kPackages(kDirectives, "packages", "[Ljava/lang/String;");
+const KnownField<Object*> kPackageEnabled(kDirectives, "packageEnabled", "[Z");
 
 bool rule_covers(std::string_view scope, std::string_view class_name) {
   if (!scope.ends_with("...")) return scope == class_name;
@@ -32,14 +37,11 @@ bool assertions_enabled(Class& klass) {
 
 Object* assertion_directives(JavaThread& thread) {
   Object* directives = kDirectives.allocate(thread);
-  const auto set = [&](std::string_view field, Object* value) {
-    directives->at<Object*>(known_field_offset(kDirectives, field)) = value;
-  };
   for (const bool for_packages : {false, true}) {
     std::vector<base::AssertionRule> rules;
     for (const base::AssertionRule& rule : the_vm.options->assertions) {
       if (rule.scope.empty()) {
-        directives->at<bool>(known_field_offset(kDirectives, "deflt")) = rule.enabled;
+        kDefault(directives) = rule.enabled;
       } else if (rule.scope.ends_with("...") == for_packages) {
         rules.push_back({rule.scope.substr(0, rule.scope.size() - (for_packages ? 3 : 0)), rule.enabled});
       }
@@ -47,16 +49,17 @@ Object* assertion_directives(JavaThread& thread) {
     Object* enabled =
         new_array(thread, primitive_array_class(BasicType::boolean), static_cast<std::int32_t>(rules.size()));
     std::ranges::transform(rules, enabled->elements<bool>(), &base::AssertionRule::enabled);
-    set(for_packages ? "packageEnabled" : "classEnabled", enabled);
-    set(for_packages ? "packages" : "classes", kString.array_from(thread, rules, [&](const base::AssertionRule& rule) {
-      return new_string(thread, rule.scope);
-    }));
+    (for_packages ? kPackageEnabled : kClassEnabled)(directives) = enabled;
+    (for_packages ? kPackages : kClasses)(directives) = kString.array_from(
+        thread, rules, [&](const base::AssertionRule& rule) { return new_string(thread, rule.scope); });
   }
   return directives;
 }
 
-const Builtins kLoaderBuiltins("java/lang/ClassLoader", {{"retrieveDirectives", local<assertion_directives>}});
-const Builtins kClassBuiltins("java/lang/Class", {{"desiredAssertionStatus0", local<assertions_enabled>}});
+const Builtins kLoaderBuiltins("java/lang/ClassLoader", {{"retrieveDirectives()Ljava/lang/AssertionStatusDirectives;",
+                                                          local<assertion_directives>}});
+const Builtins kClassBuiltins("java/lang/Class",
+                              {{"desiredAssertionStatus0(Ljava/lang/Class;)Z", local<assertions_enabled>}});
 
 }  // namespace
 }  // namespace cojvm::vm::jdk

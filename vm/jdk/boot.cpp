@@ -5,9 +5,11 @@
 #include "vm/jdk/builtins.hpp"
 #include "vm/jdk/halt.hpp"
 #include "vm/jdk/mapped_faults.hpp"
+#include "vm/jdk/method_handles.hpp"
 #include "vm/jdk/signals.hpp"
 #include "vm/jdk/strings.hpp"
 #include "vm/jdk/threads.hpp"
+#include "vm/jdk/throwables.hpp"
 #include "vm/model/member_lookup.hpp"
 #include "vm/runtime/classes/loading.hpp"
 #include "vm/runtime/classes/registry.hpp"
@@ -15,32 +17,36 @@
 namespace cojvm::vm::jdk {
 namespace {
 
-constinit const KnownClass kThreadGroup("java/lang/ThreadGroup");
-constinit const KnownMethod kNewSystemGroup(kThreadGroup, "<init>", "()");
-constinit const KnownMethod kNewGroup(kThreadGroup, "<init>", "(Ljava/lang/Void;");
-constinit const KnownClass kUnsafeConstants("jdk/internal/misc/UnsafeConstants");
-constinit const KnownField<std::int32_t> kAddressSize(kUnsafeConstants, "ADDRESS_SIZE0");
-constinit const KnownField<std::int32_t> kPageSize(kUnsafeConstants, "PAGE_SIZE");
-constinit const KnownField<bool> kUnalignedAccess(kUnsafeConstants, "UNALIGNED_ACCESS");
-constinit const KnownMethod kInitPhase1(kSystem, "initPhase1");
-constinit const KnownMethod kInitPhase2(kSystem, "initPhase2");
-constinit const KnownMethod kInitPhase3(kSystem, "initPhase3");
-constinit const KnownField<Object*> kMessage(kThrowable, "detailMessage");
-constinit const KnownField<Object*> kCause(kThrowable, "cause");
-constinit const KnownClass kLoaders("jdk/internal/loader/ClassLoaders");
-constinit const KnownMethod kAppLoader(kLoaders, "appClassLoader");
-constinit const KnownClass kAppLoaderClass("jdk/internal/loader/ClassLoaders$AppClassLoader");
-constinit const KnownMethod kAppendToClassPath(kAppLoaderClass, "appendToClassPathForInstrumentation");
-constinit const KnownClass kLauncher("sun/launcher/LauncherHelper");
-constinit const KnownMethod kLoadMain(kLauncher, "checkAndLoadMain");
-constinit const KnownMethod kPlatformString(kLauncher, "makePlatformString");
-constinit const KnownClass kShutdown("java/lang/Shutdown");
-constinit const KnownMethod kRunHooks(kShutdown, "shutdown");
+const KnownClass kThreadGroup("java/lang/ThreadGroup");
+const KnownMethod kNewSystemGroup(kThreadGroup, "<init>", "()V");
+const KnownMethod kNewGroup(kThreadGroup, "<init>", "(Ljava/lang/Void;Ljava/lang/ThreadGroup;Ljava/lang/String;)V");
+const KnownClass kUnsafeConstants("jdk/internal/misc/UnsafeConstants");
+const KnownField<std::int32_t> kAddressSize(kUnsafeConstants, "ADDRESS_SIZE0", "I");
+const KnownField<std::int32_t> kPageSize(kUnsafeConstants, "PAGE_SIZE", "I");
+const KnownField<bool> kUnalignedAccess(kUnsafeConstants, "UNALIGNED_ACCESS", "Z");
+const KnownMethod kInitPhase1(kSystem, "initPhase1", "()V");
+const KnownMethod kInitPhase2(kSystem, "initPhase2", "(ZZ)I");
+const KnownMethod kInitPhase3(kSystem, "initPhase3", "()V");
+const KnownClass kLoaders("jdk/internal/loader/ClassLoaders");
+const KnownMethod kAppLoader(kLoaders, "appClassLoader", "()Ljava/lang/ClassLoader;");
+const KnownClass kAppLoaderClass("jdk/internal/loader/ClassLoaders$AppClassLoader");
+const KnownMethod kAppendToClassPath(kAppLoaderClass, "appendToClassPathForInstrumentation", "(Ljava/lang/String;)V");
+const KnownClass kLauncher("sun/launcher/LauncherHelper");
+const KnownMethod kLoadMain(kLauncher, "checkAndLoadMain", "(ZILjava/lang/String;)Ljava/lang/Class;");
+const KnownMethod kPlatformString(kLauncher, "makePlatformString", "(Z[B)Ljava/lang/String;");
+const KnownClass kShutdown("java/lang/Shutdown");
+const KnownMethod kRunHooks(kShutdown, "shutdown", "()V");
+const KnownClass kModule("java/lang/Module");
+const KnownClass kMethod("java/lang/reflect/Method");
+const KnownClass kFinalizer("java/lang/ref/Finalizer");
+const KnownClass kStackOverflow("java/lang/StackOverflowError");
+const KnownClass kMethodHandle("java/lang/invoke/MethodHandle");
+const KnownClass kMemberName("java/lang/invoke/MemberName");
 
 constexpr std::string_view kSourceLauncher = "jdk.compiler/com.sun.tools.javac.launcher.Main";
 
-void initialize_all(JavaThread& thread, std::initializer_list<std::string_view> names) {
-  for (const std::string_view name : names) initialize(thread, load_class(thread, nullptr, name));
+void initialize_all(JavaThread& thread, std::initializer_list<const KnownClass*> classes) {
+  for (const KnownClass* klass : classes) initialize(thread, **klass);
 }
 
 Object* vm_properties(JavaThread& thread) {
@@ -73,7 +79,8 @@ Object* vm_properties(JavaThread& thread) {
   return kString.array_from(thread, texts, [&](std::string_view text) { return new_string(thread, text); });
 }
 
-const Builtins kPropertyBuiltins("jdk/internal/util/SystemProps$Raw", {{"vmProperties", local<vm_properties>}});
+const Builtins kPropertyBuiltins("jdk/internal/util/SystemProps$Raw",
+                                 {{"vmProperties()[Ljava/lang/String;", local<vm_properties>}});
 
 /// Before the class library is up, Java code cannot print.
 [[noreturn]] void fail_to_boot(Object* exception) {
@@ -107,11 +114,9 @@ void run_main(JavaThread& thread) {
   dispatch(thread, *find_method(main_class, "main", "([Ljava/lang/String;)V"), pack_arguments(array).data());
 }
 
-}  // namespace
-
 void boot(JavaThread& thread) try {
   create_first_classes(thread);
-  initialize_all(thread, {"java/lang/String", "java/lang/System", "java/lang/Class"});
+  initialize_all(thread, {&kString, &kSystem, &kClass});
   initialize(thread, *kUnsafeConstants);
   kAddressSize() = sizeof(void*);
   kPageSize() = getpagesize();
@@ -120,11 +125,10 @@ void boot(JavaThread& thread) try {
   Object* system_group = kNewSystemGroup.construct(thread);
   attach_thread(thread, kNewGroup.construct(thread, kNull, system_group, new_string(thread, "main")), "main",
                 ThreadRole::program, false);
-  initialize_all(thread, {"java/lang/Module", "java/lang/reflect/Method", "java/lang/ref/Finalizer"});
+  initialize_all(thread, {&kModule, &kMethod, &kFinalizer});
   kInitPhase1(thread);
   reserve_out_of_memory_error(thread);
-  initialize_all(thread, {"java/lang/StackOverflowError", "java/lang/invoke/MethodHandle",
-                          "java/lang/invoke/MemberName", "java/lang/invoke/MethodHandleNatives"});
+  initialize_all(thread, {&kStackOverflow, &kMethodHandle, &kMemberName, &kHandleNatives});
   if (kInitPhase2(thread, false, false).as<std::int32_t>() != 0) halt_cluster(thread, 1);  // It has said why.
   kInitPhase3(thread);
   catch_mapped_faults(thread);
@@ -133,7 +137,7 @@ void boot(JavaThread& thread) try {
   fail_to_boot(take_exception(thread));
 }
 
-void run_program(JavaThread& thread) {
+[[noreturn]] void run_program(JavaThread& thread) {
   guarded([&] { run_main(thread); });
   const int status = thread.pending_exception == nullptr ? 0 : 1;
   detach_thread(thread);
@@ -144,6 +148,15 @@ void run_program(JavaThread& thread) {
   });
   take_exception(thread);
   halt_cluster(thread, status);
+}
+
+}  // namespace
+
+void start_program() {
+  start_vm_thread("main", [](JavaThread& thread) {
+    boot(thread);
+    run_program(thread);
+  });
 }
 
 }  // namespace cojvm::vm::jdk

@@ -6,10 +6,10 @@ namespace cojvm::vm::jdk {
 namespace {
 
 /// In the order of kPrimitiveLetters.
-constinit const std::array kBoxClasses{KnownClass("java/lang/Boolean"),   KnownClass("java/lang/Byte"),
-                                       KnownClass("java/lang/Character"), KnownClass("java/lang/Short"),
-                                       KnownClass("java/lang/Integer"),   KnownClass("java/lang/Long"),
-                                       KnownClass("java/lang/Float"),     KnownClass("java/lang/Double")};
+const std::array kBoxClasses{KnownClass("java/lang/Boolean"),   KnownClass("java/lang/Byte"),
+                             KnownClass("java/lang/Character"), KnownClass("java/lang/Short"),
+                             KnownClass("java/lang/Integer"),   KnownClass("java/lang/Long"),
+                             KnownClass("java/lang/Float"),     KnownClass("java/lang/Double")};
 
 /// A box has one field.
 void* contents(Object* box) { return box + 1; }

@@ -5,39 +5,70 @@
 namespace cojvm::vm::jdk {
 namespace {
 
-using Table = std::unordered_map<std::string_view, std::vector<std::pair<Builtin, Builtins::When>>>;
+struct Replacement {
+  Entry entry = nullptr;
+  Builtins::When when = Builtins::When::always;
+  Intrinsic intrinsic = Intrinsic::none;
+  RawAccess raw_access{};
+};
 
-Table& builtins_by_class() {
+/// By the class's name, and the method's name and descriptor.
+using Table = std::unordered_map<std::string_view, std::unordered_map<std::string, Replacement>>;
+
+Table& replacements() {
   static Table table;
   return table;
 }
 
-bool matches(const Builtin& builtin, const Method& method) {
-  if (!builtin.method.starts_with(method.name)) return false;
-  return method.descriptor.starts_with(builtin.method.substr(method.name.size()));
+Replacement& enrol(std::string_view class_name, std::string method) {
+  const auto row = replacements()[class_name].try_emplace(std::move(method)).first;
+  const std::string_view text = row->first;
+  const std::string_view name = text.substr(0, text.find('('));
+  expectations().push_back({class_name, name, text.substr(name.size())});
+  return row->second;
+}
+
+void install(Method& method, const Replacement& replacement) {
+  method.intrinsic = replacement.intrinsic;
+  method.raw_access = replacement.raw_access;
+  if (replacement.entry == nullptr || (replacement.when == Builtins::When::several_nodes && !the_vm.is_distributed))
+    return;
+  method.entry = replacement.entry;
+  method.code = nullptr;
 }
 
 }  // namespace
 
-Builtins::Builtins(std::string_view class_name, std::initializer_list<Builtin> builtins, When when) noexcept {
-  for (const Builtin& builtin : builtins) builtins_by_class()[class_name].emplace_back(builtin, when);
+Builtins::Builtins(std::string_view class_name, std::span<const Builtin> builtins, When when) noexcept {
+  for (const Builtin& builtin : builtins) {
+    Replacement& replacement = enrol(class_name, std::string(builtin.method));
+    COJVM_CHECK(replacement.entry == nullptr, "{}.{} has two builtins", class_name, builtin.method);
+    replacement.entry = builtin.entry;
+    replacement.when = when;
+    if (builtin.intrinsic != Intrinsic::none) replacement.intrinsic = builtin.intrinsic;
+  }
+}
+
+Intrinsics::Intrinsics(std::string_view class_name, const std::vector<IntrinsicRow>& rows) noexcept {
+  for (const IntrinsicRow& row : rows) {
+    Replacement& replacement = enrol(class_name, row.method);
+    replacement.intrinsic = row.intrinsic;
+    replacement.raw_access = row.raw_access;
+  }
 }
 
 void install_builtins(Class& klass) {
-  const auto found = builtins_by_class().find(klass.name);
-  if (found == builtins_by_class().end()) return;
+  const auto of_class = replacements().find(klass.name);
+  if (of_class == replacements().end()) return;
+  std::string key;
   for (Method& method : klass.methods) {
-    for (const auto& [builtin, when] : found->second) {
-      if (!matches(builtin, method) || (when == Builtins::When::several_nodes && !the_vm.is_distributed)) continue;
-      method.entry = builtin.entry;
-      method.code = nullptr;
-    }
+    const auto found = of_class->second.find(key.assign(method.name).append(method.descriptor));
+    if (found != of_class->second.end()) install(method, found->second);
   }
 }
 
 Value refused(JavaThread& thread, Method& method, const Value* /*arguments*/) noexcept {
-  raise(thread, "java/lang/UnsupportedOperationException",
-        fmt::format("CoJVM does not support {}", method.qualified_name()));
+  raise(thread, Exception::unsupported_operation, fmt::format("CoJVM does not support {}", method.qualified_name()));
   return {};
 }
 

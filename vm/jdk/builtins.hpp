@@ -85,17 +85,34 @@ inline Value nothing(JavaThread& /*thread*/, Method& /*method*/, const Value* /*
 Value refused(JavaThread& thread, Method& method, const Value* arguments) noexcept;
 
 struct Builtin {
-  /// A method's name, optionally followed by the start of its descriptor.
+  /// The method's name and its descriptor.
   std::string_view method;
   Entry entry;
+  /// If compiled code may do the same itself.
+  Intrinsic intrinsic = Intrinsic::none;
 };
 
 /// Define one at namespace scope to give a boot class builtins.
 struct Builtins {
   enum class When : std::uint8_t { always, several_nodes };
-  Builtins(std::string_view class_name, std::initializer_list<Builtin> builtins, When when = When::always) noexcept;
+  Builtins(std::string_view class_name, std::span<const Builtin> builtins, When when = When::always) noexcept;
+  Builtins(std::string_view class_name, std::initializer_list<Builtin> builtins, When when = When::always) noexcept
+      : Builtins(class_name, std::span(builtins), when) {}
 };
 
+struct IntrinsicRow {
+  /// The method's name and its descriptor.
+  std::string method;
+  Intrinsic intrinsic;
+  RawAccess raw_access{};
+};
+
+/// Define one at namespace scope for methods that compiled code may do itself, and the interpreter runs as they are.
+struct Intrinsics {
+  Intrinsics(std::string_view class_name, const std::vector<IntrinsicRow>& rows) noexcept;
+};
+
+/// And the intrinsics.
 void install_builtins(Class& klass);
 
 }  // namespace cojvm::vm::jdk

@@ -7,13 +7,15 @@
 namespace cojvm::vm::jdk {
 namespace {
 
+const KnownClass kMethod("java/lang/reflect/Method");
+const KnownMethod kInvoke(kMethod, "invoke", "(Ljava/lang/Object;[Ljava/lang/Object;)Ljava/lang/Object;");
+const KnownClass kMethodAccessor("jdk/internal/reflect/MethodAccessorImpl");
+
 /// Frames of reflection and method handles, which a caller-sensitive method looks through.
 bool is_plumbing(const Method& method) {
   const Class& owner = *method.owner;
   if (!owner.is_jdk) return false;
-  const Class* accessor = owner.display[2];
-  return (method.name == "invoke" && owner.name == "java/lang/reflect/Method") ||
-         (accessor != nullptr && accessor->name == "jdk/internal/reflect/MethodAccessorImpl") ||
+  return kInvoke.is(method) || kMethodAccessor.is_ancestor_of(owner) ||
          owner.file->has_annotation(method.info->attributes, "Ljava/lang/invoke/LambdaForm$Compiled;");
 }
 
@@ -45,9 +47,12 @@ Object* latest_user_loader(JavaThread& thread) {
   return loader;
 }
 
-const Builtins kReflectionBuiltins("jdk/internal/reflect/Reflection", {{"getCallerClass", local<caller_class>}});
-const Builtins kSecurityBuiltins("java/lang/SecurityManager", {{"getClassContext", local<class_context>}});
-const Builtins kVmBuiltins("jdk/internal/misc/VM", {{"latestUserDefinedLoader0", local<latest_user_loader>}});
+const Builtins kReflectionBuiltins("jdk/internal/reflect/Reflection",
+                                   {{"getCallerClass()Ljava/lang/Class;", local<caller_class>}});
+const Builtins kSecurityBuiltins("java/lang/SecurityManager",
+                                 {{"getClassContext()[Ljava/lang/Class;", local<class_context>}});
+const Builtins kVmBuiltins("jdk/internal/misc/VM",
+                           {{"latestUserDefinedLoader0()Ljava/lang/ClassLoader;", local<latest_user_loader>}});
 
 }  // namespace
 }  // namespace cojvm::vm::jdk

@@ -9,10 +9,10 @@
 namespace cojvm::vm::jdk {
 namespace {
 
-constinit const KnownField<Object*> kClassName(kClass, "name");
-constinit const KnownField<Object*> kSigners(kClass, "vm.signers");
-constinit const KnownClass kConstantPool("jdk/internal/reflect/ConstantPool");
-constinit const KnownField<Object*> kPoolOwner(kConstantPool, "constantPoolOop");
+const KnownField<Object*> kClassName(kClass, "name", "Ljava/lang/String;");
+const KnownField<Object*> kSigners(kClass, "vm.signers", "Ljava/lang/Object;");
+const KnownClass kConstantPool("jdk/internal/reflect/ConstantPool");
+const KnownField<Object*> kPoolOwner(kConstantPool, "constantPoolOop", "Ljava/lang/Object;");
 
 const Attributes& attributes_of(const Class& klass) {
   static const Attributes none;
@@ -92,7 +92,7 @@ std::vector<Class*> loadable_classes(JavaThread& thread, Class& klass, std::stri
     try {
       found.push_back(&link_class(thread, klass, index));
     } catch (const Thrown&) {
-      if (is_pending(thread, "java/lang/VirtualMachineError")) throw;
+      if (is_pending(thread, Exception::virtual_machine_error)) throw;
       take_exception(thread);
     }
   }
@@ -123,71 +123,78 @@ template <Tag kTag>
 Value pool_constant(JavaThread& thread, Object* /*pool*/, Class& klass, std::int32_t index) {
   const ConstantPool& pool = klass.pool();
   if (index <= 0 || index >= pool.size())
-    throw_new(thread, "java/lang/IllegalArgumentException", "Constant pool index out of bounds");
-  if (pool.tag(index) != kTag)
-    throw_new(thread, "java/lang/IllegalArgumentException", "Wrong type at constant pool index");
+    throw_new(thread, Exception::illegal_argument, "Constant pool index out of bounds");
+  if (pool.tag(index) != kTag) throw_new(thread, Exception::illegal_argument, "Wrong type at constant pool index");
   return kTag == Tag::utf8 ? Value::of(new_string(thread, pool.utf8(index))) : link_constant(thread, klass, index);
 }
 
 const Builtins kClassBuiltins(
     "java/lang/Class",
     {
-        {"registerNatives", nothing},
-        {"isInstance", local<[](Class& klass, Object* object) {
+        {"registerNatives()V", nothing},
+        {"isInstance(Ljava/lang/Object;)Z", local<[](Class& klass, Object* object) {
            return object != nullptr && class_of(object).is_subtype_of(klass);
          }>},
-        {"isAssignableFrom", local<[](JavaThread&, Class& klass, Class& other) { return other.is_subtype_of(klass); }>},
-        {"isInterface", local<[](Class& klass) { return klass.is_interface(); }>},
-        {"isArray", local<[](Class& klass) { return klass.is_array(); }>},
-        {"isPrimitive", local<[](Class& klass) { return klass.is_primitive(); }>},
-        {"isHidden", local<[](Class& klass) { return klass.is_hidden; }>},
-        {"isRecord0", local<[](Class& klass) { return attributes_of(klass).find("Record").has_value(); }>},
-        {"initClassName", local<init_name>},
-        {"getSuperclass", local<[](Class& klass) { return klass.is_interface() ? nullptr : klass.super; }>},
-        {"getInterfaces0", local<interfaces>},
-        {"getModifiers", local<modifiers>},
-        {"getSigners", local<[](JavaThread& thread, Object* mirror) {
+        {"isAssignableFrom(Ljava/lang/Class;)Z",
+         local<[](JavaThread&, Class& klass, Class& other) { return other.is_subtype_of(klass); }>},
+        {"isInterface()Z", local<[](Class& klass) { return klass.is_interface(); }>},
+        {"isArray()Z", local<[](Class& klass) { return klass.is_array(); }>},
+        {"isPrimitive()Z", local<[](Class& klass) { return klass.is_primitive(); }>},
+        {"isHidden()Z", local<[](Class& klass) { return klass.is_hidden; }>},
+        {"isRecord0()Z", local<[](Class& klass) { return attributes_of(klass).find("Record").has_value(); }>},
+        {"initClassName()Ljava/lang/String;", local<init_name>},
+        {"getSuperclass()Ljava/lang/Class;",
+         local<[](Class& klass) { return klass.is_interface() ? nullptr : klass.super; }>},
+        {"getInterfaces0()[Ljava/lang/Class;", local<interfaces>},
+        {"getModifiers()I", local<modifiers>},
+        {"getSigners()[Ljava/lang/Object;", local<[](JavaThread& thread, Object* mirror) {
            return kSigners(mirror) == nullptr ? nullptr : clone_object(thread, kSigners(mirror));
          }>},
-        {"setSigners", local<[](Object* mirror, Object* signers) { kSigners(mirror) = signers; }>},
-        {"getEnclosingMethod0", local<enclosing_method>},
-        {"getDeclaringClass0", local<declaring_class>},
-        {"getSimpleBinaryName0", local<simple_binary_name>},
-        {"getProtectionDomain0", local<[](Class& klass) { return kProtectionDomain(klass.element().mirror); }>},
-        {"getPrimitiveClass", local<primitive_named>},
-        {"getGenericSignature0", local<[](JavaThread& thread, Class& klass) {
+        {"setSigners([Ljava/lang/Object;)V",
+         local<[](Object* mirror, Object* signers) { kSigners(mirror) = signers; }>},
+        {"getEnclosingMethod0()[Ljava/lang/Object;", local<enclosing_method>},
+        {"getDeclaringClass0()Ljava/lang/Class;", local<declaring_class>},
+        {"getSimpleBinaryName0()Ljava/lang/String;", local<simple_binary_name>},
+        {"getProtectionDomain0()Ljava/security/ProtectionDomain;",
+         local<[](Class& klass) { return head_of_mirror(klass.element().mirror).protection_domain; }>},
+        {"getPrimitiveClass(Ljava/lang/String;)Ljava/lang/Class;", local<primitive_named>},
+        {"getGenericSignature0()Ljava/lang/String;", local<[](JavaThread& thread, Class& klass) {
            return generic_signature(thread, klass, attributes_of(klass));
          }>},
-        {"getRawAnnotations", local<[](JavaThread& thread, Class& klass) {
+        {"getRawAnnotations()[B", local<[](JavaThread& thread, Class& klass) {
            return attribute_bytes(thread, attributes_of(klass), kAnnotations);
          }>},
-        {"getRawTypeAnnotations", local<[](JavaThread& thread, Class& klass) {
+        {"getRawTypeAnnotations()[B", local<[](JavaThread& thread, Class& klass) {
            return attribute_bytes(thread, attributes_of(klass), kTypeAnnotations);
          }>},
-        {"getConstantPool", local<constant_pool>},
-        {"getDeclaredClasses0", local<declared_classes>},
-        {"getNestHost0", local<[](JavaThread& thread, Class& klass) { return &nest_host_of(thread, klass); }>},
-        {"getNestMembers0", local<nest_members>},
-        {"getPermittedSubclasses0", local<permitted_subclasses>},
+        {"getConstantPool()Ljdk/internal/reflect/ConstantPool;", local<constant_pool>},
+        {"getDeclaredClasses0()[Ljava/lang/Class;", local<declared_classes>},
+        {"getNestHost0()Ljava/lang/Class;",
+         local<[](JavaThread& thread, Class& klass) { return &nest_host_of(thread, klass); }>},
+        {"getNestMembers0()[Ljava/lang/Class;", local<nest_members>},
+        {"getPermittedSubclasses0()[Ljava/lang/Class;", local<permitted_subclasses>},
     });
 
-const Builtins kPoolBuiltins("jdk/internal/reflect/ConstantPool",
-                             {
-                                 {"getSize0", local<[](Object*, Class& klass) { return klass.pool().size(); }>},
-                                 {"getClassAt0", local<pool_constant<Tag::class_>>},
-                                 {"getIntAt0", local<pool_constant<Tag::integer>>},
-                                 {"getLongAt0", local<pool_constant<Tag::long_>>},
-                                 {"getFloatAt0", local<pool_constant<Tag::float_>>},
-                                 {"getDoubleAt0", local<pool_constant<Tag::double_>>},
-                                 {"getStringAt0", local<pool_constant<Tag::string>>},
-                                 {"getUTF8At0", local<pool_constant<Tag::utf8>>},
-                             });
+const Builtins kPoolBuiltins(
+    "jdk/internal/reflect/ConstantPool",
+    {
+        {"getSize0(Ljava/lang/Object;)I", local<[](Object*, Class& klass) { return klass.pool().size(); }>},
+        {"getClassAt0(Ljava/lang/Object;I)Ljava/lang/Class;", local<pool_constant<Tag::class_>>},
+        {"getIntAt0(Ljava/lang/Object;I)I", local<pool_constant<Tag::integer>>},
+        {"getLongAt0(Ljava/lang/Object;I)J", local<pool_constant<Tag::long_>>},
+        {"getFloatAt0(Ljava/lang/Object;I)F", local<pool_constant<Tag::float_>>},
+        {"getDoubleAt0(Ljava/lang/Object;I)D", local<pool_constant<Tag::double_>>},
+        {"getStringAt0(Ljava/lang/Object;I)Ljava/lang/String;", local<pool_constant<Tag::string>>},
+        {"getUTF8At0(Ljava/lang/Object;I)Ljava/lang/String;", local<pool_constant<Tag::utf8>>},
+    });
 
 const Builtins kReflectionBuiltins(
     "jdk/internal/reflect/Reflection",
     {
-        {"getClassAccessFlags", local<[](Class& klass) { return klass.is_array() ? modifiers(klass) : klass.flags; }>},
-        {"areNestMates", local<[](JavaThread& thread, Class& first, Class& second) {
+        {"getClassAccessFlags(Ljava/lang/Class;)I",
+         local<[](Class& klass) { return klass.is_array() ? modifiers(klass) : klass.flags; }>},
+        {"areNestMates(Ljava/lang/Class;Ljava/lang/Class;)Z",
+         local<[](JavaThread& thread, Class& first, Class& second) {
            return &nest_host_of(thread, first) == &nest_host_of(thread, second);
          }>},
     });

@@ -1,107 +1,121 @@
 #include "vm/jdk/class_traits.hpp"
 
-#include <algorithm>
-
 #include "vm/jdk/builtins.hpp"
 #include "vm/jdk/lock_free_code.hpp"
 
 namespace cojvm::vm::jdk {
 namespace {
 
-constexpr std::string_view kObjectType = "Ljava/lang/Object;";
-constexpr std::array<InjectedField, 7> kMirrorFields{{{"vm.classId", "I"},
-                                                      {"vm.attachments", kObjectType},
-                                                      {"vm.initState", "J"},
-                                                      {"vm.initLock", kObjectType},
-                                                      {"vm.linkFailures", kObjectType},
-                                                      {"vm.protectionDomain", kObjectType},
-                                                      {"vm.signers", kObjectType}}};
+const KnownClass kRecord("java/lang/Record");
+const KnownClass kEnum("java/lang/Enum");
+const KnownMethod kOrdinal(kEnum, "ordinal", "()I");
+const KnownClass kMath("java/lang/Math");
+const KnownMethod kRandom(kMath, "random", "()D");
+const KnownClass kStrictMath("java/lang/StrictMath");
+const KnownMethod kStrictRandom(kStrictMath, "random", "()D");
+const KnownClass kMagicAccessor("jdk/internal/reflect/MagicAccessorImpl");
+const KnownClass kMemberName("java/lang/invoke/MemberName");
+const KnownClass kCallSite("java/lang/invoke/CallSite");
+const KnownField<Object*> kCallSiteTarget(kCallSite, "target", "Ljava/lang/invoke/MethodHandle;");
+const KnownClass kReference("java/lang/ref/Reference");
+const KnownField<Object*> kReferent(kReference, "referent", "Ljava/lang/Object;");
+const KnownField<Object*> kNextReference(kReference, "next", "Ljava/lang/ref/Reference;");
+
+struct ReferenceClass {
+  KnownClass klass;
+  heap::ReferenceStrength strength;
+};
+
+const ReferenceClass kReferenceClasses[] = {
+    {KnownClass("java/lang/ref/SoftReference"), heap::ReferenceStrength::soft},
+    {KnownClass("java/lang/ref/WeakReference"), heap::ReferenceStrength::weak},
+    {KnownClass("java/lang/ref/FinalReference"), heap::ReferenceStrength::final},
+    {KnownClass("java/lang/ref/PhantomReference"), heap::ReferenceStrength::phantom},
+};
+
+constexpr std::array<InjectedField, 1> kMirrorFields{{{"vm.signers", "Ljava/lang/Object;"}}};
 constexpr std::array<InjectedField, 1> kMemberNameFields{{{"vm.target", "J"}}};
-constexpr std::array<InjectedField, 1> kLoaderFields{{{"vm.attachments", kObjectType}}};
-constexpr std::array<InjectedField, 1> kThrowableFields{{{"vm.tracedLoaders", kObjectType}}};
-
-constexpr std::array<std::pair<std::string_view, heap::ReferenceStrength>, 4> kReferenceClasses{{
-    {"java/lang/ref/SoftReference", heap::ReferenceStrength::soft},
-    {"java/lang/ref/WeakReference", heap::ReferenceStrength::weak},
-    {"java/lang/ref/FinalReference", heap::ReferenceStrength::final},
-    {"java/lang/ref/PhantomReference", heap::ReferenceStrength::phantom},
-}};
-
-void apply_reference_strength(Class& klass) {
-  for (const auto& [name, strength] : kReferenceClasses) {
-    if (klass.name != name) continue;
-    heap::Shape& shape = klass.shape;
-    shape.strength = strength;
-    shape.referent_offset = klass.super->declared_field("referent", kObjectType)->offset;
-    shape.next_offset = klass.super->declared_field("next", "Ljava/lang/ref/Reference;")->offset;
-    std::erase(shape.reference_offsets, shape.referent_offset);
-  }
-}
+constexpr std::array<InjectedField, 1> kThrowableFields{{{"vm.tracedLoaders", "Ljava/lang/Object;"}}};
 
 bool has_jdk_annotation(const Member& member, std::string_view descriptor) {
   return member.owner->is_jdk && member.info != nullptr &&
          member.owner->file->has_annotation(member.info->attributes, descriptor);
 }
 
+/// Goes by the superclass at hand, since a node may be building it without knowing it by name yet.
+std::uint32_t inherited_offset(const Class& klass, const KnownMember& field) {
+  return std::ranges::find_if(klass.super->fields, [&](const Field& one) { return field.is(one); })->offset;
+}
+
+void apply_reference_strength(Class& klass) {
+  for (const auto& [known, strength] : kReferenceClasses) {
+    if (!known.is(klass)) continue;
+    heap::Shape& shape = klass.shape;
+    shape.strength = strength;
+    shape.referent_offset = inherited_offset(klass, kReferent);
+    shape.next_offset = inherited_offset(klass, kNextReference);
+    std::erase(shape.reference_offsets, shape.referent_offset);
+  }
+}
+
+bool is_constant(const Field& field) {
+  const Class& owner = *field.owner;
+  if (kSystem.is(owner) && field.descriptor.starts_with("Ljava/io/")) return false;  // setOut and its kin change them.
+  if (kCallSite.is(owner)) return false;
+  // The JDK replaces a handle's form only with one that behaves the same.
+  if (owner.loader == nullptr && field.has(flag::kFinal) && owner.package() == "java/lang/invoke") return true;
+  return is_trusted_final(field) || field.is_stable;
+}
+
+void apply_traits(Field& field) {
+  field.is_stable = has_jdk_annotation(field, "Ljdk/internal/vm/annotation/Stable;");
+  field.is_constant = is_constant(field);
+  field.is_referent = kReferent.is(field);
+  // The JDK leaves it to the VM to make a call site's new target known to all threads, and reads it plainly.
+  if (kCallSiteTarget.is(field)) field.flags |= flag::kVolatile;
+}
+
+bool is_pure(const Method& method) {
+  if (kMath.is(*method.owner)) return !kRandom.is(method);
+  if (kStrictMath.is(*method.owner)) return !kStrictRandom.is(method);
+  return kOrdinal.is(method);
+}
+
+void apply_traits(Method& method) {
+  method.is_hidden_frame = method.owner->is_hidden || has_jdk_annotation(method, "Ljdk/internal/vm/annotation/Hidden;");
+  if (has_jdk_annotation(method, "Ljdk/internal/vm/annotation/ForceInline;")) method.inlining = Inlining::always;
+  if (has_jdk_annotation(method, "Ljdk/internal/vm/annotation/DontInline;")) method.inlining = Inlining::never;
+  method.is_pure = is_pure(method);
+}
+
 }  // namespace
 
-std::span<const InjectedField> injected_fields(const Class& klass) {
-  if (klass.loader == nullptr && klass.name == "java/lang/Class") return kMirrorFields;
-  if (klass.loader == nullptr && klass.name == "java/lang/invoke/MemberName") return kMemberNameFields;
-  if (klass.loader == nullptr && klass.name == "java/lang/ClassLoader") return kLoaderFields;
-  if (klass.loader == nullptr && klass.name == "java/lang/Throwable") return kThrowableFields;
+std::span<const InjectedField> injected_fields(std::string_view class_name) {
+  if (class_name == kClass.name()) return kMirrorFields;
+  if (class_name == kMemberName.name()) return kMemberNameFields;
+  if (class_name == kThrowable.name()) return kThrowableFields;
   return {};
 }
 
 void apply_traits(Class& klass) {
-  for (Method& method : klass.methods) {
-    method.is_hidden_frame = klass.is_hidden || has_jdk_annotation(method, "Ljdk/internal/vm/annotation/Hidden;");
-  }
+  for (Field& field : klass.fields) apply_traits(field);
+  for (Method& method : klass.methods) apply_traits(method);
+  klass.is_enum = klass.super != nullptr && kEnum.is(*klass.super);
+  klass.skips_access_checks = kMagicAccessor.is_ancestor_of(klass);
   study_lock_free_code(klass);
-  if (klass.loader != nullptr && klass.package() == "cojvm") install_builtins(klass);  // For cojvm.jar.
-  if (klass.loader != nullptr) return;
   apply_reference_strength(klass);
-  // The JDK leaves it to the VM to make a call site's new target known to all threads, and reads it plainly.
-  if (klass.name == "java/lang/invoke/CallSite")
-    klass.declared_field("target", "Ljava/lang/invoke/MethodHandle;")->flags |= flag::kVolatile;
-  install_builtins(klass);
+  // cojvm.jar is on the class path.
+  if (klass.loader == nullptr || klass.package() == "cojvm") install_builtins(klass);
 }
 
 bool is_trusted_final(const Field& field) {
   const Class& owner = *field.owner;
   return field.has(flag::kFinal) &&
-         (field.is_static() || owner.is_hidden || (owner.super != nullptr && owner.super->name == "java/lang/Record"));
-}
-
-bool is_constant_field(const Field& field) {
-  const Class& owner = *field.owner;
-  if (owner.loader == nullptr) {
-    if (owner.name == "java/lang/System" && field.descriptor.starts_with("Ljava/io/")) return false;  // setOut and kin.
-    if (owner.name == "java/lang/invoke/CallSite") return false;
-    // The JDK replaces a handle's form only with one that behaves the same.
-    if (field.has(flag::kFinal) && owner.package() == "java/lang/invoke") return true;
-  }
-  return is_trusted_final(field) || is_stable(field);
-}
-
-bool is_stable(const Field& field) { return has_jdk_annotation(field, "Ljdk/internal/vm/annotation/Stable;"); }
-
-bool is_always_inlined(const Method& method) {
-  return has_jdk_annotation(method, "Ljdk/internal/vm/annotation/ForceInline;");
-}
-
-bool is_never_inlined(const Method& method) {
-  return has_jdk_annotation(method, "Ljdk/internal/vm/annotation/DontInline;");
+         (field.is_static() || owner.is_hidden || (owner.super != nullptr && kRecord.is(*owner.super)));
 }
 
 bool is_caller_sensitive(const Method& method) {
   return has_jdk_annotation(method, "Ljdk/internal/reflect/CallerSensitive;");
-}
-
-bool is_magic_accessor(const Class& klass) {
-  const Class* below_object = klass.display[1];
-  return below_object != nullptr && below_object->loader == nullptr &&
-         below_object->name == "jdk/internal/reflect/MagicAccessorImpl";
 }
 
 }  // namespace cojvm::vm::jdk

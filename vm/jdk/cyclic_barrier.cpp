@@ -15,18 +15,18 @@ using monitors::BarrierAnswer;
 using monitors::BarrierOutcome;
 using monitors::BarrierStep;
 
-constinit const KnownClass kBarrier("java/util/concurrent/CyclicBarrier");
-constinit const KnownField<std::int32_t> kParties(kBarrier, "parties");
-constinit const KnownField<Object*> kAction(kBarrier, "barrierCommand");
-constinit const KnownField<Object*> kTrip(kBarrier, "trip");
-constinit const KnownClass kWorker("java/util/concurrent/ForkJoinWorkerThread");
-constinit const KnownField<Object*> kWorkerPool(kWorker, "pool");
-constinit const KnownClass kPool("java/util/concurrent/ForkJoinPool");
-constinit const KnownField<std::int64_t> kPoolControl(kPool, "ctl");
-constinit const KnownMethod kTryCompensate(kPool, "tryCompensate");
-constinit const KnownMethod kUncompensate(kPool, "uncompensate");
-constinit const KnownClass kRunnable("java/lang/Runnable");
-constinit const KnownMethod kRun(kRunnable, "run");
+const KnownClass kBarrier("java/util/concurrent/CyclicBarrier");
+const KnownField<std::int32_t> kParties(kBarrier, "parties", "I");
+const KnownField<Object*> kAction(kBarrier, "barrierCommand", "Ljava/lang/Runnable;");
+const KnownField<Object*> kTrip(kBarrier, "trip", "Ljava/util/concurrent/locks/Condition;");
+const KnownClass kWorker("java/util/concurrent/ForkJoinWorkerThread");
+const KnownField<Object*> kWorkerPool(kWorker, "pool", "Ljava/util/concurrent/ForkJoinPool;");
+const KnownClass kPool("java/util/concurrent/ForkJoinPool");
+const KnownField<std::int64_t> kPoolControl(kPool, "ctl", "J");
+const KnownMethod kTryCompensate(kPool, "tryCompensate", "(J)I");
+const KnownMethod kUncompensate(kPool, "uncompensate", "()V");
+const KnownClass kRunnable("java/lang/Runnable");
+const KnownMethod kRun(kRunnable, "run", "()V");
 
 BarrierAnswer ask(JavaThread& thread, Object* barrier, BarrierStep step, threads::Deadline deadline = {}) {
   const auto wait = [&](bool may_give_up) {
@@ -56,7 +56,7 @@ Object* compensate_in_pool(JavaThread& thread) try {
   return nullptr;
 } catch (const Thrown&) {
   // A pool that may have no more threads goes without.
-  if (!is_pending(thread, "java/util/concurrent/RejectedExecutionException")) throw;
+  if (!is_pending(thread, Exception::rejected_execution)) throw;
   take_exception(thread);
   return nullptr;
 }
@@ -91,10 +91,10 @@ std::int32_t await(JavaThread& thread, Object* barrier, bool is_timed, std::int6
       case BarrierOutcome::passed:
         return answer.count;
       case BarrierOutcome::broken:
-        throw_new(thread, "java/util/concurrent/BrokenBarrierException");
+        throw_new(thread, Exception::broken_barrier);
       case BarrierOutcome::broken_by_caller:
         throw_if_interrupted(thread);
-        throw_new(thread, "java/util/concurrent/TimeoutException");
+        throw_new(thread, Exception::timeout);
       case BarrierOutcome::arrive_again:
         break;
     }
@@ -118,13 +118,14 @@ Object* blocker_of(JavaThread& thread, Object* target) {
   return is_parked(hold_up.status) ? as_library_blocker(hold_up.lock) : nullptr;
 }
 
-const Builtins kLockSupportBuiltins("java/util/concurrent/locks/LockSupport", {{"getBlocker", local<blocker_of>}},
+const Builtins kLockSupportBuiltins("java/util/concurrent/locks/LockSupport",
+                                    {{"getBlocker(Ljava/lang/Thread;)Ljava/lang/Object;", local<blocker_of>}},
                                     Builtins::When::several_nodes);
 const Builtins kBarrierBuiltins("java/util/concurrent/CyclicBarrier",
-                                {{"dowait", lengthy<local<await>>},
-                                 {"isBroken", local<is_broken>},
-                                 {"getNumberWaiting", local<count_waiting>},
-                                 {"reset", local<reset>}},
+                                {{"dowait(ZJ)I", lengthy<local<await>>},
+                                 {"isBroken()Z", local<is_broken>},
+                                 {"getNumberWaiting()I", local<count_waiting>},
+                                 {"reset()V", local<reset>}},
                                 Builtins::When::several_nodes);
 
 }  // namespace

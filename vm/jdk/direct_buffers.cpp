@@ -5,12 +5,12 @@
 namespace cojvm::vm::jdk {
 namespace {
 
-constinit const KnownClass kBuffer("java/nio/Buffer");
-constinit const KnownField<const std::uint8_t*> kAddress(kBuffer, "address");
-constinit const KnownField<std::int32_t> kCapacity(kBuffer, "capacity");
-constinit const KnownClass kDirectBuffer("sun/nio/ch/DirectBuffer");
-constinit const KnownClass kDirectByteBuffer("java/nio/DirectByteBuffer");
-constinit const KnownMethod kWrapAddress(kDirectByteBuffer, "<init>", "(JI)");
+const KnownClass kBuffer("java/nio/Buffer");
+const KnownField<const std::uint8_t*> kAddress(kBuffer, "address", "J");
+const KnownField<std::int32_t> kCapacity(kBuffer, "capacity", "I");
+const KnownClass kDirectBuffer("sun/nio/ch/DirectBuffer");
+const KnownClass kDirectByteBuffer("java/nio/DirectByteBuffer");
+const KnownMethod kWrapAddress(kDirectByteBuffer, "<init>", "(JI)V");
 
 }  // namespace
 

@@ -1,8 +1,5 @@
 #include "vm/jdk/dynamic_linkage.hpp"
 
-#include <map>
-#include <mutex>
-
 #include "vm/jdk/boxes.hpp"
 #include "vm/jdk/method_handles.hpp"
 #include "vm/jdk/mirrors.hpp"
@@ -11,51 +8,34 @@
 #include "vm/runtime/classes/attachments.hpp"
 #include "vm/runtime/classes/link_failures.hpp"
 #include "vm/runtime/classes/loading.hpp"
-#include "vm/runtime/classes/unloading.hpp"
 #include "vm/runtime/cluster/calls.hpp"
+#include "vm/runtime/directory/directory.hpp"
 
 namespace cojvm::vm::jdk {
 namespace {
 
-constinit const KnownMethod kFindMethodType(kHandleNatives, "findMethodHandleType");
-constinit const KnownMethod kLinkHandleConstant(kHandleNatives, "linkMethodHandleConstant");
-constinit const KnownMethod kLinkDynamicConstant(kHandleNatives, "linkDynamicConstant");
-constinit const KnownMethod kLinkCallSite(kHandleNatives, "linkCallSite");
-constinit const KnownMethod kLinkMethod(kHandleNatives, "linkMethod");
+const KnownMethod kFindMethodType(kHandleNatives, "findMethodHandleType",
+                                  "(Ljava/lang/Class;[Ljava/lang/Class;)Ljava/lang/invoke/MethodType;");
+const KnownMethod kLinkHandleConstant(
+    kHandleNatives, "linkMethodHandleConstant",
+    "(Ljava/lang/Class;ILjava/lang/Class;Ljava/lang/String;Ljava/lang/Object;)Ljava/lang/invoke/MethodHandle;");
+const KnownMethod kLinkDynamicConstant(
+    kHandleNatives, "linkDynamicConstant",
+    "(Ljava/lang/Object;ILjava/lang/Object;Ljava/lang/Object;Ljava/lang/Object;Ljava/lang/Object;)Ljava/lang/Object;");
+const KnownMethod kLinkCallSite(kHandleNatives, "linkCallSite",
+                                "(Ljava/lang/Object;ILjava/lang/Object;Ljava/lang/Object;Ljava/lang/Object;Ljava/lang/"
+                                "Object;[Ljava/lang/Object;)Ljava/lang/invoke/MemberName;");
+const KnownMethod kLinkMethod(kHandleNatives, "linkMethod",
+                              "(Ljava/lang/Class;ILjava/lang/Class;Ljava/lang/String;Ljava/lang/Object;[Ljava/lang/"
+                              "Object;)Ljava/lang/invoke/MemberName;");
 
-/// A constant pool entry, or an invokedynamic instruction.
-struct LinkKey {
-  static constexpr std::uint16_t kNoMethod = 0xFFFF;
-  ClassId owner;
-  std::uint16_t method_index;
-  std::uint16_t position;
-  auto operator<=>(const LinkKey&) const = default;
-};
-
-/// On the first node. An outcome is an Object[] of results, or the LinkageError to throw every time.
-std::mutex outcomes_mutex;
-std::map<LinkKey, Object*> outcomes;
-
-class OutcomesOfDeadClasses final : WeakTable {
-  void forget(const Deaths& deaths) override {
-    const std::lock_guard lock(outcomes_mutex);
-    if (!deaths.classes().empty())
-      std::erase_if(outcomes, [&](const auto& entry) { return deaths.include(entry.first.owner); });
-  }
-} outcomes_of_dead_classes;
-
-Object* outcome_so_far(JavaThread& /*thread*/, LinkKey key) {
-  const std::lock_guard lock(outcomes_mutex);
-  const auto found = outcomes.find(key);
-  return found == outcomes.end() ? nullptr : found->second;
-}
+Object* outcome_so_far(JavaThread& /*thread*/, LinkKey key) { return directory().link_outcomes.find(key); }
 
 /// The first outcome proposed stands.
 Object* propose(JavaThread& thread, LinkKey key, Object* proposal) {
   if (Object* earlier = outcome_so_far(thread, key)) return earlier;
   attach_to_class(thread, received_class(key.owner), proposal);
-  const std::lock_guard lock(outcomes_mutex);
-  return outcomes.try_emplace(key, proposal).first->second;
+  return directory().link_outcomes.propose(key, proposal);
 }
 
 template <typename Link>
@@ -66,7 +46,7 @@ std::span<Object*> link_once(JavaThread& thread, LinkKey key, Link link) {
       const auto results = link();
       outcome = kObject.array_from(thread, results, std::identity{});
     } catch (const Thrown&) {
-      if (!is_pending(thread, "java/lang/LinkageError")) throw;
+      if (!is_pending(thread, Exception::linkage_error)) throw;
       outcome = take_exception(thread);
     }
     Object* const own = outcome;
@@ -134,9 +114,13 @@ CallSite link_dynamic_call(JavaThread& thread, Method& from, const Instruction& 
       [&](Object* appendix) { return bootstrap(thread, kLinkCallSite, *from.owner, invoke.index, appendix); });
 }
 
-CallSite link_polymorphic_call(JavaThread& thread, Class& from, std::uint16_t index, Class& named) {
+std::optional<CallSite> link_polymorphic_call(JavaThread& thread, Class& from, std::uint16_t index, Class& named) {
+  const MemberRef member = from.pool().member(index);
+  Method* declared = signature_polymorphic_method(named, member.name);
+  if (declared == nullptr) return std::nullopt;
+  check_member_access(thread, from, named, *declared);
+  if (Method* primitive = handle_primitive(*declared, member.descriptor)) return CallSite{primitive};
   return link_adapter(thread, {from.id, LinkKey::kNoMethod, index}, [&](Object* appendix) {
-    const MemberRef member = from.pool().member(index);
     Object* type = method_type(thread, from, member.descriptor);
     return kLinkMethod(thread, from.mirror, raw(ReferenceKind::invoke_virtual), named.mirror,
                        intern(thread, member.name), type, appendix)

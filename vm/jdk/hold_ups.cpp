@@ -7,9 +7,9 @@
 namespace cojvm::vm::jdk {
 namespace {
 
-constinit const KnownField<Object*> kParkBlocker(kThread, "parkBlocker");
-constinit const KnownClass kOwnable("java/util/concurrent/locks/AbstractOwnableSynchronizer");
-constinit const KnownField<Object*> kExclusiveOwner(kOwnable, "exclusiveOwnerThread");
+const KnownField<Object*> kParkBlocker(kThread, "parkBlocker", "Ljava/lang/Object;");
+const KnownClass kOwnable("java/util/concurrent/locks/AbstractOwnableSynchronizer");
+const KnownField<Object*> kExclusiveOwner(kOwnable, "exclusiveOwnerThread", "Ljava/lang/Thread;");
 
 /// Null unless the thread is still in the same wait.
 Object* local_awaited(JavaThread& /*thread*/, ThreadId id, Sighting earlier) {
@@ -40,7 +40,7 @@ Object* local_thread_object(JavaThread& /*thread*/, ThreadId id) {
 }
 
 Object* initializer_of(JavaThread& thread, Object* mirror) {
-  const ThreadId id{load_volatile(thread, kInitState(mirror))};
+  const ThreadId id{load_volatile(thread, head_of_mirror(mirror).init_state)};
   return raw(node_of(id)) < the_vm.node->node_count() ? on_node<&local_thread_object>(thread, node_of(id), id)
                                                       : nullptr;
 }

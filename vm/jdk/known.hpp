@@ -2,6 +2,7 @@
 
 // Handles to the JDK's classes, fields and methods, for namespace scope. Each is looked up at its first use on a node.
 
+#include "vm/jdk/expectations.hpp"
 #include "vm/runtime/classes/linker.hpp"
 #include "vm/runtime/invoke.hpp"
 #include "vm/runtime/objects.hpp"
@@ -10,12 +11,19 @@ namespace cojvm::vm::jdk {
 
 class KnownClass {
  public:
-  constexpr explicit KnownClass(const char* name) noexcept : name_(name) {}
+  explicit KnownClass(std::string_view name) noexcept : name_(name) { expectations().push_back({name}); }
+  std::string_view name() const { return name_; }
   Class& operator*() const {
     Class* found = cached_.load(std::memory_order_acquire);
     return found != nullptr ? *found : look_up();
   }
   Class* operator->() const { return &**this; }
+
+  /// These two load nothing.
+  bool is(const Class& klass) const { return klass.loader == nullptr && klass.name == name_; }
+  bool is_ancestor_of(const Class& klass) const {
+    return is(klass) || (klass.super != nullptr && is_ancestor_of(*klass.super));
+  }
 
   bool is_instance(const Object* object) const { return object != nullptr && class_of(object).is_subtype_of(**this); }
   /// Initialises the class and makes an instance, without running a constructor.
@@ -37,37 +45,56 @@ class KnownClass {
  private:
   Class& look_up() const;
 
-  const char* name_;
+  std::string_view name_;
   mutable std::atomic<Class*> cached_{nullptr};
 };
 
-std::uint32_t known_field_offset(const KnownClass& owner, std::string_view name);
+class KnownMember {
+ public:
+  KnownMember(const KnownClass& owner, std::string_view name, std::string_view descriptor) noexcept
+      : owner_(owner), name_(name), descriptor_(descriptor) {
+    expectations().push_back({owner.name(), name, descriptor});
+  }
+
+  /// Loads nothing.
+  bool is(const Member& member) const {
+    return member.name == name_ && owner_.is(*member.owner) && member.descriptor == descriptor_;
+  }
+
+ protected:
+  /// These end the job if there is no such member.
+  Field& look_up_field() const;
+  Method& look_up_method() const;
+
+  const KnownClass& owner_;
+
+ private:
+  [[noreturn]] void fail() const;
+
+  std::string_view name_;
+  std::string_view descriptor_;
+};
 
 template <typename T>
-class KnownField {
+class KnownField : public KnownMember {
  public:
-  constexpr KnownField(const KnownClass& owner, const char* name) noexcept : owner_(owner), name_(name) {}
+  using KnownMember::KnownMember;
   T& operator()(Object* object) const { return object->at<T>(offset()); }
   /// For a static field.
   T& operator()() const { return (*this)(owner_->mirror); }
 
- private:
   std::uint32_t offset() const {
-    if (offset_.load(std::memory_order_relaxed) == 0)
-      offset_.store(known_field_offset(owner_, name_), std::memory_order_relaxed);
+    if (offset_.load(std::memory_order_relaxed) == 0) offset_.store(look_up_field().offset, std::memory_order_relaxed);
     return offset_.load(std::memory_order_relaxed);
   }
 
-  const KnownClass& owner_;
-  const char* name_;
+ private:
   mutable std::atomic<std::uint32_t> offset_{0};
 };
 
-class KnownMethod {
+class KnownMethod : public KnownMember {
  public:
-  /// The descriptor may be cut short, or left out, as long as one method matches.
-  constexpr KnownMethod(const KnownClass& owner, const char* name, const char* descriptor = "") noexcept
-      : owner_(owner), name_(name), descriptor_(descriptor) {}
+  using KnownMember::KnownMember;
   Method& operator*() const;
 
   template <typename... Arguments>
@@ -84,20 +111,15 @@ class KnownMethod {
   }
 
  private:
-  const KnownClass& owner_;
-  const char* name_;
-  const char* descriptor_;
   mutable std::atomic<Method*> cached_{nullptr};
 };
 
-inline constinit const KnownClass kObject("java/lang/Object");
-inline constinit const KnownClass kClass("java/lang/Class");
-inline constinit const KnownClass kString("java/lang/String");
-inline constinit const KnownClass kThrowable("java/lang/Throwable");
-inline constinit const KnownClass kThread("java/lang/Thread");
-inline constinit const KnownClass kSystem("java/lang/System");
-inline constinit const KnownClass kClassLoader("java/lang/ClassLoader");
-inline constinit const KnownClass kCloneable("java/lang/Cloneable");
-inline constinit const KnownClass kSerializable("java/io/Serializable");
+inline const KnownClass kObject("java/lang/Object");
+inline const KnownClass kClass("java/lang/Class");
+inline const KnownClass kString("java/lang/String");
+inline const KnownClass kThrowable("java/lang/Throwable");
+inline const KnownClass kThread("java/lang/Thread");
+inline const KnownClass kSystem("java/lang/System");
+inline const KnownClass kClassLoader("java/lang/ClassLoader");
 
 }  // namespace cojvm::vm::jdk

@@ -43,7 +43,8 @@ Object* image_buffer(JavaThread& thread, Object* path) {
   return new_direct_buffer(thread, mapped_image().data(), mapped_image().size());
 }
 
-const Builtins kImageBuiltins("jdk/internal/jimage/NativeImageBuffer", {{"getNativeMap", central<image_buffer>}});
+const Builtins kImageBuiltins("jdk/internal/jimage/NativeImageBuffer",
+                              {{"getNativeMap(Ljava/lang/String;)Ljava/nio/ByteBuffer;", central<image_buffer>}});
 
 class Image {
  public:

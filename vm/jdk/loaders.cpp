@@ -12,9 +12,12 @@
 namespace cojvm::vm::jdk {
 namespace {
 
-constinit const KnownMethod kLoadClass(kClassLoader, "loadClass", "(Ljava/lang/String;)");
-constinit const KnownField<Object*> kParallelLockMap(kClassLoader, "parallelLockMap");
-constinit const KnownField<Object*> kClassData(kClass, "classData");
+const KnownMethod kLoadClass(kClassLoader, "loadClass", "(Ljava/lang/String;)Ljava/lang/Class;");
+const KnownField<Object*> kParallelLockMap(kClassLoader, "parallelLockMap", "Ljava/util/concurrent/ConcurrentHashMap;");
+const KnownField<Object*> kClassData(kClass, "classData", "Ljava/lang/Object;");
+const KnownClass kAppLoader("jdk/internal/loader/ClassLoaders$AppClassLoader");
+const KnownClass kPlatformLoader("jdk/internal/loader/ClassLoaders$PlatformClassLoader");
+const KnownClass kAccessorLoader("jdk/internal/reflect/DelegatingClassLoader");
 
 // ClassLoader.defineClass0's flags.
 constexpr std::int32_t kNestmate = 1;
@@ -25,7 +28,7 @@ std::string internal_name(Object* name) { return name == nullptr ? "" : slashed(
 
 base::Bytes bytes_from(JavaThread& thread, Object* array, std::int32_t offset, std::int32_t length) {
   if (offset < 0 || length < 0 || length > non_null(thread, array)->length - offset) {
-    throw_new(thread, "java/lang/ArrayIndexOutOfBoundsException");
+    throw_new(thread, Exception::array_index_out_of_bounds);
   }
   const base::ByteView bytes = bytes_in(array).subspan(offset, length);
   return {bytes.begin(), bytes.end()};
@@ -81,7 +84,7 @@ Class* for_name(JavaThread& thread, Object* name, bool should_initialize, Object
   const std::string internal = slashed(given);
   const bool is_legal = given.find('/') == std::string::npos && (internal.starts_with('[') || is_class_name(internal));
   Class* klass = is_legal ? find_class(thread, loader, internal) : nullptr;
-  if (klass == nullptr) throw_new(thread, "java/lang/ClassNotFoundException", internal);
+  if (klass == nullptr) throw_new(thread, Exception::class_not_found, internal);
   if (should_initialize) initialize(thread, *klass);
   return klass;
 }
@@ -95,16 +98,29 @@ Class* find_loaded(JavaThread& thread, Object* loader, Object* name) {
   return find_loaded_class(thread, loader, internal_name(name));
 }
 
-const Builtins kLoaderBuiltins("java/lang/ClassLoader", {
-                                                            {"registerNatives", nothing},
-                                                            {"defineClass0", local<define_for_lookup>},
-                                                            {"defineClass1", local<define_from_array>},
-                                                            {"defineClass2", local<define_from_buffer>},
-                                                            {"findBootstrapClass", local<find_bootstrap_class>},
-                                                            {"findLoadedClass0", local<find_loaded>},
-                                                        });
-const Builtins kClassBuiltins("java/lang/Class", {{"forName0", local<for_name>}});
-const Builtins kUnsafeBuiltins("jdk/internal/misc/Unsafe", {{"defineClass0", local<define_unsafely>}});
+const Builtins kLoaderBuiltins("java/lang/ClassLoader",
+                               {
+                                   {"registerNatives()V", nothing},
+                                   {"defineClass0(Ljava/lang/ClassLoader;Ljava/lang/Class;Ljava/lang/String;[BIILjava/"
+                                    "security/ProtectionDomain;ZILjava/lang/Object;)Ljava/lang/Class;",
+                                    local<define_for_lookup>},
+                                   {"defineClass1(Ljava/lang/ClassLoader;Ljava/lang/String;[BIILjava/security/"
+                                    "ProtectionDomain;Ljava/lang/String;)Ljava/lang/Class;",
+                                    local<define_from_array>},
+                                   {"defineClass2(Ljava/lang/ClassLoader;Ljava/lang/String;Ljava/nio/"
+                                    "ByteBuffer;IILjava/security/ProtectionDomain;Ljava/lang/String;)Ljava/lang/Class;",
+                                    local<define_from_buffer>},
+                                   {"findBootstrapClass(Ljava/lang/String;)Ljava/lang/Class;",
+                                    local<find_bootstrap_class>},
+                                   {"findLoadedClass0(Ljava/lang/String;)Ljava/lang/Class;", local<find_loaded>},
+                               });
+const Builtins kClassBuiltins(
+    "java/lang/Class",
+    {{"forName0(Ljava/lang/String;ZLjava/lang/ClassLoader;Ljava/lang/Class;)Ljava/lang/Class;", local<for_name>}});
+const Builtins kUnsafeBuiltins(
+    "jdk/internal/misc/Unsafe",
+    {{"defineClass0(Ljava/lang/String;[BIILjava/lang/ClassLoader;Ljava/security/ProtectionDomain;)Ljava/lang/Class;",
+      local<define_unsafely>}});
 
 }  // namespace
 
@@ -116,16 +132,11 @@ Class* ask_loader(JavaThread& thread, Object* loader, std::string_view name) {
 }
 
 bool is_built_in_loader(Object* loader) {
-  if (loader == nullptr) return true;
-  const Class& klass = class_of(loader);
-  return klass.loader == nullptr && klass.name.starts_with("jdk/internal/loader/ClassLoaders$");
+  return loader == nullptr || kPlatformLoader.is(class_of(loader)) || kAppLoader.is(class_of(loader));
 }
 
 bool is_trusted_loader(Object* loader) {
-  if (loader == nullptr) return true;
-  const Class& klass = class_of(loader);
-  return klass.loader == nullptr && (klass.name == "jdk/internal/loader/ClassLoaders$PlatformClassLoader" ||
-                                     klass.name == "jdk/internal/reflect/DelegatingClassLoader");
+  return loader == nullptr || kPlatformLoader.is(class_of(loader)) || kAccessorLoader.is(class_of(loader));
 }
 
 }  // namespace cojvm::vm::jdk

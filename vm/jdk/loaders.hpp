@@ -20,11 +20,10 @@ bool is_trusted_loader(Object* loader);
 /// On the first node: the Module that a new class belongs to. Null until java.base is defined.
 Object* module_of(const Class& klass);
 /// Throws IllegalAccessError unless the module of `from` reads the target's, and that exports its package to it.
-void check_module_access(JavaThread& thread, const Class& from, const Class& target, std::string_view preamble = {});
+void check_module_access(JavaThread& thread, const Class& from, const Class& target, std::string_view preamble);
 
 // For error messages, in the stock VM's words.
 std::string describe_loader(Object* loader);
-std::string describe_location(const Class& klass);
 std::string describe_locations(const Class& first, const Class& second);
 
 inline constexpr std::string_view kBaseModule = "java.base";

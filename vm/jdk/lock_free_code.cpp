@@ -1,21 +1,14 @@
 #include "vm/jdk/lock_free_code.hpp"
 
 #include <algorithm>
-#include <map>
-#include <mutex>
 #include <set>
 
 #include "vm/classfile/bytecode.hpp"
+#include "vm/runtime/classes/coherence.hpp"
 #include "vm/runtime/vm.hpp"
 
 namespace cojvm::vm::jdk {
 namespace {
-
-using Names = std::set<std::string, std::less<>>;
-
-/// By name, since a class takes the handle before the field's class need be loaded. A mistake only costs time.
-std::mutex noted_mutex;
-std::map<std::string, Names, std::less<>> noted_fields_by_class;
 
 enum class Call : std::uint8_t { other, update, fence, field_handle, element_handle };
 
@@ -76,24 +69,15 @@ Literals literals_in(const ConstantPool& pool, const Code& code) try {
 
 void note_handles(Class& klass, Literals literals) {
   literals.classes.push_back(klass.file->name);
-  const std::lock_guard lock(noted_mutex);
   for (const std::string_view name : literals.classes) {
     if (name.starts_with('[')) {
       // The instructions for bytes serve booleans too.
       klass.lock_free.updated_elements.push_back(name == "[Z" ? BasicType::byte : basic_type_of(name.substr(1)));
     } else if (!literals.strings.empty()) {
-      noted_fields_by_class[std::string(name)].insert(literals.strings.begin(), literals.strings.end());
+      note_fields(name, literals.strings);
     }
   }
 }
-
-bool is_noted(const Field& field) {
-  const std::lock_guard lock(noted_mutex);
-  const auto found = noted_fields_by_class.find(field.owner->file->name);
-  return found != noted_fields_by_class.end() && found->second.contains(field.name);
-}
-
-std::string_view outermost_name(const Class& klass) { return klass.file->name.substr(0, klass.file->name.find('$')); }
 
 }  // namespace
 
@@ -116,21 +100,6 @@ void study_lock_free_code(Class& klass) {
   }
 }
 
-bool is_coherent(const Class& from, const Field& field) {
-  if (!the_vm.is_distributed || field.has(flag::kFinal)) return false;
-  const bool is_own = outermost_name(from) == outermost_name(*field.owner);
-  return (from.lock_free.reads_without_order && is_own) || is_noted(field);
-}
-
-bool is_coherent_element_load(const Class& from, BasicType type) {
-  return from.lock_free.reads_without_order && type == BasicType::reference;
-}
-
-bool is_coherent_element_store(const Class& from, BasicType type) {
-  return is_coherent_element_load(from, type) ||
-         (from.lock_free.updates_atomically && std::ranges::count(from.lock_free.updated_elements, type) != 0);
-}
-
 Method& coherent_callee(const Class& from, Method& method) {
   const bool is_store = method.name.starts_with("put") && method.descriptor.starts_with("(Ljava/lang/Object;J");
   if (!from.lock_free.updates_atomically || !is_store || !is_unsafe(method.owner->name)) return method;
@@ -139,21 +108,6 @@ Method& coherent_callee(const Class& from, Method& method) {
     if (twin != nullptr) return *twin;
   }
   return method;
-}
-
-std::vector<std::uint16_t> noted_fields(const Class& klass) {
-  std::vector<std::uint16_t> indexes;
-  for (const Field& field : klass.fields) {
-    if (is_noted(field)) indexes.push_back(field.index);
-  }
-  return indexes;
-}
-
-void note_fields(const Class& klass, std::span<const std::uint16_t> indexes) {
-  const std::lock_guard lock(noted_mutex);
-  for (const std::uint16_t index : indexes) {
-    noted_fields_by_class[std::string(klass.file->name)].emplace(klass.fields.at(index).name);
-  }
 }
 
 }  // namespace cojvm::vm::jdk

@@ -11,6 +11,7 @@
 #include "vm/jdk/strings.hpp"
 #include "vm/runtime/classes/registry.hpp"
 #include "vm/runtime/classes/unloading.hpp"
+#include "vm/runtime/directory/directory.hpp"
 
 namespace cojvm::vm::jdk {
 namespace {
@@ -19,19 +20,22 @@ using Long = std::int64_t;
 
 constexpr Long kMillion = 1'000'000;
 
-constinit const KnownClass kVmManagement("sun/management/VMManagementImpl");
-constinit const KnownClass kVm("jdk/internal/misc/VM");
-constinit const KnownMethod kRuntimeArguments(kVm, "getRuntimeArguments");
+const KnownClass kVmManagement("sun/management/VMManagementImpl");
+const KnownClass kVm("jdk/internal/misc/VM");
+const KnownMethod kRuntimeArguments(kVm, "getRuntimeArguments", "()[Ljava/lang/String;");
 
 const Long kStartedAt = dsm::system_nanoseconds();
 const Long kRunningSince = dsm::monotonic_nanoseconds();
 
+const KnownField<bool> kFeatures[] = {
+    {kVmManagement, "compTimeMonitoringSupport", "Z"},    {kVmManagement, "threadContentionMonitoringSupport", "Z"},
+    {kVmManagement, "currentThreadCpuTimeSupport", "Z"},  {kVmManagement, "otherThreadCpuTimeSupport", "Z"},
+    {kVmManagement, "objectMonitorUsageSupport", "Z"},    {kVmManagement, "synchronizerUsageSupport", "Z"},
+    {kVmManagement, "threadAllocatedMemorySupport", "Z"}, {kVmManagement, "gcNotificationSupport", "Z"},
+};
+
 void declare_features() {
-  for (const char* feature : {"compTimeMonitoringSupport", "threadContentionMonitoringSupport",
-                              "currentThreadCpuTimeSupport", "otherThreadCpuTimeSupport", "objectMonitorUsageSupport",
-                              "synchronizerUsageSupport", "threadAllocatedMemorySupport", "gcNotificationSupport"}) {
-    KnownField<bool>(kVmManagement, feature)() = true;
-  }
+  for (const KnownField<bool>& feature : kFeatures) feature() = true;
 }
 
 std::uint64_t total_class_count() {
@@ -41,8 +45,7 @@ std::uint64_t total_class_count() {
 }
 
 void set_verbose_class(JavaThread& thread, bool is_verbose) {
-  if (is_verbose)
-    throw_new(thread, "java/lang/UnsupportedOperationException", "CoJVM does not support verbose class loading");
+  if (is_verbose) throw_new(thread, Exception::unsupported_operation, "CoJVM does not support verbose class loading");
 }
 
 std::uint64_t compile_microseconds(JavaThread& /*thread*/) { return base::Counter::snapshot()["compile_microseconds"]; }
@@ -55,35 +58,36 @@ Long process_cpu_time(JavaThread& /*thread*/) {
 
 /// RMI asks for a collection when the last is too long ago.
 Long milliseconds_since_collection() {
-  const Collection last = last_collection(Collector::cluster);
+  const Collection last = directory().collections.last(Collector::cluster);
   return (the_vm.node->nano_time() - (last.number != 0 ? last.report.ended_at : kRunningSince)) / kMillion;
 }
 
 const Builtins kVmBuiltins(
     "sun/management/VMManagementImpl",
     {
-        {"getVersion0", local<[](JavaThread& thread) { return new_string(thread, "3.0"); }>},
-        {"initOptionalSupportFields", local<declare_features>},
-        {"getProcessId", central<[] { return getpid(); }>},
-        {"getVmArguments0", local<[](JavaThread& thread) { return kRuntimeArguments(thread); }>},
-        {"getStartupTime", central<[] { return kStartedAt / kMillion; }>},
-        {"getUptime0", central<[] { return uptime_milliseconds(the_vm.node->nano_time()); }>},
-        {"getTotalCompileTime",
+        {"getVersion0()Ljava/lang/String;", local<[](JavaThread& thread) { return new_string(thread, "3.0"); }>},
+        {"initOptionalSupportFields()V", local<declare_features>},
+        {"getProcessId()I", central<[] { return getpid(); }>},
+        {"getVmArguments0()[Ljava/lang/String;", local<[](JavaThread& thread) { return kRuntimeArguments(thread); }>},
+        {"getStartupTime()J", central<[] { return kStartedAt / kMillion; }>},
+        {"getUptime0()J", central<[] { return uptime_milliseconds(the_vm.node->nano_time()); }>},
+        {"getTotalCompileTime()J",
          local<[](JavaThread& thread) { return sum_over_nodes<&compile_microseconds>(thread) / std::milli::den; }>},
-        {"getTotalClassCount", central<total_class_count>},
-        {"getUnloadedClassCount", central<unloaded_class_count>},
-        {"getVerboseClass", nothing},
+        {"getTotalClassCount()J", central<total_class_count>},
+        {"getUnloadedClassCount()J", central<unloaded_class_count>},
+        {"getVerboseClass()Z", nothing},
     });
 const Builtins kClassLoadingBuiltins("sun/management/ClassLoadingImpl",
-                                     {{"setVerboseClass", local<set_verbose_class>}});
+                                     {{"setVerboseClass(Z)V", local<set_verbose_class>}});
 const Builtins kSystemBuiltins("com/sun/management/internal/OperatingSystemImpl",
-                               {{"getProcessCpuTime0", local<sum_over_nodes<&process_cpu_time>>}});
+                               {{"getProcessCpuTime0()J", local<sum_over_nodes<&process_cpu_time>>}});
 // There are no HotSpot flags.
-const Builtins kFlagBuiltins("com/sun/management/internal/Flag", {{"initialize", nothing},
-                                                                  {"getInternalFlagCount", nothing},
-                                                                  {"getFlags([Ljava/lang/String;[", nothing}});
+const Builtins kFlagBuiltins("com/sun/management/internal/Flag",
+                             {{"initialize()V", nothing},
+                              {"getInternalFlagCount()I", nothing},
+                              {"getFlags([Ljava/lang/String;[Lcom/sun/management/internal/Flag;I)I", nothing}});
 const Builtins kRmiBuiltins("sun/rmi/transport/GC",
-                            {{"maxObjectInspectionAge", central<milliseconds_since_collection>}});
+                            {{"maxObjectInspectionAge()J", central<milliseconds_since_collection>}});
 
 }  // namespace
 

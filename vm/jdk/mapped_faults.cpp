@@ -10,6 +10,7 @@
 #include "vm/jdk/known.hpp"
 #include "vm/jdk/signals.hpp"
 #include "vm/jdk/strings.hpp"
+#include "vm/runtime/directory/directory.hpp"
 #include "vm/runtime/roots.hpp"
 #include "vm/runtime/vm.hpp"
 
@@ -18,14 +19,11 @@ namespace {
 
 using dsm::kPageBytes;
 
-constinit const KnownClass kInternalError("java/lang/InternalError");
-constinit const KnownMethod kNewInternalError(kInternalError, "<init>", "(Ljava/lang/String;)");
+const KnownClass kInternalError("java/lang/InternalError");
+const KnownMethod kNewInternalError(kInternalError, "<init>", "(Ljava/lang/String;)V");
 
 /// Makes the processor raise SIGTRAP after one instruction.
 constexpr greg_t kTrapFlag = 0x100;
-
-/// A signal handler can neither allocate nor run a constructor.
-Object* fault_error = nullptr;
 
 struct StandIn {
   void* place;
@@ -91,7 +89,7 @@ void on_bus_error(int number, siginfo_t* info, void* context) {
   }
   // A loop that runs on with the error pending keeps its stand-in a little longer, or every element would fault.
   if (thread->pending_exception != nullptr) return request_restoration();
-  thread->pending_exception = fault_error;
+  thread->pending_exception = directory().mapped_fault_error;
   handle(SIGTRAP, after_access);
   flags_of(context) |= kTrapFlag;
 }
@@ -100,7 +98,7 @@ void on_bus_error(int number, siginfo_t* info, void* context) {
 
 void catch_mapped_faults(JavaThread& thread) {
   Object* message = new_string(thread, "a fault occurred in an unsafe memory access operation");
-  fault_error = keep_forever(kNewInternalError.construct(thread, message));
+  directory().mapped_fault_error = keep_forever(kNewInternalError.construct(thread, message));
   handle(SIGBUS, on_bus_error);
 }
 

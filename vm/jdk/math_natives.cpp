@@ -28,6 +28,8 @@ constexpr auto kTangent = periodic<::tan, ::tanl>;
 /// glibc's log10 for doubles can be two ulps off.
 double decimal_logarithm(double value) { return static_cast<double>(::log10l(value)); }
 
+double square_root(double value) { return std::sqrt(value); }
+
 double power(double base, double exponent) {
   // Compiled code squares without a call, as the stock VM does.
   if (exponent == 2) return base * base;
@@ -49,50 +51,65 @@ double strict(Numbers... numbers) {
 constexpr std::string_view kAsin = "asin", kAcos = "acos", kAtan = "atan", kAtan2 = "atan2", kSinh = "sinh",
                            kCosh = "cosh", kTanh = "tanh", kExpm1 = "expm1", kLog1p = "log1p";
 
-template <double (*Function)(double)>
-constexpr Entry kUnary = local<Function>;
+/// The interpreter calls `builtin`, and compiled code the function in it.
+struct MathRow {
+  Builtin builtin;
+  const void* function;
+};
 
-const Builtins kFloatBuiltins("java/lang/Float", {{"floatToRawIntBits", same_bits}, {"intBitsToFloat", same_bits}});
-const Builtins kDoubleBuiltins("java/lang/Double",
-                               {{"doubleToRawLongBits", same_bits}, {"longBitsToDouble", same_bits}});
-const Builtins kStrictBuiltins("java/lang/StrictMath", {{"sqrt", kUnary<::sqrt>}});
-const Builtins kMathBuiltins("java/lang/Math",
-                             {
-                                 {"sqrt", kUnary<::sqrt>},
-                                 {"sin", kUnary<kSine>},
-                                 {"cos", kUnary<kCosine>},
-                                 {"tan", kUnary<kTangent>},
-                                 {"log", kUnary<::log>},
-                                 {"log10", kUnary<decimal_logarithm>},
-                                 {"exp", kUnary<::exp>},
-                                 {"pow", local<power>},
-                                 {"fma(DDD)", local<[](double a, double b, double c) { return std::fma(a, b, c); }>},
-                                 {"fma(FFF)", local<[](float a, float b, float c) { return std::fma(a, b, c); }>},
-                             });
+template <double (*Function)(double)>
+MathRow unary(std::string_view method) noexcept {
+  return {{method, local<Function>, Intrinsic::math_function}, reinterpret_cast<const void*>(Function)};
+}
+
+template <double (*Function)(double, double)>
+MathRow binary(std::string_view method, Intrinsic intrinsic) noexcept {
+  return {{method, local<Function>, intrinsic}, reinterpret_cast<const void*>(Function)};
+}
+
+const std::array kMathRows{
+    unary<kSine>("sin(D)D"),
+    unary<kCosine>("cos(D)D"),
+    unary<kTangent>("tan(D)D"),
+    unary<::log>("log(D)D"),
+    unary<decimal_logarithm>("log10(D)D"),
+    unary<::exp>("exp(D)D"),
+    binary<power>("pow(DD)D", Intrinsic::power),
+    unary<strict<kAsin>>("asin(D)D"),
+    unary<strict<kAcos>>("acos(D)D"),
+    unary<strict<kAtan>>("atan(D)D"),
+    binary<strict<kAtan2>>("atan2(DD)D", Intrinsic::math_function),
+    unary<strict<kSinh>>("sinh(D)D"),
+    unary<strict<kCosh>>("cosh(D)D"),
+    unary<strict<kTanh>>("tanh(D)D"),
+    unary<strict<kExpm1>>("expm1(D)D"),
+    unary<strict<kLog1p>>("log1p(D)D"),
+};
+
+std::vector<Builtin> math_builtins() noexcept {
+  std::vector<Builtin> builtins{
+      {"sqrt(D)D", local<square_root>},
+      {"fma(DDD)D", local<[](double a, double b, double c) { return std::fma(a, b, c); }>},
+      {"fma(FFF)F", local<[](float a, float b, float c) { return std::fma(a, b, c); }>},
+  };
+  for (const MathRow& row : kMathRows) builtins.push_back(row.builtin);
+  return builtins;
+}
+
+const Builtins kMathBuiltins("java/lang/Math", math_builtins());
+const Builtins kStrictBuiltins("java/lang/StrictMath", {{"sqrt(D)D", local<square_root>}});
+const Builtins kFloatBuiltins("java/lang/Float", {{"floatToRawIntBits(F)I", same_bits, Intrinsic::same_bits},
+                                                  {"intBitsToFloat(I)F", same_bits, Intrinsic::same_bits}});
+const Builtins kDoubleBuiltins("java/lang/Double", {{"doubleToRawLongBits(D)J", same_bits, Intrinsic::same_bits},
+                                                    {"longBitsToDouble(J)D", same_bits, Intrinsic::same_bits}});
 
 }  // namespace
 
 std::vector<MathFunction> math_functions() {
-  const auto unary = [](double (*function)(double)) { return reinterpret_cast<const void*>(function); };
-  const auto binary = [](double (*function)(double, double)) { return reinterpret_cast<const void*>(function); };
-  return {{"sin", unary(kSine)},
-          {"cos", unary(kCosine)},
-          {"tan", unary(kTangent)},
-          {"log", unary(::log)},
-          {"log10", unary(decimal_logarithm)},
-          {"exp", unary(::exp)},
-          {"pow", binary(power)},
-          {kAsin, unary(strict<kAsin>)},
-          {kAcos, unary(strict<kAcos>)},
-          {kAtan, unary(strict<kAtan>)},
-          {kAtan2, binary(strict<kAtan2>)},
-          {kSinh, unary(strict<kSinh>)},
-          {kCosh, unary(strict<kCosh>)},
-          {kTanh, unary(strict<kTanh>)},
-          {kExpm1, unary(strict<kExpm1>)},
-          {kLog1p, unary(strict<kLog1p>)},
-          {"fmod", binary(::fmod)},
-          {"fmodf", reinterpret_cast<const void*>(::fmodf)}};
+  std::vector<MathFunction> functions;
+  for (const auto& [builtin, function] : kMathRows)
+    functions.push_back({builtin.method.substr(0, builtin.method.find('(')), function});
+  return functions;
 }
 
 }  // namespace cojvm::vm::jdk

@@ -5,29 +5,32 @@
 #include "vm/jdk/management.hpp"
 #include "vm/jdk/strings.hpp"
 #include "vm/runtime/classes/registry.hpp"
+#include "vm/runtime/directory/directory.hpp"
 
 namespace cojvm::vm::jdk {
 namespace {
 
 using Long = std::int64_t;
 
-constinit const KnownClass kUsage("java/lang/management/MemoryUsage");
-constinit const KnownMethod kNewUsage(kUsage, "<init>", "(JJJJ)");
-constinit const KnownClass kPoolBean("java/lang/management/MemoryPoolMXBean");
-constinit const KnownClass kManagerBean("java/lang/management/MemoryManagerMXBean");
-constinit const KnownClass kMemory("sun/management/MemoryImpl");
-constinit const KnownMethod kPools(kMemory, "getMemoryPools");
-constinit const KnownMethod kManagers(kMemory, "getMemoryManagers");
-constinit const KnownClass kPool("sun/management/MemoryPoolImpl");
-constinit const KnownMethod kNewPool(kPool, "<init>");
-constinit const KnownField<bool> kIsHeap(kPool, "isHeap");
-constinit const KnownClass kManager("sun/management/MemoryManagerImpl");
-constinit const KnownMethod kNewManager(kManager, "<init>");
-constinit const KnownField<Object*> kManagerName(kManager, "name");
-constinit const KnownClass kCollector("com/sun/management/internal/GarbageCollectorExtImpl");
-constinit const KnownMethod kNewCollector(kCollector, "<init>");
-constinit const KnownClass kGcInfo("com/sun/management/GcInfo");
-constinit const KnownMethod kNewGcInfo(kGcInfo, "<init>", "(Lcom/sun/management/internal/GcInfoBuilder;");
+const KnownClass kUsage("java/lang/management/MemoryUsage");
+const KnownMethod kNewUsage(kUsage, "<init>", "(JJJJ)V");
+const KnownClass kPoolBean("java/lang/management/MemoryPoolMXBean");
+const KnownClass kManagerBean("java/lang/management/MemoryManagerMXBean");
+const KnownClass kMemory("sun/management/MemoryImpl");
+const KnownMethod kPools(kMemory, "getMemoryPools", "()[Ljava/lang/management/MemoryPoolMXBean;");
+const KnownMethod kManagers(kMemory, "getMemoryManagers", "()[Ljava/lang/management/MemoryManagerMXBean;");
+const KnownClass kPool("sun/management/MemoryPoolImpl");
+const KnownMethod kNewPool(kPool, "<init>", "(Ljava/lang/String;ZJJ)V");
+const KnownField<bool> kIsHeap(kPool, "isHeap", "Z");
+const KnownClass kManager("sun/management/MemoryManagerImpl");
+const KnownMethod kNewManager(kManager, "<init>", "(Ljava/lang/String;)V");
+const KnownField<Object*> kManagerName(kManager, "name", "Ljava/lang/String;");
+const KnownClass kCollector("com/sun/management/internal/GarbageCollectorExtImpl");
+const KnownMethod kNewCollector(kCollector, "<init>", "(Ljava/lang/String;)V");
+const KnownClass kGcInfo("com/sun/management/GcInfo");
+const KnownMethod kNewGcInfo(kGcInfo, "<init>",
+                             "(Lcom/sun/management/internal/GcInfoBuilder;JJJ[Ljava/lang/management/MemoryUsage;[Ljava/"
+                             "lang/management/MemoryUsage;[Ljava/lang/Object;)V");
 
 constexpr Long kUndefined = -1;
 /// By Collector. A single node has only the first.
@@ -41,15 +44,16 @@ Long class_file_bytes(JavaThread& /*thread*/) {
   return static_cast<Long>(bytes);
 }
 
-std::atomic<Long> peak_class_bytes{0};
-
 Long class_peak(JavaThread& thread) {
-  return peak_class_bytes = std::max(peak_class_bytes.load(), class_file_bytes(thread));
+  std::atomic<Long>& peak = directory().memory_watch.peak_class_bytes;
+  return peak = std::max(peak.load(), class_file_bytes(thread));
 }
 
-std::uint64_t heap_peak(JavaThread& /*thread*/, std::uint64_t bytes_now) { return peak_heap_bytes(bytes_now); }
+std::uint64_t heap_peak(JavaThread& /*thread*/, std::uint64_t bytes_now) {
+  return directory().collections.peak_bytes(bytes_now);
+}
 
-Collection last_of(JavaThread& /*thread*/, Collector collector) { return last_collection(collector); }
+Collection last_of(JavaThread& /*thread*/, Collector collector) { return directory().collections.last(collector); }
 
 Object* class_usage(JavaThread& thread, Long bytes) {
   return kNewUsage.construct(thread, Long{0}, bytes, bytes, kUndefined);
@@ -68,8 +72,8 @@ Object* peak_usage(JavaThread& thread, Object* pool) {
 }
 
 void reset_peak(Object* pool) {
-  if (kIsHeap(pool)) return reset_peak_heap_bytes();
-  peak_class_bytes = 0;
+  if (kIsHeap(pool)) return directory().collections.reset_peak_bytes();
+  directory().memory_watch.peak_class_bytes = 0;
 }
 
 /// A node's own collection leaves the garbage that other nodes have seen, so it does not count.
@@ -122,34 +126,43 @@ Object* last_gc_info(JavaThread& thread, Object* builder, Object* bean) {
 
 Long uptime_at(JavaThread& /*thread*/, Long nano_time) { return uptime_milliseconds(nano_time); }
 
-const Builtins kMemoryBuiltins("sun/management/MemoryImpl", {
-                                                                {"getMemoryUsage0", local<usage_now>},
-                                                                {"getMemoryPools0", local<new_pools>},
-                                                                {"getMemoryManagers0", local<new_managers>},
-                                                            });
-const Builtins kPoolBuiltins("sun/management/MemoryPoolImpl",
-                             {
-                                 {"getUsage0", local<pool_usage>},
-                                 {"getPeakUsage0", local<peak_usage>},
-                                 {"resetPeakUsage0", central<reset_peak>},
-                                 {"getCollectionUsage0", local<usage_after_collection>},
-                                 {"getMemoryManagers0", local<managers_of_pool>},
-                             });
-const Builtins kManagerBuiltins("sun/management/MemoryManagerImpl", {{"getMemoryPools0", local<pools_of_manager>}});
+const Builtins kMemoryBuiltins("sun/management/MemoryImpl",
+                               {
+                                   {"getMemoryUsage0(Z)Ljava/lang/management/MemoryUsage;", local<usage_now>},
+                                   {"getMemoryPools0()[Ljava/lang/management/MemoryPoolMXBean;", local<new_pools>},
+                                   {"getMemoryManagers0()[Ljava/lang/management/MemoryManagerMXBean;",
+                                    local<new_managers>},
+                               });
+const Builtins kPoolBuiltins(
+    "sun/management/MemoryPoolImpl",
+    {
+        {"getUsage0()Ljava/lang/management/MemoryUsage;", local<pool_usage>},
+        {"getPeakUsage0()Ljava/lang/management/MemoryUsage;", local<peak_usage>},
+        {"resetPeakUsage0()V", central<reset_peak>},
+        {"getCollectionUsage0()Ljava/lang/management/MemoryUsage;", local<usage_after_collection>},
+        {"getMemoryManagers0()[Ljava/lang/management/MemoryManagerMXBean;", local<managers_of_pool>},
+    });
+const Builtins kManagerBuiltins("sun/management/MemoryManagerImpl",
+                                {{"getMemoryPools0()[Ljava/lang/management/MemoryPoolMXBean;",
+                                  local<pools_of_manager>}});
 const Builtins kCollectorBuiltins(
     "sun/management/GarbageCollectorImpl",
     {
-        {"getCollectionCount",
+        {"getCollectionCount()J",
          local<[](JavaThread& thread, Object* bean) { return last_of_bean(thread, bean).number; }>},
-        {"getCollectionTime", local<collection_milliseconds>},
+        {"getCollectionTime()J", local<collection_milliseconds>},
     });
 // A GcInfo has no attributes beyond the standard ones.
-const Builtins kBuilderBuiltins("com/sun/management/internal/GcInfoBuilder",
-                                {
-                                    {"getNumGcExtAttributes", nothing},
-                                    {"fillGcAttributeInfo", nothing},
-                                    {"getLastGcInfo0", local<last_gc_info>},
-                                });
+const Builtins kBuilderBuiltins(
+    "com/sun/management/internal/GcInfoBuilder",
+    {
+        {"getNumGcExtAttributes(Ljava/lang/management/GarbageCollectorMXBean;)I", nothing},
+        {"fillGcAttributeInfo(Ljava/lang/management/GarbageCollectorMXBean;I[Ljava/lang/String;[C[Ljava/lang/String;)V",
+         nothing},
+        {"getLastGcInfo0(Ljava/lang/management/GarbageCollectorMXBean;I[Ljava/lang/Object;[C[Ljava/lang/management/"
+         "MemoryUsage;[Ljava/lang/management/MemoryUsage;)Lcom/sun/management/GcInfo;",
+         local<last_gc_info>},
+    });
 
 }  // namespace
 

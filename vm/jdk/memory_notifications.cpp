@@ -5,6 +5,7 @@
 #include "vm/jdk/management.hpp"
 #include "vm/jdk/strings.hpp"
 #include "vm/jdk/threads.hpp"
+#include "vm/runtime/directory/directory.hpp"
 
 namespace cojvm::vm::jdk {
 namespace {
@@ -12,28 +13,26 @@ namespace {
 using Long = std::int64_t;
 using Kind = heap::CollectionReport::Kind;
 
-constinit const KnownClass kPool("sun/management/MemoryPoolImpl");
-constinit const KnownField<Object*> kUsageSensor(kPool, "usageSensor");
-constinit const KnownField<Object*> kCollectionSensor(kPool, "gcSensor");
-constinit const KnownClass kSensor("sun/management/Sensor");
-constinit const KnownMethod kIsOn(kSensor, "isOn");
-constinit const KnownMethod kTrigger(kSensor, "trigger", "(ILjava/lang/management/MemoryUsage;)");
-constinit const KnownMethod kClear(kSensor, "clear", "()");
-constinit const KnownClass kCollector("com/sun/management/internal/GarbageCollectorExtImpl");
-constinit const KnownMethod kGetBuilder(kCollector, "getGcInfoBuilder");
-constinit const KnownMethod kNotify(kCollector, "createGCNotification");
-constinit const KnownClass kManager("sun/management/MemoryManagerImpl");
-constinit const KnownField<Object*> kManagerName(kManager, "name");
-constinit const KnownClass kEmitter("sun/management/NotificationEmitterSupport");
-constinit const KnownMethod kHasListeners(kEmitter, "hasListeners");
+const KnownClass kPool("sun/management/MemoryPoolImpl");
+const KnownField<Object*> kUsageSensor(kPool, "usageSensor", "Lsun/management/Sensor;");
+const KnownField<Object*> kCollectionSensor(kPool, "gcSensor", "Lsun/management/Sensor;");
+const KnownClass kSensor("sun/management/Sensor");
+const KnownMethod kIsOn(kSensor, "isOn", "()Z");
+const KnownMethod kTrigger(kSensor, "trigger", "(ILjava/lang/management/MemoryUsage;)V");
+const KnownMethod kClear(kSensor, "clear", "()V");
+const KnownClass kCollector("com/sun/management/internal/GarbageCollectorExtImpl");
+const KnownMethod kGetBuilder(kCollector, "getGcInfoBuilder", "()Lcom/sun/management/internal/GcInfoBuilder;");
+const KnownMethod kNotify(kCollector, "createGCNotification",
+                          "(JLjava/lang/String;Ljava/lang/String;Ljava/lang/String;Lcom/sun/management/GcInfo;)V");
+const KnownClass kManager("sun/management/MemoryManagerImpl");
+const KnownField<Object*> kManagerName(kManager, "name", "Ljava/lang/String;");
+const KnownClass kEmitter("sun/management/NotificationEmitterSupport");
+const KnownMethod kHasListeners(kEmitter, "hasListeners", "()Z");
 
 /// Between collections, the heap is held against its threshold this often.
 constexpr std::chrono::milliseconds kCheckPeriod{50};
 
-// A threshold of zero is off.
-std::atomic<std::uint64_t> usage_threshold{0};
-std::atomic<std::uint64_t> collection_threshold{0};
-std::atomic<bool> is_verbose{false};
+MemoryWatch& watch() { return directory().memory_watch; }
 
 /// Staying above the usage threshold is one event, but each collection that ends above its threshold is a new one.
 enum class Repeats : std::uint8_t { no, yes };
@@ -48,7 +47,7 @@ void hold_against(JavaThread& thread, std::uint64_t bytes, std::uint64_t thresho
 }
 
 void check_usage(JavaThread& thread, std::uint64_t bytes) {
-  hold_against(thread, bytes, usage_threshold, kUsageSensor(heap_pool_bean(thread)), Repeats::no);
+  hold_against(thread, bytes, watch().usage_threshold, kUsageSensor(heap_pool_bean(thread)), Repeats::no);
 }
 
 /// A node that collects alone has only old figures of the others.
@@ -56,7 +55,7 @@ void check_thresholds(JavaThread& thread, const heap::CollectionReport& report) 
   if (report.kind == Kind::of_node) return;
   check_usage(thread, report.bytes_before);
   check_usage(thread, report.bytes_after);
-  hold_against(thread, report.bytes_after, collection_threshold, kCollectionSensor(heap_pool_bean(thread)),
+  hold_against(thread, report.bytes_after, watch().collection_threshold, kCollectionSensor(heap_pool_bean(thread)),
                Repeats::yes);
 }
 
@@ -87,18 +86,18 @@ void ignoring_failure(JavaThread& thread, Body body) {
 
 /// The heap's usage now is left out if collections came before it: in the wrong order, one crossing would count twice.
 std::vector<Collection> check_usage_and_await_collections(JavaThread& thread) {
-  if (usage_threshold != 0) {
+  if (watch().usage_threshold != 0) {
     const std::uint64_t bytes = used_heap_bytes(thread);
-    if (std::vector<Collection> earlier = take_collections({}); !earlier.empty()) return earlier;
+    if (std::vector<Collection> earlier = directory().collections.take({}); !earlier.empty()) return earlier;
     ignoring_failure(thread, [&] { check_usage(thread, bytes); });
   }
-  return thread.blocked([] { return take_collections(kCheckPeriod); });
+  return thread.blocked([] { return directory().collections.take(kCheckPeriod); });
 }
 
 [[noreturn]] void send_notifications(JavaThread& thread) {
   for (;;) {
     for (const Collection& collection : check_usage_and_await_collections(thread)) {
-      if (is_verbose) thread.blocked([&] { print(collection.report); });
+      if (watch().is_verbose) thread.blocked([&] { print(collection.report); });
       ignoring_failure(thread, [&] { check_thresholds(thread, collection.report); });
       ignoring_failure(thread, [&] { announce(thread, collection); });
     }
@@ -106,41 +105,42 @@ std::vector<Collection> check_usage_and_await_collections(JavaThread& thread) {
 }
 
 void start_notifications(JavaThread& thread) {
-  static std::atomic<bool> is_started{false};
-  queue_collections();
-  if (is_started.exchange(true)) return;
+  directory().collections.start_queueing();
+  if (watch().has_notifier.exchange(true)) return;
   try {
     start_service_thread(thread, "Notification Thread", send_notifications);
   } catch (const Thrown&) {
-    is_started = false;
+    watch().has_notifier = false;
     throw;
   }
 }
 
-template <std::atomic<std::uint64_t>& threshold>
+template <std::atomic<std::uint64_t> MemoryWatch::* kThreshold>
 void set_threshold(JavaThread& thread, Object* /*pool*/, Long /*earlier*/, Long bytes) {
   start_notifications(thread);
-  threshold = bytes;
+  watch().*kThreshold = bytes;
 }
 
 void set_verbose(JavaThread& thread, Object* /*bean*/, bool is_wanted) {
   if (is_wanted) start_notifications(thread);
-  is_verbose = is_wanted;
+  watch().is_verbose = is_wanted;
 }
 
 const Builtins kPoolBuiltins("sun/management/MemoryPoolImpl",
                              {
-                                 {"setUsageThreshold0", central<set_threshold<usage_threshold>>},
-                                 {"setCollectionThreshold0", central<set_threshold<collection_threshold>>},
+                                 {"setUsageThreshold0(JJ)V", central<set_threshold<&MemoryWatch::usage_threshold>>},
+                                 {"setCollectionThreshold0(JJ)V",
+                                  central<set_threshold<&MemoryWatch::collection_threshold>>},
                                  // The sensors are found in the pool.
-                                 {"setPoolUsageSensor", nothing},
-                                 {"setPoolCollectionSensor", nothing},
+                                 {"setPoolUsageSensor(Lsun/management/Sensor;)V", nothing},
+                                 {"setPoolCollectionSensor(Lsun/management/Sensor;)V", nothing},
                              });
 const Builtins kCollectorBuiltins("com/sun/management/internal/GarbageCollectorExtImpl",
-                                  {{"setNotificationEnabled", central<start_notifications>}});
-const Builtins kMemoryBuiltins("sun/management/MemoryImpl", {{"setVerboseGC", central<set_verbose>}});
+                                  {{"setNotificationEnabled(Lcom/sun/management/GarbageCollectorMXBean;Z)V",
+                                    central<start_notifications>}});
+const Builtins kMemoryBuiltins("sun/management/MemoryImpl", {{"setVerboseGC(Z)V", central<set_verbose>}});
 const Builtins kVmBuiltins("sun/management/VMManagementImpl",
-                           {{"getVerboseGC", central<[] { return is_verbose.load(); }>}});
+                           {{"getVerboseGC()Z", central<[] { return watch().is_verbose.load(); }>}});
 
 }  // namespace
 }  // namespace cojvm::vm::jdk

@@ -16,22 +16,23 @@
 namespace cojvm::vm::jdk {
 namespace {
 
-constinit const KnownClass kMemberName("java/lang/invoke/MemberName");
-constinit const KnownField<Object*> kMemberOwner(kMemberName, "clazz");
-constinit const KnownField<Object*> kMemberText(kMemberName, "name");
-constinit const KnownField<Object*> kMemberType(kMemberName, "type");
-constinit const KnownField<std::int32_t> kMemberFlags(kMemberName, "flags");
+const KnownClass kMemberName("java/lang/invoke/MemberName");
+const KnownField<Object*> kMemberOwner(kMemberName, "clazz", "Ljava/lang/Class;");
+const KnownField<Object*> kMemberText(kMemberName, "name", "Ljava/lang/String;");
+const KnownField<Object*> kMemberType(kMemberName, "type", "Ljava/lang/Object;");
+const KnownField<std::int32_t> kMemberFlags(kMemberName, "flags", "I");
 /// A method; or a field, in the same form.
-constinit const KnownField<PackedLocation> kMemberTarget(kMemberName, "vm.target");
-constinit const KnownClass kMethodType("java/lang/invoke/MethodType");
-constinit const KnownField<Object*> kResultType(kMethodType, "rtype");
-constinit const KnownField<Object*> kParameterTypes(kMethodType, "ptypes");
-constinit const KnownClass kMethodHandle("java/lang/invoke/MethodHandle");
-constinit const KnownField<Object*> kForm(kMethodHandle, "form");
-constinit const KnownClass kLambdaForm("java/lang/invoke/LambdaForm");
-constinit const KnownField<Object*> kFormEntry(kLambdaForm, "vmentry");
-constinit const KnownClass kCallSite("java/lang/invoke/CallSite");
-constinit const KnownField<Object*> kCallSiteTarget(kCallSite, "target");
+const KnownField<PackedLocation> kMemberTarget(kMemberName, "vm.target", "J");
+const KnownClass kMethodType("java/lang/invoke/MethodType");
+const KnownField<Object*> kResultType(kMethodType, "rtype", "Ljava/lang/Class;");
+const KnownField<Object*> kParameterTypes(kMethodType, "ptypes", "[Ljava/lang/Class;");
+const KnownClass kMethodHandle("java/lang/invoke/MethodHandle");
+const KnownClass kVarHandle("java/lang/invoke/VarHandle");
+const KnownField<Object*> kForm(kMethodHandle, "form", "Ljava/lang/invoke/LambdaForm;");
+const KnownClass kLambdaForm("java/lang/invoke/LambdaForm");
+const KnownField<Object*> kFormEntry(kLambdaForm, "vmentry", "Ljava/lang/invoke/MemberName;");
+const KnownClass kCallSite("java/lang/invoke/CallSite");
+const KnownField<Object*> kCallSiteTarget(kCallSite, "target", "Ljava/lang/invoke/MethodHandle;");
 
 // MemberName.flags, above the modifiers.
 constexpr std::int32_t kIsMethod = 1 << 16, kIsConstructor = 1 << 17, kIsField = 1 << 18, kCallerSensitive = 1 << 20,
@@ -126,12 +127,12 @@ Method& look_up_method(JavaThread& thread, Class& named, const std::string& name
   Method* method = signature_polymorphic_method(named, name);
   method = method != nullptr ? handle_primitive(*method, descriptor) : find_method(named, name, descriptor);
   if (method == nullptr || name == "<clinit>") {
-    throw_new(thread, "java/lang/NoSuchMethodError", "'{}'", readable_method(named.java_name(), name, descriptor));
+    throw_new(thread, Exception::no_such_method_error, "'{}'", readable_method(named.java_name(), name, descriptor));
   }
   const bool wrong_holder = (kind == ReferenceKind::invoke_virtual && named.is_interface()) ||
                             (kind == ReferenceKind::invoke_interface && !named.is_interface());
   if (wrong_holder || method->is_static() != (kind == ReferenceKind::invoke_static)) {
-    throw_new(thread, "java/lang/IncompatibleClassChangeError", "{} method '{}'",
+    throw_new(thread, Exception::incompatible_class_change_error, "{} method '{}'",
               method->is_static() ? "Expecting non-static" : "Expected static",
               method->readable_signature(named.java_name()));
   }
@@ -141,7 +142,7 @@ Method& look_up_method(JavaThread& thread, Class& named, const std::string& name
 void resolve_member(JavaThread& thread, Object* member_name, Class* caller) {
   if (kMemberOwner(member_name) == nullptr || kMemberText(member_name) == nullptr ||
       kMemberType(member_name) == nullptr) {
-    throw_new(thread, "java/lang/IllegalArgumentException", "nothing to resolve");
+    throw_new(thread, Exception::illegal_argument, "nothing to resolve");
   }
   Class& named = class_of_mirror(kMemberOwner(member_name));
   verify(thread, named);
@@ -150,7 +151,7 @@ void resolve_member(JavaThread& thread, Object* member_name, Class* caller) {
   const auto kind = static_cast<ReferenceKind>(kMemberFlags(member_name) >> kKindShift & 0xF);
   if ((kMemberFlags(member_name) & kIsField) != 0) {
     const Field* field = find_field(named, name, descriptor);
-    if (field == nullptr) throw_new(thread, "java/lang/NoSuchFieldError", name);
+    if (field == nullptr) throw_new(thread, Exception::no_such_field_error, name);
     return set_field(member_name, *field, kind == ReferenceKind::put_field || kind == ReferenceKind::put_static);
   }
   Method& method = look_up_method(thread, named, name, descriptor, kind);
@@ -164,7 +165,7 @@ Object* resolve(JavaThread& thread, Object* member_name, Class* caller, std::int
   if (kMemberTarget(non_null(thread, member_name)).owner == ClassId{}) resolve_member(thread, member_name, caller);
   return member_name;
 } catch (const Thrown&) {
-  if (!is_speculative || !is_pending(thread, "java/lang/LinkageError")) throw;
+  if (!is_speculative || !is_pending(thread, Exception::linkage_error)) throw;
   take_exception(thread);
   return nullptr;
 }
@@ -176,37 +177,40 @@ void set_call_site_target(JavaThread& thread, Object* site, Object* target) {
 std::int64_t field_offset(Object* member_name) { return member_name_field(member_name).offset; }
 
 Value refuse_reflective_call(JavaThread& thread, Method& method, const Value* /*arguments*/) noexcept {
-  raise(thread, "java/lang/UnsupportedOperationException",
+  raise(thread, Exception::unsupported_operation,
         fmt::format("MethodHandle.{} cannot be invoked reflectively", method.name));
   return {};
 }
 
-const Builtins kNativesBuiltins("java/lang/invoke/MethodHandleNatives",
-                                {
-                                    {"registerNatives", nothing},
-                                    {"init", local<init_from_reflection>},
-                                    {"expand", local<expand>},
-                                    {"resolve", local<resolve>},
-                                    {"objectFieldOffset", local<field_offset>},
-                                    {"staticFieldOffset", local<field_offset>},
-                                    {"staticFieldBase",
-                                     local<[](Object* member_name) { return member_name_field(member_name).owner; }>},
-                                    {"setCallSiteTargetNormal", local<set_call_site_target>},
-                                    {"setCallSiteTargetVolatile", local<set_call_site_target>},
-                                    {"clearCallSiteContext", nothing},
-                                    // This and vminfoIsConsistent are assertions about the stock VM's internals.
-                                    {"verifyConstants", local<[] { return true; }>},
-                                });
-const Builtins kMemberNameBuiltins("java/lang/invoke/MemberName", {{"vminfoIsConsistent", local<[] { return true; }>}});
+const Builtins kNativesBuiltins(
+    "java/lang/invoke/MethodHandleNatives",
+    {
+        {"registerNatives()V", nothing},
+        {"init(Ljava/lang/invoke/MemberName;Ljava/lang/Object;)V", local<init_from_reflection>},
+        {"expand(Ljava/lang/invoke/MemberName;)V", local<expand>},
+        {"resolve(Ljava/lang/invoke/MemberName;Ljava/lang/Class;IZ)Ljava/lang/invoke/MemberName;", local<resolve>},
+        {"objectFieldOffset(Ljava/lang/invoke/MemberName;)J", local<field_offset>},
+        {"staticFieldOffset(Ljava/lang/invoke/MemberName;)J", local<field_offset>},
+        {"staticFieldBase(Ljava/lang/invoke/MemberName;)Ljava/lang/Object;",
+         local<[](Object* member_name) { return member_name_field(member_name).owner; }>},
+        {"setCallSiteTargetNormal(Ljava/lang/invoke/CallSite;Ljava/lang/invoke/MethodHandle;)V",
+         local<set_call_site_target>},
+        {"setCallSiteTargetVolatile(Ljava/lang/invoke/CallSite;Ljava/lang/invoke/MethodHandle;)V",
+         local<set_call_site_target>},
+        {"clearCallSiteContext(Ljava/lang/invoke/MethodHandleNatives$CallSiteContext;)V", nothing},
+        // This and vminfoIsConsistent are assertions about the stock VM's internals.
+        {"verifyConstants()Z", local<[] { return true; }>},
+    });
+const Builtins kMemberNameBuiltins("java/lang/invoke/MemberName",
+                                   {{"vminfoIsConsistent()Z", local<[] { return true; }>}});
 const Builtins kHandleBuiltins("java/lang/invoke/MethodHandle",
-                               {{"invoke", refuse_reflective_call}, {"invokeExact", refuse_reflective_call}});
+                               {{"invoke([Ljava/lang/Object;)Ljava/lang/Object;", refuse_reflective_call},
+                                {"invokeExact([Ljava/lang/Object;)Ljava/lang/Object;", refuse_reflective_call}});
 
 }  // namespace
 
 Method* signature_polymorphic_method(Class& klass, std::string_view name) {
-  if (klass.loader != nullptr ||
-      (klass.name != "java/lang/invoke/MethodHandle" && klass.name != "java/lang/invoke/VarHandle"))
-    return nullptr;
+  if (!kMethodHandle.is(klass) && !kVarHandle.is(klass)) return nullptr;
   const auto found = std::ranges::find_if(klass.methods, [&](const Method& method) {
     return method.name == name && method.has(flag::kNative) && method.has(flag::kVarargs);
   });
@@ -231,17 +235,13 @@ Method* handle_primitive(Method& declared, std::string_view descriptor) {
 
 void init_member_name(Object* member_name, Method& method) { set_method(member_name, *method.owner, method, false); }
 
-}  // namespace cojvm::vm::jdk
-
-namespace cojvm::vm {
-
 Method& member_name_target(Object* member_name) {
-  Method& method = jdk::kMemberTarget(member_name).method();
-  if (!method.has(flag::kNative) || !method.has(flag::kVarargs) || method.owner != &*jdk::kMethodHandle) return method;
-  Method* primitive = jdk::handle_primitive(method, jdk::descriptor_of(jdk::kMemberType(member_name)));
+  Method& method = kMemberTarget(member_name).method();
+  if (!method.has(flag::kNative) || !method.has(flag::kVarargs) || method.owner != &*kMethodHandle) return method;
+  Method* primitive = handle_primitive(method, descriptor_of(kMemberType(member_name)));
   return primitive != nullptr ? *primitive : method;
 }
 
-Method& method_handle_target(Object* handle) { return member_name_target(jdk::kFormEntry(jdk::kForm(handle))); }
+Method& method_handle_target(Object* handle) { return member_name_target(kFormEntry(kForm(handle))); }
 
-}  // namespace cojvm::vm
+}  // namespace cojvm::vm::jdk

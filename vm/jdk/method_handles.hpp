@@ -19,12 +19,16 @@ enum class ReferenceKind : std::uint8_t {
   invoke_interface,
 };
 
-inline constinit const KnownClass kHandleNatives("java/lang/invoke/MethodHandleNatives");
+inline const KnownClass kHandleNatives("java/lang/invoke/MethodHandleNatives");
 
 /// The declaration of a signature-polymorphic method of MethodHandle or VarHandle; else null.
 Method* signature_polymorphic_method(Class& klass, std::string_view name);
 /// The form for one descriptor of invokeBasic or a linkTo method; null if `declared` is none of them.
 Method* handle_primitive(Method& declared, std::string_view descriptor);
+
+/// These two are as in Library.
+Method& method_handle_target(Object* handle);
+Method& member_name_target(Object* member_name);
 
 /// Makes a MemberName stand for a direct call of the method.
 void init_member_name(Object* member_name, Method& method);

@@ -6,20 +6,15 @@
 namespace cojvm::vm::jdk {
 namespace {
 
-constinit const KnownField<Object*> kDefiningLoader(kClass, "classLoader");
-constinit const KnownField<Object*> kComponentType(kClass, "componentType");
+const KnownField<Object*> kDefiningLoader(kClass, "classLoader", "Ljava/lang/ClassLoader;");
+const KnownField<Object*> kComponentType(kClass, "componentType", "Ljava/lang/Class;");
 
 }  // namespace
 
-Object* create_mirror(JavaThread& thread, const Class& klass) {
-  const std::size_t bytes = kClass->shape.instance_bytes + klass.static_count * heap::kSlotBytes;
-  Object* mirror = allocate_object(thread, *kClass, static_cast<std::int32_t>(klass.static_reference_count), bytes);
-  kMirroredClass(mirror) = klass.id;
+void complete_mirror(const Class& klass, Object* mirror) {
   kDefiningLoader(mirror) = klass.loader;
   kClassModule(mirror) = module_of(klass);
   if (klass.is_array()) kComponentType(mirror) = klass.component->mirror;
-  if (klass.file) kInitLock(mirror) = new_instance(thread, *kObject);
-  return mirror;
 }
 
 Object* load_type_array(JavaThread& thread, Object* loader, std::span<const std::string_view> descriptors) {

@@ -10,10 +10,10 @@
 namespace cojvm::vm::jdk {
 namespace {
 
-constinit const KnownMethod kFindNative(kClassLoader, "findNative");
-constinit const KnownMethod kSystemLoader(kClassLoader, "getSystemClassLoader");
-constinit const KnownClass kLibraries("jdk/internal/loader/NativeLibraries");
-constinit const KnownMethod kLoadingClass(kLibraries, "getFromClass");
+const KnownMethod kFindNative(kClassLoader, "findNative", "(Ljava/lang/ClassLoader;Ljava/lang/String;)J");
+const KnownMethod kSystemLoader(kClassLoader, "getSystemClassLoader", "()Ljava/lang/ClassLoader;");
+const KnownClass kLibraries("jdk/internal/loader/NativeLibraries");
+const KnownMethod kLoadingClass(kLibraries, "getFromClass", "()Ljava/lang/Class;");
 
 std::string mangle(std::string_view name) {
   std::string mangled;
@@ -54,11 +54,7 @@ void* find_native_function(JavaThread& thread, const Method& method) {
   for (const std::string& name : names) {
     if (void* function = kFindNative(thread, loader, new_string(thread, name)).as<void*>()) return function;
   }
-  throw_new(thread, "java/lang/UnsatisfiedLinkError", "'{}'", method.readable_signature(method.owner->java_name()));
-}
-
-bool is_pure_native(const Method& method) {
-  return method.owner->loader == nullptr && method.owner->name == "java/lang/StrictMath";
+  throw_new(thread, Exception::unsatisfied_link_error, "'{}'", method.readable_signature(method.owner->java_name()));
 }
 
 Object* loader_for_jni(JavaThread& thread) {
@@ -66,8 +62,7 @@ Object* loader_for_jni(JavaThread& thread) {
   if (native == nullptr) return kSystemLoader(thread).object();
   const Class& caller = *native->owner;
   // JNI_OnLoad sees the loader that is loading its library.
-  if (caller.loader == nullptr && caller.name == "jdk/internal/loader/NativeLibraries")
-    return class_of_mirror(kLoadingClass(thread).object()).loader;
+  if (kLibraries.is(caller)) return class_of_mirror(kLoadingClass(thread).object()).loader;
   return caller.loader;
 }
 

@@ -185,7 +185,7 @@ Object* extended_message(JavaThread& thread, Object* exception) {
 }
 
 const Builtins kExceptionBuiltins("java/lang/NullPointerException",
-                                  {{"getExtendedNPEMessage", local<extended_message>}});
+                                  {{"getExtendedNPEMessage()Ljava/lang/String;", local<extended_message>}});
 
 }  // namespace
 }  // namespace cojvm::vm::jdk

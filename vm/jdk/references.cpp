@@ -5,15 +5,15 @@
 namespace cojvm::vm::jdk {
 namespace {
 
-constinit const KnownClass kReference("java/lang/ref/Reference");
-constinit const KnownField<Object*> kReferent(kReference, "referent");
-constinit const KnownField<Object*> kDiscovered(kReference, "discovered");
-constinit const KnownClass kWeakReference("java/lang/ref/WeakReference");
-constinit const KnownField<Object*> kQueue(kReference, "queue");
-constinit const KnownClass kReferenceQueue("java/lang/ref/ReferenceQueue");
-constinit const KnownField<Object*> kNoQueue(kReferenceQueue, "NULL");
-constinit const KnownClass kFinalizer("java/lang/ref/Finalizer");
-constinit const KnownMethod kRegisterFinalizer(kFinalizer, "register");
+const KnownClass kReference("java/lang/ref/Reference");
+const KnownField<Object*> kReferent(kReference, "referent", "Ljava/lang/Object;");
+const KnownField<Object*> kDiscovered(kReference, "discovered", "Ljava/lang/ref/Reference;");
+const KnownClass kWeakReference("java/lang/ref/WeakReference");
+const KnownField<Object*> kQueue(kReference, "queue", "Ljava/lang/ref/ReferenceQueue;");
+const KnownClass kReferenceQueue("java/lang/ref/ReferenceQueue");
+const KnownField<Object*> kNoQueue(kReferenceQueue, "NULL", "Ljava/lang/ref/ReferenceQueue;");
+const KnownClass kFinalizer("java/lang/ref/Finalizer");
+const KnownMethod kRegisterFinalizer(kFinalizer, "register", "(Ljava/lang/Object;)V");
 
 /// Counts wake-ups, so that the handler can wait without a lock that the collector would need.
 std::atomic<std::uint32_t> wake_ups{0};
@@ -35,18 +35,19 @@ Object* take_pending(JavaThread& /*thread*/) {
 
 bool refers_to(Object* reference, Object* object) { return kReferent(reference) == object; }
 
-const Builtins kReferenceBuiltins("java/lang/ref/Reference",
-                                  {
-                                      {"waitForReferencePendingList", lengthy<central<wait_for_pending>>},
-                                      {"getAndClearReferencePendingList", central<take_pending>},
-                                      {"hasReferencePendingList",
-                                       central<[] { return the_vm.heap->has_cleared_references(); }>},
-                                      {"refersTo0", local<refers_to>},
-                                      {"clear0", local<[](Object* reference) { kReferent(reference) = nullptr; }>},
-                                      // A call that no compiler can see through keeps its argument alive.
-                                      {"reachabilityFence", nothing},
-                                  });
-const Builtins kPhantomBuiltins("java/lang/ref/PhantomReference", {{"refersTo0", local<refers_to>}});
+const Builtins kReferenceBuiltins(
+    "java/lang/ref/Reference",
+    {
+        {"waitForReferencePendingList()V", lengthy<central<wait_for_pending>>},
+        {"getAndClearReferencePendingList()Ljava/lang/ref/Reference;", central<take_pending>},
+        {"hasReferencePendingList()Z", central<[] { return the_vm.heap->has_cleared_references(); }>},
+        {"refersTo0(Ljava/lang/Object;)Z", local<refers_to>},
+        {"clear0()V", local<[](Object* reference) { kReferent(reference) = nullptr; }>},
+        // A call that no compiler can see through keeps its argument alive.
+        {"reachabilityFence(Ljava/lang/Object;)V", nothing},
+    });
+const Builtins kPhantomBuiltins("java/lang/ref/PhantomReference",
+                                {{"refersTo0(Ljava/lang/Object;)Z", local<refers_to>}});
 
 }  // namespace
 

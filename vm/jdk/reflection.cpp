@@ -10,28 +10,40 @@
 namespace cojvm::vm::jdk {
 namespace {
 
-constexpr std::string_view kIllegalArgument = "java/lang/IllegalArgumentException";
+constexpr auto kIllegalArgument = Exception::illegal_argument;
 
 /// The fields that Method and Constructor each declare.
 struct ExecutableClass {
-  constexpr explicit ExecutableClass(const char* name) noexcept : klass(name) {}
+  ExecutableClass(std::string_view name, std::string_view constructor_descriptor) noexcept
+      : klass(name), constructor(klass, "<init>", constructor_descriptor) {}
   KnownClass klass;
-  KnownMethod constructor{klass, "<init>"};
-  KnownField<Object*> owner{klass, "clazz"};
-  KnownField<std::int32_t> slot{klass, "slot"};
-  KnownField<Object*> parameter_types{klass, "parameterTypes"};
+  KnownMethod constructor;
+  KnownField<Object*> owner{klass, "clazz", "Ljava/lang/Class;"};
+  KnownField<std::int32_t> slot{klass, "slot", "I"};
+  KnownField<Object*> parameter_types{klass, "parameterTypes", "[Ljava/lang/Class;"};
 };
 
-constinit const ExecutableClass kMethod("java/lang/reflect/Method");
-constinit const ExecutableClass kConstructor("java/lang/reflect/Constructor");
-constinit const KnownMethod kNewField(kReflectedField, "<init>");
-constinit const KnownField<Object*> kFieldOwner(kReflectedField, "clazz");
-constinit const KnownField<std::int32_t> kFieldSlot(kReflectedField, "slot");
-constinit const KnownClass kParameter("java/lang/reflect/Parameter");
-constinit const KnownMethod kNewParameter(kParameter, "<init>");
-constinit const KnownClass kRecordComponent("java/lang/reflect/RecordComponent");
-constinit const KnownClass kTargetException("java/lang/reflect/InvocationTargetException");
-constinit const KnownMethod kNewTargetException(kTargetException, "<init>", "(Ljava/lang/Throwable;)");
+const ExecutableClass kMethod("java/lang/reflect/Method",
+                              "(Ljava/lang/Class;Ljava/lang/String;[Ljava/lang/Class;Ljava/lang/Class;[Ljava/lang/"
+                              "Class;IILjava/lang/String;[B[B[B)V");
+const ExecutableClass kConstructor("java/lang/reflect/Constructor",
+                                   "(Ljava/lang/Class;[Ljava/lang/Class;[Ljava/lang/Class;IILjava/lang/String;[B[B)V");
+const KnownMethod kNewField(kReflectedField, "<init>",
+                            "(Ljava/lang/Class;Ljava/lang/String;Ljava/lang/Class;IZILjava/lang/String;[B)V");
+const KnownField<Object*> kFieldOwner(kReflectedField, "clazz", "Ljava/lang/Class;");
+const KnownField<std::int32_t> kFieldSlot(kReflectedField, "slot", "I");
+const KnownClass kParameter("java/lang/reflect/Parameter");
+const KnownMethod kNewParameter(kParameter, "<init>", "(Ljava/lang/String;ILjava/lang/reflect/Executable;I)V");
+const KnownClass kRecordComponent("java/lang/reflect/RecordComponent");
+const KnownField<Object*> kComponentOwner(kRecordComponent, "clazz", "Ljava/lang/Class;");
+const KnownField<Object*> kComponentName(kRecordComponent, "name", "Ljava/lang/String;");
+const KnownField<Object*> kComponentType(kRecordComponent, "type", "Ljava/lang/Class;");
+const KnownField<Object*> kComponentAccessor(kRecordComponent, "accessor", "Ljava/lang/reflect/Method;");
+const KnownField<Object*> kComponentSignature(kRecordComponent, "signature", "Ljava/lang/String;");
+const KnownField<Object*> kComponentAnnotations(kRecordComponent, "annotations", "[B");
+const KnownField<Object*> kComponentTypeAnnotations(kRecordComponent, "typeAnnotations", "[B");
+const KnownClass kTargetException("java/lang/reflect/InvocationTargetException");
+const KnownMethod kNewTargetException(kTargetException, "<init>", "(Ljava/lang/Throwable;)V");
 
 const ExecutableClass& kind_of(Object* executable) {
   return executable->class_id == kMethod.klass->id ? kMethod : kConstructor;
@@ -61,17 +73,14 @@ Object* declared_methods(JavaThread& thread, Class& klass, bool public_only) {
 
 Object* reflect_component(JavaThread& thread, Class& record, const MemberInfo& info) {
   Object* component = kRecordComponent.allocate(thread);
-  const auto set = [&](std::string_view field, Object* value) {
-    component->at<Object*>(known_field_offset(kRecordComponent, field)) = value;
-  };
   Method* accessor = record.declared_method(info.name, fmt::format("(){}", info.descriptor));
-  set("clazz", record.mirror);
-  set("name", intern(thread, info.name));
-  set("type", load_type(thread, record.loader, info.descriptor).mirror);
-  set("accessor", accessor == nullptr ? nullptr : reflect_method(thread, *accessor));
-  set("signature", generic_signature(thread, record, info.attributes));
-  set("annotations", attribute_bytes(thread, info.attributes, kAnnotations));
-  set("typeAnnotations", attribute_bytes(thread, info.attributes, kTypeAnnotations));
+  kComponentOwner(component) = record.mirror;
+  kComponentName(component) = intern(thread, info.name);
+  kComponentType(component) = load_type(thread, record.loader, info.descriptor).mirror;
+  kComponentAccessor(component) = accessor == nullptr ? nullptr : reflect_method(thread, *accessor);
+  kComponentSignature(component) = generic_signature(thread, record, info.attributes);
+  kComponentAnnotations(component) = attribute_bytes(thread, info.attributes, kAnnotations);
+  kComponentTypeAnnotations(component) = attribute_bytes(thread, info.attributes, kTypeAnnotations);
   return component;
 }
 
@@ -151,23 +160,29 @@ Object* type_annotations(JavaThread& thread, Object* reflected) {
   return attribute_bytes(thread, MemberOf(reflected).info->attributes, kTypeAnnotations);
 }
 
-const Builtins kClassBuiltins("java/lang/Class", {
-                                                     {"getDeclaredFields0", local<declared_fields>},
-                                                     {"getDeclaredMethods0", local<declared_methods<false>>},
-                                                     {"getDeclaredConstructors0", local<declared_methods<true>>},
-                                                     {"getRecordComponents0", local<declared_components>},
-                                                 });
+const Builtins kClassBuiltins(
+    "java/lang/Class",
+    {
+        {"getDeclaredFields0(Z)[Ljava/lang/reflect/Field;", local<declared_fields>},
+        {"getDeclaredMethods0(Z)[Ljava/lang/reflect/Method;", local<declared_methods<false>>},
+        {"getDeclaredConstructors0(Z)[Ljava/lang/reflect/Constructor;", local<declared_methods<true>>},
+        {"getRecordComponents0()[Ljava/lang/reflect/RecordComponent;", local<declared_components>},
+    });
 const Builtins kExecutableBuiltins("java/lang/reflect/Executable",
                                    {
-                                       {"getParameters0", local<parameters>},
-                                       {"getTypeAnnotationBytes0", local<type_annotations<reflected_method>>},
+                                       {"getParameters0()[Ljava/lang/reflect/Parameter;", local<parameters>},
+                                       {"getTypeAnnotationBytes0()[B", local<type_annotations<reflected_method>>},
                                    });
 const Builtins kFieldBuiltins("java/lang/reflect/Field",
-                              {{"getTypeAnnotationBytes0", local<type_annotations<reflected_field>>}});
-const Builtins kMethodAccessor("jdk/internal/reflect/NativeMethodAccessorImpl",
-                               {{"invoke0", lengthy<local<invoke_method>>}});
-const Builtins kConstructorAccessor("jdk/internal/reflect/NativeConstructorAccessorImpl",
-                                    {{"newInstance0", lengthy<local<invoke_constructor>>}});
+                              {{"getTypeAnnotationBytes0()[B", local<type_annotations<reflected_field>>}});
+const Builtins kMethodAccessor(
+    "jdk/internal/reflect/NativeMethodAccessorImpl",
+    {{"invoke0(Ljava/lang/reflect/Method;Ljava/lang/Object;[Ljava/lang/Object;)Ljava/lang/Object;",
+      lengthy<local<invoke_method>>}});
+const Builtins kConstructorAccessor(
+    "jdk/internal/reflect/NativeConstructorAccessorImpl",
+    {{"newInstance0(Ljava/lang/reflect/Constructor;[Ljava/lang/Object;)Ljava/lang/Object;",
+      lengthy<local<invoke_constructor>>}});
 
 }  // namespace
 
@@ -217,8 +232,8 @@ Method& reflected_method(Object* executable) {
 Field& reflected_field(Object* field) { return class_of_mirror(kFieldOwner(field)).fields.at(kFieldSlot(field)); }
 
 Object* instantiate(JavaThread& thread, Class& klass) {
-  if ((klass.flags & flag::kAbstract) != 0) throw_new(thread, "java/lang/InstantiationException", klass.java_name());
-  if (&klass == &*kClass) throw_new(thread, "java/lang/IllegalAccessException", klass.java_name());
+  if ((klass.flags & flag::kAbstract) != 0) throw_new(thread, Exception::instantiation, klass.java_name());
+  if (&klass == &*kClass) throw_new(thread, Exception::illegal_access, klass.java_name());
   initialize(thread, klass);
   return new_instance(thread, klass);
 }

@@ -8,7 +8,7 @@ namespace cojvm::vm::jdk {
 
 inline constexpr std::string_view kAnnotations = "RuntimeVisibleAnnotations";
 inline constexpr std::string_view kTypeAnnotations = "RuntimeVisibleTypeAnnotations";
-inline constinit const KnownClass kReflectedField("java/lang/reflect/Field");
+inline const KnownClass kReflectedField("java/lang/reflect/Field");
 
 /// A Method or a Constructor.
 Object* reflect_method(JavaThread& thread, Method& method);

@@ -17,8 +17,8 @@
 namespace cojvm::vm::jdk {
 namespace {
 
-constinit const KnownClass kSignal("jdk/internal/misc/Signal");
-constinit const KnownMethod kDispatch(kSignal, "dispatch");
+const KnownClass kSignal("jdk/internal/misc/Signal");
+const KnownMethod kDispatch(kSignal, "dispatch", "(I)V");
 
 // Signal.handle0's names for handlers.
 constexpr std::int64_t kRefused = -1, kDefault = 0, kIgnored = 1, kJavaHandler = 2;
@@ -77,9 +77,9 @@ void dispatch_signal(JavaThread& thread, int number) {
 
 const Builtins kSignalBuiltins("jdk/internal/misc/Signal",
                                {
-                                   {"findSignal0", local<find_signal>},
-                                   {"handle0", central<set_handler>},
-                                   {"raise0", central<[](std::int32_t number) { std::raise(number); }>},
+                                   {"findSignal0(Ljava/lang/String;)I", local<find_signal>},
+                                   {"handle0(IJ)J", central<set_handler>},
+                                   {"raise0(I)V", central<[](std::int32_t number) { std::raise(number); }>},
                                });
 
 }  // namespace

@@ -14,34 +14,34 @@ namespace {
 constexpr std::size_t kMaxTraceDepth = 1024;
 constexpr std::int32_t kNativeLine = -2;
 
-constinit const KnownField<Object*> kBacktrace(kThrowable, "backtrace");
-constinit const KnownField<std::int32_t> kDepth(kThrowable, "depth");
+const KnownField<Object*> kBacktrace(kThrowable, "backtrace", "Ljava/lang/Object;");
+const KnownField<std::int32_t> kDepth(kThrowable, "depth", "I");
 /// Keeps the classes of the backtrace: null, their one loader, or an Object[] of several.
-constinit const KnownField<Object*> kTracedLoaders(kThrowable, "vm.tracedLoaders");
-constinit const KnownClass kElement("java/lang/StackTraceElement");
-constinit const KnownField<Object*> kElementClass(kElement, "declaringClassObject");
-constinit const KnownField<Object*> kElementLoader(kElement, "classLoaderName");
-constinit const KnownField<Object*> kElementModule(kElement, "moduleName");
-constinit const KnownField<Object*> kElementVersion(kElement, "moduleVersion");
-constinit const KnownField<Object*> kElementClassName(kElement, "declaringClass");
-constinit const KnownField<Object*> kElementMethod(kElement, "methodName");
-constinit const KnownField<Object*> kElementFile(kElement, "fileName");
-constinit const KnownField<std::int32_t> kElementLine(kElement, "lineNumber");
-constinit const KnownMethod kGetName(kClass, "getName");
-constinit const KnownField<Object*> kLoaderName(kClassLoader, "name");
-constinit const KnownClass kModule("java/lang/Module");
-constinit const KnownField<Object*> kModuleName(kModule, "name");
-constinit const KnownField<Object*> kModuleDescriptor(kModule, "descriptor");
-constinit const KnownClass kDescriptor("java/lang/module/ModuleDescriptor");
-constinit const KnownMethod kRawVersion(kDescriptor, "rawVersion");
-constinit const KnownClass kOptional("java/util/Optional");
-constinit const KnownField<Object*> kOptionalValue(kOptional, "value");
-constinit const KnownClass kFrameInfo("java/lang/StackFrameInfo");
-constinit const KnownField<Object*> kFrameMember(kFrameInfo, "memberName");
-constinit const KnownField<std::int32_t> kFrameBci(kFrameInfo, "bci");
-constinit const KnownClass kStackWalker("java/lang/StackWalker");
-constinit const KnownClass kAbstractWalker("java/lang/StackStreamFactory$AbstractStackWalker");
-constinit const KnownMethod kDoStackWalk(kAbstractWalker, "doStackWalk");
+const KnownField<Object*> kTracedLoaders(kThrowable, "vm.tracedLoaders", "Ljava/lang/Object;");
+const KnownClass kElement("java/lang/StackTraceElement");
+const KnownField<Object*> kElementClass(kElement, "declaringClassObject", "Ljava/lang/Class;");
+const KnownField<Object*> kElementLoader(kElement, "classLoaderName", "Ljava/lang/String;");
+const KnownField<Object*> kElementModule(kElement, "moduleName", "Ljava/lang/String;");
+const KnownField<Object*> kElementVersion(kElement, "moduleVersion", "Ljava/lang/String;");
+const KnownField<Object*> kElementClassName(kElement, "declaringClass", "Ljava/lang/String;");
+const KnownField<Object*> kElementMethod(kElement, "methodName", "Ljava/lang/String;");
+const KnownField<Object*> kElementFile(kElement, "fileName", "Ljava/lang/String;");
+const KnownField<std::int32_t> kElementLine(kElement, "lineNumber", "I");
+const KnownMethod kGetName(kClass, "getName", "()Ljava/lang/String;");
+const KnownField<Object*> kLoaderName(kClassLoader, "name", "Ljava/lang/String;");
+const KnownClass kModule("java/lang/Module");
+const KnownField<Object*> kModuleName(kModule, "name", "Ljava/lang/String;");
+const KnownField<Object*> kModuleDescriptor(kModule, "descriptor", "Ljava/lang/module/ModuleDescriptor;");
+const KnownClass kDescriptor("java/lang/module/ModuleDescriptor");
+const KnownMethod kRawVersion(kDescriptor, "rawVersion", "()Ljava/util/Optional;");
+const KnownClass kOptional("java/util/Optional");
+const KnownField<Object*> kOptionalValue(kOptional, "value", "Ljava/lang/Object;");
+const KnownClass kFrameInfo("java/lang/StackFrameInfo");
+const KnownField<Object*> kFrameMember(kFrameInfo, "memberName", "Ljava/lang/Object;");
+const KnownField<std::int32_t> kFrameBci(kFrameInfo, "bci", "I");
+const KnownClass kStackWalker("java/lang/StackWalker");
+const KnownClass kAbstractWalker("java/lang/StackStreamFactory$AbstractStackWalker");
+const KnownMethod kDoStackWalk(kAbstractWalker, "doStackWalk", "(JIIII)Ljava/lang/Object;");
 
 // StackStreamFactory's modes.
 constexpr std::int64_t kClassesOnly = 0x2, kCallerClass = 0x4, kShowHidden = 0x20, kLiveFrames = 0x100;
@@ -161,7 +161,7 @@ std::int32_t fetch_frames(JavaThread& /*thread*/, Object* /*walker*/, std::int64
 Object* walk(JavaThread& thread, Object* walker, std::int64_t mode, std::int32_t skipped, std::int32_t count,
              std::int32_t index, Object* frames) {
   if ((mode & kLiveFrames) != 0)
-    throw_new(thread, "java/lang/UnsupportedOperationException", "CoJVM does not support LiveStackFrame");
+    throw_new(thread, Exception::unsupported_operation, "CoJVM does not support LiveStackFrame");
   const Class& outer = *kStackWalker;
   const Class& inner = *kAbstractWalker;
   const Capture trace =
@@ -173,22 +173,26 @@ Object* walk(JavaThread& thread, Object* walker, std::int64_t mode, std::int32_t
   return kDoStackWalk(thread, walker, anchor, skipped, count, index, end).object();
 }
 
-const Builtins kThrowableBuiltins("java/lang/Throwable", {{"fillInStackTrace(I)", local<fill_in>}});
+const Builtins kThrowableBuiltins("java/lang/Throwable",
+                                  {{"fillInStackTrace(I)Ljava/lang/Throwable;", local<fill_in>}});
 const Builtins kElementBuiltins("java/lang/StackTraceElement",
                                 {
-                                    {"initStackTraceElements", local<init_elements>},
-                                    {"initStackTraceElement",
+                                    {"initStackTraceElements([Ljava/lang/StackTraceElement;Ljava/lang/Throwable;)V",
+                                     local<init_elements>},
+                                    {"initStackTraceElement(Ljava/lang/StackTraceElement;Ljava/lang/StackFrameInfo;)V",
                                      local<[](JavaThread& thread, Object* element, Object* frame) {
                                        init_element(thread, element, member_name_target(kFrameMember(frame)),
                                                     kFrameBci(frame));
                                      }>},
                                 });
-const Builtins kThreadBuiltins("java/lang/Thread", {{"dumpThreads", local<dump_threads>}});
-const Builtins kFactoryBuiltins("java/lang/StackStreamFactory", {{"checkStackWalkModes", local<[] { return true; }>}});
+const Builtins kThreadBuiltins("java/lang/Thread", {{"dumpThreads([Ljava/lang/Thread;)[[Ljava/lang/StackTraceElement;",
+                                                     local<dump_threads>}});
+const Builtins kFactoryBuiltins("java/lang/StackStreamFactory",
+                                {{"checkStackWalkModes()Z", local<[] { return true; }>}});
 const Builtins kWalkerBuiltins("java/lang/StackStreamFactory$AbstractStackWalker",
                                {
-                                   {"callStackWalk", local<walk>},
-                                   {"fetchStackFrames(JJ", local<fetch_frames>},
+                                   {"callStackWalk(JIII[Ljava/lang/Object;)Ljava/lang/Object;", local<walk>},
+                                   {"fetchStackFrames(JJII[Ljava/lang/Object;)I", local<fetch_frames>},
                                });
 
 }  // namespace

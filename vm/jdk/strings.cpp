@@ -3,15 +3,21 @@
 #include <algorithm>
 
 #include "vm/jdk/builtins.hpp"
+#include "vm/runtime/directory/directory.hpp"
 
 namespace cojvm::vm::jdk {
 namespace {
 
-constinit const KnownField<Object*> kValue(kString, "value");
+const KnownField<Object*> kValue(kString, "value", "[B");
 /// Zero for Latin-1, one for UTF-16.
-constinit const KnownField<std::int8_t> kCoder(kString, "coder");
+const KnownField<std::int8_t> kCoder(kString, "coder", "B");
 
-const Builtins kUtf16Builtins("java/lang/StringUTF16", {{"isBigEndian", nothing}});
+Object* intern_string(JavaThread& /*thread*/, Object* string) {
+  return directory().interned_strings.propose(to_utf8(string), string);
+}
+
+const Builtins kStringBuiltins("java/lang/String", {{"intern()Ljava/lang/String;", central<intern_string>}});
+const Builtins kUtf16Builtins("java/lang/StringUTF16", {{"isBigEndian()Z", nothing}});
 
 }  // namespace
 

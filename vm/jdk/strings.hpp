@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "vm/runtime/java_thread.hpp"
+#include "vm/runtime/interned_strings.hpp"
 
 namespace cojvm::vm::jdk {
 
@@ -10,10 +10,6 @@ namespace cojvm::vm::jdk {
 std::u16string from_utf8(std::string_view utf8);
 Object* new_string(JavaThread& thread, std::string_view utf8);
 Object* new_string(JavaThread& thread, std::u16string_view text);
-/// The cluster's one instance of this text.
-Object* intern(JavaThread& thread, std::string_view utf8);
-/// The same, and it lives at least as long as the class.
-Object* intern_constant(JavaThread& thread, Class& user, std::string_view utf8);
 
 std::int32_t string_length(Object* string);
 std::u16string string_chars(Object* string, std::int32_t start, std::int32_t count);

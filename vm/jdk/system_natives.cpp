@@ -9,11 +9,11 @@
 namespace cojvm::vm::jdk {
 namespace {
 
-constinit const KnownField<Object*> kIn(kSystem, "in");
-constinit const KnownField<Object*> kOut(kSystem, "out");
-constinit const KnownField<Object*> kErr(kSystem, "err");
-constinit const KnownClass kByteBuffer("java/nio/ByteBuffer");
-constinit const KnownMethod kAllocateBuffer(kByteBuffer, "allocate");
+const KnownField<Object*> kIn(kSystem, "in", "Ljava/io/InputStream;");
+const KnownField<Object*> kOut(kSystem, "out", "Ljava/io/PrintStream;");
+const KnownField<Object*> kErr(kSystem, "err", "Ljava/io/PrintStream;");
+const KnownClass kByteBuffer("java/nio/ByteBuffer");
+const KnownMethod kAllocateBuffer(kByteBuffer, "allocate", "(I)Ljava/nio/ByteBuffer;");
 
 std::int64_t nano_time() { return the_vm.node->nano_time(); }
 
@@ -37,22 +37,24 @@ Object* runtime_arguments(JavaThread& thread) {
 
 const Builtins kObjectBuiltins("java/lang/Object",
                                {
-                                   {"getClass", local<[](Object* object) { return &class_of(object); }>},
-                                   {"hashCode", local<[](Object* object) { return identity_hash(object); }>},
-                                   {"clone", local<clone_object>},
+                                   {"getClass()Ljava/lang/Class;",
+                                    local<[](Object* object) { return &class_of(object); }>},
+                                   {"hashCode()I", local<[](Object* object) { return identity_hash(object); }>},
+                                   {"clone()Ljava/lang/Object;", local<clone_object>},
                                });
 
 const Builtins kSystemBuiltins("java/lang/System",
                                {
-                                   {"registerNatives", nothing},
-                                   {"setIn0", local<[](Object* stream) { kIn() = stream; }>},
-                                   {"setOut0", local<[](Object* stream) { kOut() = stream; }>},
-                                   {"setErr0", local<[](Object* stream) { kErr() = stream; }>},
-                                   {"currentTimeMillis", local<current_millis>},
-                                   {"nanoTime", local<nano_time>},
-                                   {"arraycopy", local<copy_array>},
-                                   {"identityHashCode", local<[](Object* object) { return identity_hash(object); }>},
-                                   {"implSetSecurityManager",
+                                   {"registerNatives()V", nothing},
+                                   {"setIn0(Ljava/io/InputStream;)V", local<[](Object* stream) { kIn() = stream; }>},
+                                   {"setOut0(Ljava/io/PrintStream;)V", local<[](Object* stream) { kOut() = stream; }>},
+                                   {"setErr0(Ljava/io/PrintStream;)V", local<[](Object* stream) { kErr() = stream; }>},
+                                   {"currentTimeMillis()J", local<current_millis>},
+                                   {"nanoTime()J", local<nano_time>},
+                                   {"arraycopy(Ljava/lang/Object;ILjava/lang/Object;II)V", local<copy_array>},
+                                   {"identityHashCode(Ljava/lang/Object;)I",
+                                    local<[](Object* object) { return identity_hash(object); }>},
+                                   {"implSetSecurityManager(Ljava/lang/SecurityManager;)V",
                                     [](JavaThread& thread, Method& method, const Value* arguments) {
                                       return arguments[0].object() == nullptr ? Value{}
                                                                               : refused(thread, method, arguments);
@@ -61,48 +63,53 @@ const Builtins kSystemBuiltins("java/lang/System",
 
 const Builtins kRuntimeBuiltins("java/lang/Runtime",
                                 {
-                                    {"availableProcessors", local<[] { return the_vm.node->cluster_cores(); }>},
-                                    {"freeMemory", local<[] { return the_vm.heap->free_bytes(); }>},
-                                    {"totalMemory", local<[] { return the_vm.heap->total_bytes(); }>},
-                                    {"maxMemory", local<[] { return the_vm.heap->max_bytes(); }>},
-                                    {"gc", lengthy<local<[](JavaThread& thread) { the_vm.heap->collect(thread); }>>},
+                                    {"availableProcessors()I", local<[] { return the_vm.node->cluster_cores(); }>},
+                                    {"freeMemory()J", local<[] { return the_vm.heap->free_bytes(); }>},
+                                    {"totalMemory()J", local<[] { return the_vm.heap->total_bytes(); }>},
+                                    {"maxMemory()J", local<[] { return the_vm.heap->max_bytes(); }>},
+                                    {"gc()V", lengthy<local<[](JavaThread& thread) { the_vm.heap->collect(thread); }>>},
                                 });
 
-const Builtins kShutdownBuiltins("java/lang/Shutdown", {{"beforeHalt", nothing}, {"halt0", central<halt_cluster>}});
+const Builtins kShutdownBuiltins("java/lang/Shutdown",
+                                 {{"beforeHalt()V", nothing}, {"halt0(I)V", central<halt_cluster>}});
 
-const Builtins kVmBuiltins("jdk/internal/misc/VM", {
-                                                       {"initialize", nothing},
-                                                       {"getNanoTimeAdjustment", local<nanos_since>},
-                                                       {"getRuntimeArguments", local<runtime_arguments>},
-                                                   });
+const Builtins kVmBuiltins("jdk/internal/misc/VM",
+                           {
+                               {"initialize()V", nothing},
+                               {"getNanoTimeAdjustment(J)J", local<nanos_since>},
+                               {"getRuntimeArguments()[Ljava/lang/String;", local<runtime_arguments>},
+                           });
 
 // There is no class data sharing.
 const Builtins kSharingBuiltins("jdk/internal/misc/CDS", {
-                                                             {"isDumpingClassList0", nothing},
-                                                             {"isDumpingArchive0", nothing},
-                                                             {"isSharingEnabled0", nothing},
-                                                             {"initializeFromArchive", nothing},
-                                                             {"getRandomSeedForDumping", nothing},
-                                                             {"logLambdaFormInvoker", nothing},
+                                                             {"isDumpingClassList0()Z", nothing},
+                                                             {"isDumpingArchive0()Z", nothing},
+                                                             {"isSharingEnabled0()Z", nothing},
+                                                             {"initializeFromArchive(Ljava/lang/Class;)V", nothing},
+                                                             {"getRandomSeedForDumping()J", nothing},
+                                                             {"logLambdaFormInvoker(Ljava/lang/String;)V", nothing},
                                                          });
 
 // No tool reads these counters from outside, and in the heap every node can update them.
 const Builtins kPerfBuiltins(
     "jdk/internal/perf/Perf",
     {
-        {"registerNatives", nothing},
-        {"createLong",
+        {"registerNatives()V", nothing},
+        {"createLong(Ljava/lang/String;IIJ)Ljava/nio/ByteBuffer;",
          local<[](JavaThread& thread) { return kAllocateBuffer(thread, std::int32_t{sizeof(std::int64_t)}); }>},
-        {"highResCounter", local<nano_time>},
-        {"highResFrequency", local<[] { return std::int64_t{std::nano::den}; }>},
-        {"createByteArray", refused},
-        {"attach(Ljava/lang/String;II)", refused},
+        {"highResCounter()J", local<nano_time>},
+        {"highResFrequency()J", local<[] { return std::int64_t{std::nano::den}; }>},
+        {"createByteArray(Ljava/lang/String;II[BI)Ljava/nio/ByteBuffer;", refused},
+        {"attach(Ljava/lang/String;II)Ljava/nio/ByteBuffer;", refused},
     });
 
 const Builtins kScopedBuiltins("jdk/internal/misc/ScopedMemoryAccess",
-                               {{"registerNatives", nothing}, {"closeScope0", refused}});
+                               {{"registerNatives()V", nothing},
+                                {"closeScope0(Ljdk/internal/misc/ScopedMemoryAccess$Scope;Ljdk/internal/misc/"
+                                 "ScopedMemoryAccess$Scope$ScopedAccessError;)Z",
+                                 refused}});
 const Builtins kAtomicBuiltins("java/util/concurrent/atomic/AtomicLong",
-                               {{"VMSupportsCS8", local<[] { return true; }>}});
+                               {{"VMSupportsCS8()Z", local<[] { return true; }>}});
 
 }  // namespace
 }  // namespace cojvm::vm::jdk

@@ -11,8 +11,8 @@
 namespace cojvm::vm::jdk {
 namespace {
 
-constinit const KnownField<Object*> kName(kThread, "name");
-constinit const KnownField<bool> kDaemon(kThread, "daemon");
+const KnownField<Object*> kName(kThread, "name", "Ljava/lang/String;");
+const KnownField<bool> kDaemon(kThread, "daemon", "Z");
 
 std::string_view state_name(ThreadStatus status) {
   switch (status) {

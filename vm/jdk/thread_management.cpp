@@ -7,17 +7,18 @@
 #include "vm/jdk/stack_traces.hpp"
 #include "vm/jdk/thread_snapshots.hpp"
 #include "vm/runtime/classes/unloading.hpp"
+#include "vm/runtime/directory/directory.hpp"
 
 namespace cojvm::vm::jdk {
 namespace {
 
 using Long = std::int64_t;
 
-constinit const KnownField<Long> kJavaId(kThread, "tid");
-constinit const KnownClass kThreadInfo("java/lang/management/ThreadInfo");
-constinit const KnownMethod kNewThreadInfo(kThreadInfo, "<init>",
-                                           "(Ljava/lang/Thread;ILjava/lang/Object;Ljava/lang/Thread;JJJJ"
-                                           "[Ljava/lang/StackTraceElement;[Ljava/lang/Object;");
+const KnownField<Long> kJavaId(kThread, "tid", "J");
+const KnownClass kThreadInfo("java/lang/management/ThreadInfo");
+const KnownMethod kNewThreadInfo(kThreadInfo, "<init>",
+                                 "(Ljava/lang/Thread;ILjava/lang/Object;Ljava/lang/Thread;JJJJ"
+                                 "[Ljava/lang/StackTraceElement;[Ljava/lang/Object;[I[Ljava/lang/Object;)V");
 
 Object* live_threads(JavaThread& thread) { return on_first_node<&all_threads>(thread); }
 
@@ -163,34 +164,35 @@ void time_waits_on_node(JavaThread& /*thread*/, bool is_wanted) { time_waits(is_
 // CPU time and allocation are always measured. The bean itself remembers whether the program wants to be told.
 const Builtins kVmBuiltins("sun/management/VMManagementImpl",
                            {
-                               {"getTotalThreadCount", central<[] { return count_threads().started; }>},
-                               {"getLiveThreadCount", central<[] { return count_threads().live; }>},
-                               {"getPeakThreadCount", central<[] { return count_threads().peak; }>},
-                               {"getDaemonThreadCount", central<[] { return count_threads().daemons; }>},
-                               {"isThreadCpuTimeEnabled", local<[] { return true; }>},
-                               {"isThreadAllocatedMemoryEnabled", local<[] { return true; }>},
+                               {"getTotalThreadCount()J", central<[] { return directory().threads.counts().started; }>},
+                               {"getLiveThreadCount()I", central<[] { return directory().threads.counts().live; }>},
+                               {"getPeakThreadCount()I", central<[] { return directory().threads.counts().peak; }>},
+                               {"getDaemonThreadCount()I",
+                                central<[] { return directory().threads.counts().daemons; }>},
+                               {"isThreadCpuTimeEnabled()Z", local<[] { return true; }>},
+                               {"isThreadAllocatedMemoryEnabled()Z", local<[] { return true; }>},
                            });
 const Builtins kThreadBuiltins(
     "sun/management/ThreadImpl",
     {
-        {"getThreads", local<live_threads>},
-        {"getThreadInfo1", local<fill_thread_infos>},
-        {"dumpThreads0", local<dump>},
-        {"getThreadTotalCpuTime0", local<measure_one<cpu_time>>},
-        {"getThreadTotalCpuTime1", local<measure_each<cpu_time>>},
-        {"getThreadUserCpuTime0", local<measure_one<user_time>>},
-        {"getThreadUserCpuTime1", local<measure_each<user_time>>},
-        {"getThreadAllocatedMemory0", local<measure_one<allocated_bytes>>},
-        {"getThreadAllocatedMemory1", local<measure_each<allocated_bytes>>},
-        {"getTotalThreadAllocatedMemory", local<sum_over_nodes<&allocated_on_node>>},
-        {"setThreadCpuTimeEnabled0", nothing},
-        {"setThreadAllocatedMemoryEnabled0", nothing},
-        {"setThreadContentionMonitoringEnabled0",
+        {"getThreads()[Ljava/lang/Thread;", local<live_threads>},
+        {"getThreadInfo1([JI[Ljava/lang/management/ThreadInfo;)V", local<fill_thread_infos>},
+        {"dumpThreads0([JZZI)[Ljava/lang/management/ThreadInfo;", local<dump>},
+        {"getThreadTotalCpuTime0(J)J", local<measure_one<cpu_time>>},
+        {"getThreadTotalCpuTime1([J[J)V", local<measure_each<cpu_time>>},
+        {"getThreadUserCpuTime0(J)J", local<measure_one<user_time>>},
+        {"getThreadUserCpuTime1([J[J)V", local<measure_each<user_time>>},
+        {"getThreadAllocatedMemory0(J)J", local<measure_one<allocated_bytes>>},
+        {"getThreadAllocatedMemory1([J[J)V", local<measure_each<allocated_bytes>>},
+        {"getTotalThreadAllocatedMemory()J", local<sum_over_nodes<&allocated_on_node>>},
+        {"setThreadCpuTimeEnabled0(Z)V", nothing},
+        {"setThreadAllocatedMemoryEnabled0(Z)V", nothing},
+        {"setThreadContentionMonitoringEnabled0(Z)V",
          local<[](JavaThread& thread, bool is_wanted) { on_all_nodes<&time_waits_on_node>(thread, is_wanted); }>},
-        {"resetContentionTimes0", nothing},  // It only ever precedes the former, which does that.
-        {"resetPeakThreadCount0", central<reset_peak_thread_count>},
-        {"findMonitorDeadlockedThreads0", local<deadlocked_threads<awaits_monitor>>},
-        {"findDeadlockedThreads0", local<deadlocked_threads<awaits_any_lock>>},
+        {"resetContentionTimes0(J)V", nothing},  // It only ever precedes the former, which does that.
+        {"resetPeakThreadCount0()V", central<[] { directory().threads.reset_peak(); }>},
+        {"findMonitorDeadlockedThreads0()[Ljava/lang/Thread;", local<deadlocked_threads<awaits_monitor>>},
+        {"findDeadlockedThreads0()[Ljava/lang/Thread;", local<deadlocked_threads<awaits_any_lock>>},
     });
 
 }  // namespace

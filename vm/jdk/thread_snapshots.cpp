@@ -8,7 +8,6 @@
 #include "vm/jdk/hold_ups.hpp"
 #include "vm/jdk/known.hpp"
 #include "vm/jdk/stack_traces.hpp"
-#include "vm/jni/jni_state.hpp"
 #include "vm/runtime/cluster/calls.hpp"
 #include "vm/runtime/roots.hpp"
 
@@ -68,7 +67,7 @@ std::vector<Object*> locked_objects() {
   };
   the_vm.threads->visit_stacks([&](threads::Words words) { std::ranges::for_each(words, consider); });
   for_each_thread([&](JavaThread& thread) {
-    for (Object* entered : thread.jni->entered_monitors) consider(reinterpret_cast<std::uintptr_t>(entered));
+    for (Object* entered : thread.native_holds.monitors) consider(reinterpret_cast<std::uintptr_t>(entered));
   });
   std::vector<Object*> objects(granules.size());
   std::ranges::transform(granules, objects.begin(), object_in_granule);

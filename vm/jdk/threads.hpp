@@ -2,15 +2,10 @@
 
 // The life of a java.lang.Thread.
 
+#include "vm/runtime/directory/placement.hpp"
 #include "vm/runtime/thread_status.hpp"
 
 namespace cojvm::vm::jdk {
-
-enum class ThreadRole : std::uint8_t {
-  /// One of the JDK's or the VM's own. It stays on the first node, and does not count as load.
-  service,
-  program,
-};
 
 /// On the first node: gives a Thread object to a thread that no Thread.start made. A null group is the main one, and an
 /// empty name is made up.
@@ -23,14 +18,6 @@ void detach_thread(JavaThread& thread);
 /// On the first node.
 void wait_for_non_daemon_threads(JavaThread& thread);
 Object* all_threads(JavaThread& thread);
-
-struct ThreadCounts {
-  std::uint64_t started;
-  unsigned live, peak, daemons;
-};
-/// On the first node.
-ThreadCounts count_threads();
-void reset_peak_thread_count();
 
 /// Zero unless the thread is alive.
 ThreadId id_of_thread(Object* thread_object);

@@ -134,14 +134,14 @@ void copy_swapping(Object* unsafe, Object* source, Long source_offset, Object* t
 Long offset_of_named(JavaThread& thread, Object* /*unsafe*/, Class& klass, Object* name) {
   const std::string wanted = to_utf8(name);
   const auto found = std::ranges::find(klass.fields, wanted, &Field::name);
-  if (found == klass.fields.end()) throw_new(thread, "java/lang/InternalError", wanted);
+  if (found == klass.fields.end()) throw_new(thread, Exception::internal_error, wanted);
   return found->offset;
 }
 
 Long offset_of_reflected(Object* /*unsafe*/, Object* field) { return reflected_field(field).offset; }
 
 const Class& checked_component(JavaThread& thread, const Class& array_class) {
-  if (!array_class.is_array()) throw_new(thread, "java/lang/IllegalArgumentException", "not an array class");
+  if (!array_class.is_array()) throw_new(thread, Exception::illegal_argument, "not an array class");
   return *array_class.component;
 }
 
@@ -159,19 +159,21 @@ void full_fence(JavaThread& thread) {
 
 // Floats and doubles move as their bits.
 // NOLINTBEGIN(bugprone-macro-parentheses): T is a type.
-#define COJVM_ACCESSORS(Name, T)                                   \
-  {"get" Name "(Ljava/lang/Object;J)", kPlainAccessor<get<T>>},    \
-      {"put" Name "(Ljava/lang/Object;J", kPlainAccessor<put<T>>}, \
-      {"get" Name "Volatile", kAccessor<get_volatile<T>>}, {       \
-    "put" Name "Volatile", kAccessor<get_and_set<T>>               \
+#define COJVM_GET(Name, Type) Name "(Ljava/lang/Object;J)" Type
+#define COJVM_PUT(Name, Type) Name "(Ljava/lang/Object;J" Type ")V"
+#define COJVM_ACCESSORS(Name, T, Type)                                                                          \
+  {COJVM_GET("get" Name, Type), kPlainAccessor<get<T>>}, {COJVM_PUT("put" Name, Type), kPlainAccessor<put<T>>}, \
+      {COJVM_GET("get" Name "Volatile", Type), kAccessor<get_volatile<T>>}, {                                   \
+    COJVM_PUT("put" Name "Volatile", Type), kAccessor<get_and_set<T>>                                           \
   }
-#define COJVM_UNALIGNED(Name, T, Letter)                                          \
-  {"get" Name "Unaligned(Ljava/lang/Object;J)", kPlainAccessor<get<T>>}, {        \
-    "put" Name "Unaligned(Ljava/lang/Object;J" Letter ")", kPlainAccessor<put<T>> \
+#define COJVM_UNALIGNED(Name, T, Type)                                 \
+  {COJVM_GET("get" Name "Unaligned", Type), kPlainAccessor<get<T>>}, { \
+    COJVM_PUT("put" Name "Unaligned", Type), kPlainAccessor<put<T>>    \
   }
-#define COJVM_ATOMICS(Name, T)                                                                                  \
-  {"compareAndSet" Name, kAccessor<compare_and_set<T>>}, {"compareAndExchange" Name, kAccessor<exchange<T>>}, { \
-    "getAndSet" Name, kAccessor<get_and_set<T>>                                                                 \
+#define COJVM_ATOMICS(Name, T, Type)                                                                   \
+  {"compareAndSet" Name "(Ljava/lang/Object;J" Type Type ")Z", kAccessor<compare_and_set<T>>},         \
+      {"compareAndExchange" Name "(Ljava/lang/Object;J" Type Type ")" Type, kAccessor<exchange<T>>}, { \
+    "getAndSet" Name "(Ljava/lang/Object;J" Type ")" Type, kAccessor<get_and_set<T>>                   \
   }
 
 // NOLINTEND(bugprone-macro-parentheses)
@@ -179,60 +181,63 @@ void full_fence(JavaThread& thread) {
 const Builtins kUnsafeBuiltins(
     "jdk/internal/misc/Unsafe",
     {
-        {"registerNatives", nothing},
-        {"getBoolean(Ljava/lang/Object;J)", get_boolean<kPlainAccessor<get<std::uint8_t>>>},
-        {"putBoolean(Ljava/lang/Object;J", put_boolean<kPlainAccessor<put<std::uint8_t>>>},
-        {"getBooleanVolatile", get_boolean<kAccessor<get_volatile<std::uint8_t>>>},
-        {"putBooleanVolatile", put_boolean<kAccessor<get_and_set<std::uint8_t>>>},
-        COJVM_ACCESSORS("Byte", std::int8_t),
-        COJVM_ACCESSORS("Char", std::uint16_t),
-        COJVM_ACCESSORS("Short", std::int16_t),
-        COJVM_ACCESSORS("Int", Int),
-        COJVM_ACCESSORS("Long", Long),
-        COJVM_ACCESSORS("Float", Int),
-        COJVM_ACCESSORS("Double", Long),
-        COJVM_ACCESSORS("Reference", Object*),
+        {"registerNatives()V", nothing},
+        {"getBoolean(Ljava/lang/Object;J)Z", get_boolean<kPlainAccessor<get<std::uint8_t>>>},
+        {"putBoolean(Ljava/lang/Object;JZ)V", put_boolean<kPlainAccessor<put<std::uint8_t>>>},
+        {"getBooleanVolatile(Ljava/lang/Object;J)Z", get_boolean<kAccessor<get_volatile<std::uint8_t>>>},
+        {"putBooleanVolatile(Ljava/lang/Object;JZ)V", put_boolean<kAccessor<get_and_set<std::uint8_t>>>},
+        COJVM_ACCESSORS("Byte", std::int8_t, "B"),
+        COJVM_ACCESSORS("Char", std::uint16_t, "C"),
+        COJVM_ACCESSORS("Short", std::int16_t, "S"),
+        COJVM_ACCESSORS("Int", Int, "I"),
+        COJVM_ACCESSORS("Long", Long, "J"),
+        COJVM_ACCESSORS("Float", Int, "F"),
+        COJVM_ACCESSORS("Double", Long, "D"),
+        COJVM_ACCESSORS("Reference", Object*, "Ljava/lang/Object;"),
         COJVM_UNALIGNED("Char", std::uint16_t, "C"),
         COJVM_UNALIGNED("Short", std::int16_t, "S"),
         COJVM_UNALIGNED("Int", Int, "I"),
         COJVM_UNALIGNED("Long", Long, "J"),
-        COJVM_ATOMICS("Int", Int),
-        COJVM_ATOMICS("Long", Long),
-        COJVM_ATOMICS("Reference", Object*),
-        {"getAndAddInt", kAccessor<get_and_add<Int>>},
-        {"getAndAddLong", kAccessor<get_and_add<Long>>},
+        COJVM_ATOMICS("Int", Int, "I"),
+        COJVM_ATOMICS("Long", Long, "J"),
+        COJVM_ATOMICS("Reference", Object*, "Ljava/lang/Object;"),
+        {"getAndAddInt(Ljava/lang/Object;JI)I", kAccessor<get_and_add<Int>>},
+        {"getAndAddLong(Ljava/lang/Object;JJ)J", kAccessor<get_and_add<Long>>},
         // On x86-64 a call is all the ordering that these two need.
-        {"loadFence", nothing},
-        {"storeFence", nothing},
-        {"fullFence", local<full_fence>},
-        {"allocateMemory0", central<[](Object*, Long bytes) { return std::malloc(bytes); }>},
-        {"reallocateMemory0",
+        {"loadFence()V", nothing},
+        {"storeFence()V", nothing},
+        {"fullFence()V", local<full_fence>},
+        {"allocateMemory0(J)J", central<[](Object*, Long bytes) { return std::malloc(bytes); }>},
+        {"reallocateMemory0(JJ)J",
          central<[](Object*, Long block, Long bytes) { return std::realloc(address<void>(nullptr, block), bytes); }>},
-        {"freeMemory0", central<[](Object*, Long block) { std::free(address<void>(nullptr, block)); }>},
-        {"setMemory0", kPlainAccessor<set_memory>},
-        {"copyMemory0", near_memory<copy_memory, Synchronizes::both_ways, 1, 4>},
-        {"copySwapMemory0", near_memory<copy_swapping, Synchronizes::both_ways, 1, 4>},
-        {"objectFieldOffset0", local<offset_of_reflected>},
-        {"objectFieldOffset1", local<offset_of_named>},
-        {"staticFieldOffset0", local<offset_of_reflected>},
-        {"staticFieldBase0", local<[](Object*, Object* field) { return reflected_field(field).owner; }>},
-        {"arrayBaseOffset0", local<[](JavaThread& thread, Object*, Class& klass) {
+        {"freeMemory0(J)V", central<[](Object*, Long block) { std::free(address<void>(nullptr, block)); }>},
+        {"setMemory0(Ljava/lang/Object;JJB)V", kPlainAccessor<set_memory>},
+        {"copyMemory0(Ljava/lang/Object;JLjava/lang/Object;JJ)V",
+         near_memory<copy_memory, Synchronizes::both_ways, 1, 4>},
+        {"copySwapMemory0(Ljava/lang/Object;JLjava/lang/Object;JJJ)V",
+         near_memory<copy_swapping, Synchronizes::both_ways, 1, 4>},
+        {"objectFieldOffset0(Ljava/lang/reflect/Field;)J", local<offset_of_reflected>},
+        {"objectFieldOffset1(Ljava/lang/Class;Ljava/lang/String;)J", local<offset_of_named>},
+        {"staticFieldOffset0(Ljava/lang/reflect/Field;)J", local<offset_of_reflected>},
+        {"staticFieldBase0(Ljava/lang/reflect/Field;)Ljava/lang/Object;",
+         local<[](Object*, Object* field) { return reflected_field(field).owner; }>},
+        {"arrayBaseOffset0(Ljava/lang/Class;)I", local<[](JavaThread& thread, Object*, Class& klass) {
            return checked_component(thread, klass), heap::kHeaderBytes;
          }>},
-        {"arrayIndexScale0", local<[](JavaThread& thread, Object*, Class& klass) {
+        {"arrayIndexScale0(Ljava/lang/Class;)I", local<[](JavaThread& thread, Object*, Class& klass) {
            return bytes_of(checked_component(thread, klass).type);
          }>},
-        {"shouldBeInitialized0",
+        {"shouldBeInitialized0(Ljava/lang/Class;)Z",
          local<[](JavaThread& thread, Object*, Class& klass) { return !is_initialized_anywhere(thread, klass); }>},
-        {"ensureClassInitialized0",
+        {"ensureClassInitialized0(Ljava/lang/Class;)V",
          local<[](JavaThread& thread, Object*, Class& klass) { initialize(thread, klass); }>},
-        {"allocateInstance",
+        {"allocateInstance(Ljava/lang/Class;)Ljava/lang/Object;",
          local<[](JavaThread& thread, Object*, Class& klass) { return instantiate(thread, klass); }>},
-        {"throwException", local<[](JavaThread& thread, Object*, Object* exception) {
+        {"throwException(Ljava/lang/Throwable;)V", local<[](JavaThread& thread, Object*, Object* exception) {
            throw_object(thread, non_null(thread, exception));
          }>},
-        {"getLoadAverage0", central<load_average>},
-        {"getUncompressedObject", refused},
+        {"getLoadAverage0([DI)I", central<load_average>},
+        {"getUncompressedObject(J)Ljava/lang/Object;", refused},
     });
 
 }  // namespace

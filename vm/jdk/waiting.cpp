@@ -13,14 +13,14 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-constinit const KnownField<std::uint8_t> kInterrupted(kThread, "interrupted");
+const KnownField<std::uint8_t> kInterrupted(kThread, "interrupted", "Z");
 
 void check_timeout(JavaThread& thread, std::int64_t milliseconds) {
-  if (milliseconds < 0) throw_new(thread, "java/lang/IllegalArgumentException", "timeout value is negative");
+  if (milliseconds < 0) throw_new(thread, Exception::illegal_argument, "timeout value is negative");
 }
 
 void check_owner(JavaThread& thread, bool is_owner) {
-  if (!is_owner) throw_new(thread, "java/lang/IllegalMonitorStateException", "current thread is not owner");
+  if (!is_owner) throw_new(thread, Exception::illegal_monitor_state, "current thread is not owner");
 }
 
 void yield(JavaThread& thread) {
@@ -69,30 +69,31 @@ void send(Object* thread_object, LetterKind signal) {
 }
 
 const Builtins kObjectBuiltins("java/lang/Object", {
-                                                       {"wait(J)", lengthy<local<wait_on>>},
-                                                       {"notify", local<[](JavaThread& thread, Object* object) {
+                                                       {"wait(J)V", lengthy<local<wait_on>>},
+                                                       {"notify()V", local<[](JavaThread& thread, Object* object) {
                                                           check_owner(thread, the_vm.monitors->notify(thread, object));
                                                         }>},
-                                                       {"notifyAll", local<[](JavaThread& thread, Object* object) {
+                                                       {"notifyAll()V", local<[](JavaThread& thread, Object* object) {
                                                           check_owner(thread,
                                                                       the_vm.monitors->notify_all(thread, object));
                                                         }>},
                                                    });
 const Builtins kThreadBuiltins("java/lang/Thread",
                                {
-                                   {"yield", lengthy<local<yield>>},
-                                   {"sleep(J)", lengthy<local<sleep_for>>},
-                                   {"holdsLock", local<[](JavaThread& thread, Object* object) {
+                                   {"yield()V", lengthy<local<yield>>},
+                                   {"sleep(J)V", lengthy<local<sleep_for>>},
+                                   {"holdsLock(Ljava/lang/Object;)Z", local<[](JavaThread& thread, Object* object) {
                                       return the_vm.monitors->holds(thread, non_null(thread, object));
                                     }>},
-                                   {"interrupt0",
+                                   {"interrupt0()V",
                                     local<[](Object* thread_object) { send(thread_object, LetterKind::interrupt); }>},
                                });
 const Builtins kUnsafeBuiltins(
     "jdk/internal/misc/Unsafe",
     {
-        {"park", lengthy<local<park>>},
-        {"unpark", local<[](Object*, Object* thread_object) { send(thread_object, LetterKind::unpark); }>},
+        {"park(ZJ)V", lengthy<local<park>>},
+        {"unpark(Ljava/lang/Object;)V",
+         local<[](Object*, Object* thread_object) { send(thread_object, LetterKind::unpark); }>},
     });
 
 }  // namespace
@@ -105,7 +106,7 @@ bool is_interrupted(JavaThread& thread) {
 void throw_if_interrupted(JavaThread& thread, std::string_view message) {
   if (!is_interrupted(thread)) return;
   store_volatile(thread, kInterrupted(thread.thread_object), 0);
-  throw_new(thread, "java/lang/InterruptedException", message);
+  throw_new(thread, Exception::interrupted, message);
 }
 
 }  // namespace cojvm::vm::jdk

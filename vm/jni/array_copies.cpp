@@ -66,7 +66,7 @@ void* get_critical_elements(JavaThread& thread, Object* array, jboolean* is_copy
   if (is_copy != nullptr) *is_copy = JNI_FALSE;
   // The JDK's natives only compute on such arrays, and zlib's take small pieces of large ones.
   if (!the_vm.is_distributed || jdk::is_in_jdk_native(thread)) return array->elements<void>();
-  std::vector<JniState::CriticalCopy>& copies = thread.jni->critical_copies;
+  std::vector<JniState::CriticalCopy>& copies = jni_state_of(thread).critical_copies;
   const auto found = std::ranges::find(copies, array, &JniState::CriticalCopy::array);
   JniState::CriticalCopy& copy =
       found != copies.end() ? *found : copies.emplace_back(array, get_elements(thread, array, nullptr), 0U);

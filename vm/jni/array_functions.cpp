@@ -10,14 +10,14 @@
 namespace cojvm::vm::jni {
 namespace {
 
-void check_region(JavaThread& thread, jint length, jint start, jint count, std::string_view exception) {
+void check_region(JavaThread& thread, jint length, jint start, jint count, Exception exception) {
   if (start >= 0 && count >= 0 && start <= length - count) return;
   throw_new(thread, exception, "Array region {}..{} out of bounds for length {}", start, jlong{start} + count, length);
 }
 
 template <typename T>
 T* region(JavaThread& thread, Object* array, jint start, jint count) {
-  check_region(thread, array->length, start, count, "java/lang/ArrayIndexOutOfBoundsException");
+  check_region(thread, array->length, start, count, Exception::array_index_out_of_bounds);
   return array->elements<T>() + start;
 }
 
@@ -64,7 +64,7 @@ void set_object_element(JavaThread& thread, Object* array, jint index, Object* v
 }
 
 std::u16string string_region(JavaThread& thread, Object* string, jint start, jint count) {
-  check_region(thread, jdk::string_length(string), start, count, "java/lang/StringIndexOutOfBoundsException");
+  check_region(thread, jdk::string_length(string), start, count, Exception::string_index_out_of_bounds);
   return jdk::string_chars(string, start, count);
 }
 

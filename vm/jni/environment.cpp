@@ -5,6 +5,7 @@
 #include "vm/jdk/references.hpp"
 #include "vm/jdk/reflection.hpp"
 #include "vm/jdk/strings.hpp"
+#include "vm/jdk/throwables.hpp"
 #include "vm/jni/functions.hpp"
 #include "vm/model/member_lookup.hpp"
 #include "vm/runtime/classes/loading.hpp"
@@ -17,7 +18,7 @@ namespace {
 
 constexpr std::uintptr_t kTagMask = 3;
 
-constinit const jdk::KnownMethod kPrintStackTrace(jdk::kThrowable, "printStackTrace", "()");
+const jdk::KnownMethod kPrintStackTrace(jdk::kThrowable, "printStackTrace", "()V");
 
 ReferenceTag tag_of(Reference reference) { return static_cast<ReferenceTag>(raw(reference) & kTagMask); }
 
@@ -27,7 +28,7 @@ T* untagged(Reference reference) {
 }
 
 Object* find(JavaThread& thread, const char* given) {
-  if (given == nullptr) throw_new(thread, "java/lang/NoClassDefFoundError", "No class name given");
+  if (given == nullptr) throw_new(thread, Exception::no_class_def_found_error, "No class name given");
   // The stock VM also takes a descriptor, and libraries have come to rely on it.
   std::string_view name = given;
   if (name.starts_with('L') && name.ends_with(';')) name = name.substr(1, name.size() - 2);
@@ -45,11 +46,7 @@ Object* define(JavaThread& thread, const char* name, Object* loader, const std::
 jint throw_class(JavaThread& thread, Class& klass, const char* message) {
   take_exception(thread);
   Object* text = message == nullptr ? nullptr : jdk::new_string(thread, message);
-  Method* constructor = klass.declared_method("<init>", text == nullptr ? "()V" : "(Ljava/lang/String;)V");
-  if (constructor == nullptr) throw_new(thread, "java/lang/NoSuchMethodError", "{}.<init>", klass.java_name());
-  Object* exception = jdk::instantiate(thread, klass);
-  invoke(thread, *constructor, pack_arguments(exception, text).data());
-  thread.pending_exception = exception;
+  thread.pending_exception = jdk::construct_exception(thread, klass, text);
   return JNI_OK;
 }
 
@@ -59,17 +56,17 @@ void describe_exception(JavaThread& thread) {
 }
 
 void delete_local(JavaThread& thread, Reference reference) {
-  if (tag_of(reference) == ReferenceTag::local) thread.jni->locals.remove(untagged<Object*>(reference));
+  if (tag_of(reference) == ReferenceTag::local) thread.native_holds.locals.remove(untagged<Object*>(reference));
 }
 
 jint push_frame(JavaThread& thread, jint capacity) {
   if (capacity < 0) return JNI_ERR;
-  thread.jni->locals.open_frame(LocalReferences::Opener::push_local_frame);
+  thread.native_holds.locals.open_frame(LocalReferences::Opener::push_local_frame);
   return JNI_OK;
 }
 
 Object* pop_frame(JavaThread& thread, Object* result) {
-  thread.jni->locals.close_pushed_frame();
+  thread.native_holds.locals.close_pushed_frame();
   return result;
 }
 
@@ -94,12 +91,12 @@ jobjectRefType reference_type(JavaThread& /*thread*/, Reference reference) {
 
 void enter_and_note(JavaThread& thread, Object* object) {
   enter_monitor(thread, object);
-  thread.jni->entered_monitors.push_back(keep_forever(object));
+  thread.native_holds.monitors.push_back(keep_forever(object));
 }
 
 void exit_and_forget(JavaThread& thread, Object* object) {
   exit_monitor(thread, object);
-  std::vector<Object*>& entered = thread.jni->entered_monitors;
+  std::vector<Object*>& entered = thread.native_holds.monitors;
   const auto found = std::find(entered.rbegin(), entered.rend(), object);
   if (found == entered.rend()) return;
   entered.erase(std::next(found).base());
@@ -178,11 +175,9 @@ namespace cojvm::vm {
 
 JniState::JniState(JavaThread& owner) : functions(&jni::kFunctions), thread(owner) {}
 
-void JniState::exit_monitors() {
-  for (Object* object : std::exchange(entered_monitors, {})) {
-    the_vm.monitors->exit(thread, object);
-    release(object);
-  }
+JniState& jni_state_of(JavaThread& thread) {
+  if (!thread.jni) thread.jni = std::make_shared<JniState>(thread);
+  return *thread.jni;
 }
 
 Object* resolve_reference(std::uintptr_t bits) {

@@ -25,7 +25,7 @@ T from_native(Native<T> argument) {
   if constexpr (std::is_same_v<T, Object*>) {
     return resolve_reference(argument);
   } else if constexpr (std::is_same_v<T, Class&>) {
-    return jdk::class_of_mirror(resolve_reference(argument));
+    return class_of_mirror(resolve_reference(argument));
   } else {
     return argument;
   }
@@ -37,7 +37,7 @@ auto in_vm(JniState* env, Body body) {
   return env->thread.running([&] {
     if constexpr (std::is_same_v<decltype(body()), Object*>) {
       Object* result = guarded(body);
-      return tagged(result == nullptr ? nullptr : env->locals.add(result), ReferenceTag::local);
+      return tagged(result == nullptr ? nullptr : env->thread.native_holds.locals.add(result), ReferenceTag::local);
     } else {
       return guarded(body);
     }

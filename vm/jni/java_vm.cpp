@@ -5,6 +5,7 @@
 #include "vm/jdk/signals.hpp"
 #include "vm/jdk/threads.hpp"
 #include "vm/jni/functions.hpp"
+#include "vm/runtime/directory/directory.hpp"
 
 namespace cojvm::vm::jni {
 namespace {
@@ -14,9 +15,9 @@ constinit thread_local JavaThread* attached = nullptr;
 constinit thread_local sigset_t mask_before_attaching{};
 
 jint get_env(JavaVM* /*vm*/, void** env, jint version) {
-  const JavaThread* thread = JavaThread::current();
+  JavaThread* thread = JavaThread::current();
   const bool is_jni = version >= JNI_VERSION_1_1 && version <= JNI_VERSION_10;
-  *env = thread != nullptr && is_jni ? thread->jni.get() : nullptr;
+  *env = thread != nullptr && is_jni ? &jni_state_of(*thread) : nullptr;
   return thread == nullptr ? JNI_EDETACHED : is_jni ? JNI_OK : JNI_EVERSION;
 }
 
@@ -28,7 +29,7 @@ jint attach(JavaVM* vm, void** env, void* arguments) {
     auto thread = std::make_unique<JavaThread>();
     Object* group = given == nullptr ? nullptr : resolve_reference(reinterpret_cast<std::uintptr_t>(given->group));
     const char* name = given == nullptr || given->name == nullptr ? "" : given->name;
-    guarded([&] { jdk::attach_thread(*thread, group, name, jdk::ThreadRole::program, kDaemon); });
+    guarded([&] { jdk::attach_thread(*thread, group, name, ThreadRole::program, kDaemon); });
     if (thread->pending_exception != nullptr) return JNI_ERR;
     attached = thread.release();
     attached->begin_foreign_code();

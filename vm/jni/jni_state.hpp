@@ -3,7 +3,6 @@
 #include <vector>
 
 #include "vm/runtime/java_thread.hpp"
-#include "vm/runtime/local_references.hpp"
 
 namespace cojvm::vm {
 
@@ -29,16 +28,14 @@ struct JniState {
   };
 
   explicit JniState(JavaThread& owner);
-  /// For a thread that ends: exits the monitors that native code has entered and not exited.
-  void exit_monitors();
 
   const void* functions;  ///< First, as in JNIEnv.
   JavaThread& thread;
-  LocalReferences locals;
   std::vector<CriticalCopy> critical_copies;
-  /// One entry for each MonitorEnter that is outstanding. They are retained.
-  std::vector<Object*> entered_monitors;
 };
+
+/// For the calling thread.
+JniState& jni_state_of(JavaThread& thread);
 
 /// The object behind a JNI reference of any kind.
 Object* resolve_reference(std::uintptr_t bits);

@@ -22,7 +22,7 @@ void* JVM_LoadLibrary(const char* path, jboolean should_throw) {
   if (library != nullptr || should_throw == JNI_FALSE) return library;
   const std::string message = fmt::format("{}: {}", path, dlerror());
   JavaThread& thread = *JavaThread::current();
-  thread.running([&] { raise(thread, "java/lang/UnsatisfiedLinkError", message); });
+  thread.running([&] { raise(thread, Exception::unsatisfied_link_error, message); });
   return nullptr;
 }
 

@@ -19,7 +19,7 @@ template <bool kStatic>
 Method* method_id(JavaThread& thread, Class& klass, const char* name, const char* descriptor) {
   initialize(thread, klass);
   Method* method = find_method(klass, name, descriptor);
-  if (method == nullptr || method->is_static() != kStatic) throw_new(thread, "java/lang/NoSuchMethodError", name);
+  if (method == nullptr || method->is_static() != kStatic) throw_new(thread, Exception::no_such_method_error, name);
   return method;
 }
 
@@ -27,7 +27,7 @@ template <bool kStatic>
 Field* field_id(JavaThread& thread, Class& klass, const char* name, const char* descriptor) {
   initialize(thread, klass);
   Field* field = find_field(klass, name, descriptor);
-  if (field == nullptr || field->is_static() != kStatic) throw_new(thread, "java/lang/NoSuchFieldError", name);
+  if (field == nullptr || field->is_static() != kStatic) throw_new(thread, Exception::no_such_field_error, name);
   return field;
 }
 
@@ -69,7 +69,7 @@ auto call(JniState* env, std::uintptr_t target, Method* method, Arguments& argum
     auto* slots = static_cast<Value*>(alloca((method->argument_slots + 1) * sizeof(Value)));
     Value* next = slots;
     Object* receiver = resolve_reference(target);
-    if (kCall == Call::constructor) receiver = jdk::instantiate(thread, jdk::class_of_mirror(receiver));
+    if (kCall == Call::constructor) receiver = jdk::instantiate(thread, class_of_mirror(receiver));
     if (!method->is_static()) *next++ = Value::of(non_null(thread, receiver));
     for (const std::string_view parameter : Signature(method->descriptor).parameters) {
       const BasicType type = basic_type_of(parameter);
@@ -120,7 +120,7 @@ jint register_natives(JavaThread& thread, Class& klass, const JNINativeMethod* n
   for (const JNINativeMethod& native : std::span(natives, count)) {
     Method* method = find_method(klass, native.name, native.signature);
     if (method == nullptr || !method->has(flag::kNative)) {
-      raise(thread, "java/lang/NoSuchMethodError",
+      raise(thread, Exception::no_such_method_error,
             fmt::format("Method {}.{}{} is not declared as native", klass.java_name(), native.name, native.signature));
       return JNI_ERR;
     }

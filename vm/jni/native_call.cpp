@@ -5,6 +5,8 @@
 #include "vm/jdk/mapped_faults.hpp"
 #include "vm/jdk/native_lookup.hpp"
 #include "vm/jni/jni_state.hpp"
+#include "vm/runtime/borders.hpp"
+#include "vm/runtime/classes/unloading.hpp"
 #include "vm/runtime/cluster/calls.hpp"
 #include "vm/runtime/invoke.hpp"
 #include "vm/runtime/synchronization.hpp"
@@ -37,6 +39,14 @@ struct Binding {
   ffi_cif interface{};
 };
 
+class BindingsOfDeadClasses final : WeakTable {
+  void forget(const Deaths& deaths) override {
+    for (Class* klass : deaths.classes()) {
+      for (Method& method : klass->methods) delete static_cast<Binding*>(method.native_code.exchange(nullptr));
+    }
+  }
+} bindings_of_dead_classes;
+
 Binding& binding_of(JavaThread& thread, Method& method) {
   if (method.native_code.load(std::memory_order_acquire) == nullptr)
     bind_native(method, jdk::find_native_function(thread, method));
@@ -45,7 +55,7 @@ Binding& binding_of(JavaThread& thread, Method& method) {
 
 Value call_here(JavaThread& thread, Method& method, const Value* arguments) {
   Binding& binding = binding_of(thread, method);
-  JniState* env = thread.jni.get();
+  JniState* env = &jni_state_of(thread);
   Object* receiver = method.is_static() ? method.owner->mirror : arguments[0].object();
   auto** addresses = static_cast<const void**>(alloca(binding.types.size() * sizeof(void*)));
   addresses[0] = &env;
@@ -54,14 +64,14 @@ Value call_here(JavaThread& thread, Method& method, const Value* arguments) {
     addresses[index + 2] = &arguments[binding.slots[index]];
 
   jdk::restore_mapped_pages();
-  env->locals.open_frame(LocalReferences::Opener::native_call);
+  env->thread.native_holds.locals.open_frame(LocalReferences::Opener::native_call);
   Value result{};  // libffi widens a narrow result to a whole register.
   thread.blocked(
       [&] { ffi_call(&binding.interface, FFI_FN(binding.function), &result, const_cast<void**>(addresses)); });
   if (thread.pending_exception != nullptr) result = {};
   if (method.result_type == BasicType::reference) result = Value::of(resolve_reference(result.bits));
   if (method.result_type == BasicType::boolean) result = Value::of(result.as<std::uint8_t>() != 0);
-  env->locals.close_call();
+  env->thread.native_holds.locals.close_call();
   return result;
 }
 
@@ -71,9 +81,7 @@ Value call_for_principal(JavaThread& proxy, Method& method, const Value* argumen
   return call_here(proxy, method, arguments);
 }
 
-}  // namespace
-
-Value call_native(JavaThread& thread, Method& method, const Value* arguments) noexcept {
+Value call_near_library(JavaThread& thread, Method& method, const Value* arguments) noexcept {
   if (reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0)) < thread.stack_limit) {
     raise_stack_overflow(thread);
     return {};
@@ -83,16 +91,20 @@ Value call_native(JavaThread& thread, Method& method, const Value* arguments) no
   if (method.has(flag::kSynchronized))
     locked.emplace(thread, method.is_static() ? method.owner->mirror : arguments[0].object());
   return guarded([&] {
-    if (the_vm.is_first_node || jdk::is_pure_native(method)) return call_here(thread, method, arguments);
+    if (the_vm.is_first_node || method.is_pure) return call_here(thread, method, arguments);
     return RemoteEntry<&call_for_principal>::call(thread, {kFirstNode}, method, arguments);
   });
+}
+
+}  // namespace
+
+Value call_native(JavaThread& thread, Method& method, const Value* arguments) noexcept {
+  return lengthy<call_near_library>(thread, method, arguments);
 }
 
 // An earlier binding is never freed: a call may be using it.
 void bind_native(Method& method, void* function) {
   method.native_code = function == nullptr ? nullptr : new Binding(method, function);
 }
-
-void free_native_binding(Method& method) { delete static_cast<Binding*>(method.native_code.exchange(nullptr)); }
 
 }  // namespace cojvm::vm

@@ -9,7 +9,5 @@ Value call_native(JavaThread& thread, Method& method, const Value* arguments) no
 
 /// RegisterNatives; null unbinds.
 void bind_native(Method& method, void* function);
-/// For a method of a class that is being unloaded.
-void free_native_binding(Method& method);
 
 }  // namespace cojvm::vm

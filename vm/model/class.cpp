@@ -1,8 +1,8 @@
 #include "vm/model/class.hpp"
 
-#include <algorithm>
+#include <fmt/core.h>
 
-#include "vm/jdk/class_traits.hpp"
+#include <algorithm>
 
 namespace cojvm::vm {
 namespace {
@@ -15,10 +15,6 @@ auto* find_member(Members& members, std::string_view name, std::string_view desc
 }
 
 }  // namespace
-
-std::array<ClassSlot, kMaxClassIds> class_table;
-
-bool Field::is_constant() const { return jdk::is_constant_field(*this); }
 
 bool Method::is_overridable() const {
   return !has(flag::kStatic | flag::kPrivate | flag::kFinal) && !owner->is_final() && name[0] != '<';

@@ -13,6 +13,8 @@
 #include "vm/classfile/class_file.hpp"
 #include "vm/classfile/descriptor.hpp"
 #include "vm/classfile/names.hpp"
+#include "vm/model/heads.hpp"
+#include "vm/model/traits.hpp"
 #include "vm/model/value.hpp"
 
 namespace cojvm::vm {
@@ -39,26 +41,12 @@ struct Member {
   bool is_static() const { return has(flag::kStatic); }
 };
 
-struct Field : Member {
+struct Field : Member, FieldTraits {
   BasicType type = BasicType::int_;
   std::uint32_t offset = 0;  ///< In the object, or in the owner's mirror if static.
-
-  /// Whether the field never changes once set, even through reflection: static finals, the finals of records, hidden
-  /// classes and java.lang.invoke, and the JDK's @Stable fields (these only once non-zero).
-  bool is_constant() const;
 };
 
-/// The method handle primitives. They have no code, and one Method for each descriptor in use.
-enum class HandleIntrinsic : std::uint8_t {
-  none,
-  invoke_basic,
-  link_to_static,
-  link_to_special,
-  link_to_virtual,
-  link_to_interface
-};
-
-struct Method : Member {
+struct Method : Member, MethodTraits {
   /// Starts as the interpreter's or a native's entry; the compiler replaces it.
   std::atomic<Entry> entry{nullptr};
   /// Null for abstract and native methods, and for those that the VM replaces with its own.
@@ -69,8 +57,6 @@ struct Method : Member {
   std::uint16_t max_locals = 0, max_stack = 0;
   BasicType result_type = BasicType::void_;
   std::uint8_t result_slots = 0;
-  bool is_hidden_frame = false;  ///< Left out of stack traces.
-  HandleIntrinsic handle_intrinsic = HandleIntrinsic::none;
   std::int32_t vtable_index = -1;  ///< -1 for static, private and interface methods, and constructors.
 
   /// Counted down by the interpreter, which tells the Compiler whenever one is below zero. Updated racily.
@@ -93,19 +79,9 @@ struct InterfaceTable {
   std::unique_ptr<std::atomic<Method*>[]> methods;
 };
 
-/// What a class's code does with VarHandles and Unsafe; see lock_free_code.hpp.
-struct LockFreeTraits {
-  /// It calls compare-and-set or its kin.
-  bool updates_atomically = false;
-  /// It also orders plain accesses by fences of its own, or shares the slots of arrays.
-  bool reads_without_order = false;
-  /// The element types of the arrays for which it takes a handle.
-  std::vector<BasicType> updated_elements;
-};
-
 inline constexpr unsigned kDisplaySize = 8;
 
-struct Class {
+struct Class : ClassTraits {
   ClassId id{};
   /// Set once this node has seen that initialisation is complete.
   std::atomic<bool> initialized{false};
@@ -130,7 +106,9 @@ struct Class {
   /// Whether it can never be unloaded.
   bool is_permanent = true;
   bool has_finalizer = false;
-  LockFreeTraits lock_free;
+  bool is_cloneable = false;
+  bool is_throwable = false;
+  Head head = Head::none;
   heap::Shape shape;
 
   std::unique_ptr<const ClassFile> file;  ///< Null for arrays and primitives.
@@ -169,23 +147,5 @@ struct Class {
 };
 
 bool in_same_package(const Class& first, const Class& second);
-
-/// Unlike std::atomic it is trivial, so that the untouched part of a large table costs nothing.
-struct ClassSlot {
-  Class* load(std::memory_order order = std::memory_order_acquire) { return std::atomic_ref(pointer).load(order); }
-  Class* pointer;
-};
-
-/// By class id; null where this node has not met the class yet.
-extern std::array<ClassSlot, kMaxClassIds> class_table;
-
-/// Asks the first node about a class. Blocks, and is a safepoint; only for JavaThreads.
-Class& fetch_class(ClassId id);
-
-inline Class& class_with_id(ClassId id) {
-  Class* known = class_table[raw(id)].load(std::memory_order_acquire);
-  return known != nullptr ? *known : fetch_class(id);
-}
-inline Class& class_of(const Object* object) { return class_with_id(object->class_id); }
 
 }  // namespace cojvm::vm

@@ -1,17 +1,17 @@
 #include "vm/model/layout.hpp"
 
-#include <algorithm>
+#include <fmt/core.h>
 
-#include "vm/interpreter/interpreter.hpp"
-#include "vm/jdk/class_traits.hpp"
-#include "vm/jdk/known.hpp"
-#include "vm/jni/native_call.hpp"
+#include <algorithm>
+#include <utility>
+
+#include "vm/classfile/spec_names.hpp"
 #include "vm/model/member_lookup.hpp"
-#include "vm/runtime/borders.hpp"
-#include "vm/runtime/cluster/received.hpp"
 
 namespace cojvm::vm {
 namespace {
+
+bool is_boot_class(const Class& klass, std::string_view name) { return klass.loader == nullptr && klass.name == name; }
 
 void add_interface_table(Class& klass, Class& interface) {
   if (std::ranges::count(klass.interface_tables, &interface, &InterfaceTable::interface) != 0) return;
@@ -25,6 +25,8 @@ void inherit(Class& klass) {
     klass.virtual_methods = super->virtual_methods;
     klass.shape = super->shape;
     klass.has_finalizer = super->has_finalizer;
+    klass.is_throwable = super->is_throwable;
+    klass.head = super->head;
   }
   if (klass.depth < kDisplaySize && !klass.is_interface()) klass.display[klass.depth] = &klass;
   for (Class* interface : klass.interfaces) {
@@ -34,10 +36,22 @@ void inherit(Class& klass) {
   if (klass.super != nullptr) {
     for (const InterfaceTable& table : klass.super->interface_tables) add_interface_table(klass, *table.interface);
   }
+  klass.is_throwable |= is_boot_class(klass, spec::kThrowable);
+  klass.is_cloneable = std::ranges::any_of(klass.interface_tables, [](const InterfaceTable& table) {
+    return is_boot_class(*table.interface, spec::kCloneable);
+  });
+}
+
+/// A head's references come last in it.
+void add_head(Class& klass, Head head, std::uint32_t bytes, std::uint32_t references) {
+  klass.head = head;
+  klass.shape.instance_bytes = bytes;
+  for (std::uint32_t left = references; left > 0; --left)
+    klass.shape.reference_offsets.push_back(bytes - left * heap::kSlotBytes);
 }
 
 void add_field(Class& klass, const Member& member) {
-  Field& field = klass.fields.emplace_back(Field{member, basic_type_of(member.descriptor)});
+  Field& field = klass.fields.emplace_back(Field{member, {}, basic_type_of(member.descriptor)});
   field.index = klass.fields.size() - 1;
   const bool is_reference = field.type == BasicType::reference;
   if (field.is_static()) {
@@ -50,11 +64,13 @@ void add_field(Class& klass, const Member& member) {
   if (is_reference) klass.shape.reference_offsets.push_back(field.offset);
 }
 
-void add_fields(Class& klass) {
+void add_fields(Class& klass, std::span<const InjectedField> injected) {
+  if (is_boot_class(klass, spec::kClass)) add_head(klass, Head::mirror, sizeof(MirrorHead), MirrorHead::kReferences);
+  if (is_boot_class(klass, spec::kClassLoader))
+    add_head(klass, Head::loader, sizeof(LoaderHead), LoaderHead::kReferences);
   for (const MemberInfo& info : klass.file->fields)
     add_field(klass, {&klass, info.name, info.descriptor, info.flags, 0, &info});
-  for (const auto& [name, descriptor] : jdk::injected_fields(klass))
-    add_field(klass, {&klass, name, descriptor, flag::kPrivate});
+  for (const auto& [name, descriptor] : injected) add_field(klass, {&klass, name, descriptor, flag::kPrivate});
 }
 
 void add_methods(Class& klass) {
@@ -68,9 +84,6 @@ void add_methods(Class& klass) {
       method.max_locals = info.code->max_locals;
       method.max_stack = info.code->max_stack;
     }
-    method.entry = info.code                   ? Entry{interpret}
-                   : method.has(flag::kNative) ? Entry{lengthy<call_native>}
-                                               : Entry{call_abstract};
     if (method.name == "finalize" && method.descriptor == "()V" && !method.is_static()) {
       klass.has_finalizer = !info.code || info.code->bytecode.size() > 1;
     }
@@ -121,39 +134,36 @@ std::unique_ptr<Class> class_without_code(ClassId id, std::string name, std::uin
 
 }  // namespace
 
-std::unique_ptr<Class> lay_out_class(ClassId id, std::string name, std::unique_ptr<const ClassFile> file,
-                                     const ClassOrigin& origin, std::span<const ClassId> interfaces) {
+std::unique_ptr<Class> lay_out_class(Blueprint blueprint) {
   auto klass = std::make_unique<Class>();
-  klass->id = id;
-  klass->name = std::move(name);
-  klass->flags = file->flags;
-  klass->loader = origin.loader;
-  klass->is_hidden = origin.is_hidden;
-  klass->is_jdk = origin.is_jdk;
-  klass->is_permanent = origin.is_permanent;
-  if (origin.super != ClassId{}) klass->super = &received_class(origin.super);
-  if (origin.is_hidden)
-    klass->nest_host = origin.nest_host == ClassId{} ? klass.get() : &received_class(origin.nest_host);
-  for (const ClassId interface : interfaces) klass->interfaces.push_back(&received_class(interface));
-  klass->resolved = std::make_unique<std::atomic<void*>[]>(file->pool.size());
-  klass->resolved[file->this_index] = klass.get();
-  klass->file = std::move(file);
+  klass->id = blueprint.id;
+  klass->name = std::move(blueprint.name);
+  klass->file = std::move(blueprint.file);
+  klass->flags = klass->file->flags;
+  klass->loader = blueprint.origin.loader;
+  klass->is_hidden = blueprint.origin.is_hidden;
+  klass->is_jdk = blueprint.origin.is_jdk;
+  klass->is_permanent = blueprint.origin.is_permanent;
+  klass->super = blueprint.super;
+  klass->interfaces = std::move(blueprint.interfaces);
+  if (klass->is_hidden) klass->nest_host = blueprint.nest_host != nullptr ? blueprint.nest_host : klass.get();
+  klass->resolved = std::make_unique<std::atomic<void*>[]>(klass->pool().size());
+  klass->resolved[klass->file->this_index] = klass.get();
   inherit(*klass);
-  add_fields(*klass);
+  add_fields(*klass, blueprint.injected_fields);
   add_methods(*klass);
   add_virtual_methods(*klass);
-  jdk::apply_traits(*klass);
   return klass;
 }
 
-std::unique_ptr<Class> lay_out_array_class(ClassId id, Class& component) {
+std::unique_ptr<Class> lay_out_array_class(ClassId id, Class& component, const ArraySupertypes& supertypes) {
   auto klass = class_without_code(id, "[" + component.descriptor(), component.flags & flag::kPublic);
   klass->loader = component.loader;
   klass->is_jdk = component.is_jdk;
   klass->is_permanent = component.is_permanent;
   klass->component = &component;
-  klass->super = &*jdk::kObject;
-  klass->interfaces = {&*jdk::kCloneable, &*jdk::kSerializable};
+  klass->super = &supertypes.object;
+  klass->interfaces = {&supertypes.cloneable, &supertypes.serializable};
   inherit(*klass);
   klass->vtable = klass->virtual_methods.data();
   // Arrays of references are covariant, which a display cannot express.

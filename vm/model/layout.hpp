@@ -6,14 +6,36 @@
 
 namespace cojvm::vm {
 
-/// What a class with a class file is made from, beside that file and its interfaces.
+struct InjectedField {
+  std::string_view name;
+  std::string_view descriptor;
+};
+
+/// Who has defined a class, and how.
 struct ClassOrigin {
   Object* loader = nullptr;
-  ClassId super{};
-  ClassId nest_host{};  ///< Only for hidden classes that join a nest.
   bool is_hidden = false;
   bool is_jdk = false;
   bool is_permanent = true;
+};
+
+/// What a class with a class file is made from.
+struct Blueprint {
+  ClassId id{};
+  std::string name;
+  std::unique_ptr<const ClassFile> file;
+  ClassOrigin origin;
+  Class* super = nullptr;
+  std::vector<Class*> interfaces;
+  Class* nest_host = nullptr;  ///< Only for a hidden class that joins a nest.
+  /// Instance fields that the class library wants added for its natives.
+  std::span<const InjectedField> injected_fields;
+};
+
+struct ArraySupertypes {
+  Class& object;
+  Class& cloneable;
+  Class& serializable;
 };
 
 /// Becomes IncompatibleClassChangeError.
@@ -21,9 +43,9 @@ struct OverridesFinal : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-std::unique_ptr<Class> lay_out_class(ClassId id, std::string name, std::unique_ptr<const ClassFile> file,
-                                     const ClassOrigin& origin, std::span<const ClassId> interfaces);
-std::unique_ptr<Class> lay_out_array_class(ClassId id, Class& component);
+/// Its methods have no entries yet, and nothing has traits.
+std::unique_ptr<Class> lay_out_class(Blueprint blueprint);
+std::unique_ptr<Class> lay_out_array_class(ClassId id, Class& component, const ArraySupertypes& supertypes);
 std::unique_ptr<Class> lay_out_primitive_class(ClassId id, BasicType type);
 
 /// Places the statics after the fields of a mirror. The first classes are laid out before java.lang.Class is.

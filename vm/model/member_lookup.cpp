@@ -1,9 +1,7 @@
 #include "vm/model/member_lookup.hpp"
 
 #include <algorithm>
-
-#include "vm/runtime/classes/linker.hpp"
-#include "vm/runtime/exceptions.hpp"
+#include <utility>
 
 namespace cojvm::vm {
 namespace {
@@ -24,20 +22,6 @@ std::vector<Method*> maximally_specific(const Class& klass, std::string_view nam
   return found;
 }
 
-std::vector<Method*> default_methods(const Class& klass, const Method& resolved) {
-  std::vector<Method*> found = maximally_specific(klass, resolved.name, resolved.descriptor);
-  std::erase_if(found, [](const Method* method) { return method->has(flag::kAbstract); });
-  return found;
-}
-
-Method* class_implementation(Class& receiver, const Method& resolved) {
-  for (Class* klass = &receiver; klass != nullptr; klass = klass->super) {
-    Method* method = klass->declared_method(resolved.name, resolved.descriptor);
-    if (is_inheritable(method)) return method;
-  }
-  return nullptr;
-}
-
 [[gnu::noinline]] Method* search_implementation(Class& receiver, const Method& resolved) {
   if (Method* method = class_implementation(receiver, resolved)) return method->has(flag::kPublic) ? method : nullptr;
   const std::vector<Method*> defaults = default_methods(receiver, resolved);
@@ -55,6 +39,20 @@ Method* select_from_interface(Class& receiver, const Method& resolved) {
 }
 
 }  // namespace
+
+std::vector<Method*> default_methods(const Class& klass, const Method& resolved) {
+  std::vector<Method*> found = maximally_specific(klass, resolved.name, resolved.descriptor);
+  std::erase_if(found, [](const Method* method) { return method->has(flag::kAbstract); });
+  return found;
+}
+
+Method* class_implementation(Class& receiver, const Method& resolved) {
+  for (Class* klass = &receiver; klass != nullptr; klass = klass->super) {
+    Method* method = klass->declared_method(resolved.name, resolved.descriptor);
+    if (is_inheritable(method)) return method;
+  }
+  return nullptr;
+}
 
 Field* find_field(Class& klass, std::string_view name, std::string_view descriptor) {
   if (Field* field = klass.declared_field(name, descriptor)) return field;
@@ -91,30 +89,6 @@ Method* find_selected_method(Class& receiver, Method& resolved) {
   return selected == nullptr || selected->has(flag::kAbstract) ? nullptr : selected;
 }
 
-Method& select_method(JavaThread& thread, Class& receiver, Method& resolved) {
-  if (Method* selected = find_selected_method(receiver, resolved)) return *selected;
-  const Class& owner = *resolved.owner;
-  if (!receiver.is_subtype_of(owner)) {
-    throw_new(thread, "java/lang/IncompatibleClassChangeError",
-              "Class {} does not implement the requested interface {}", receiver.java_name(), owner.java_name());
-  }
-  const Method* declared = class_implementation(receiver, resolved);
-  if (declared != nullptr && !declared->has(flag::kAbstract)) {
-    throw_new(thread, "java/lang/IllegalAccessError", "'{}'",
-              declared->readable_signature(declared->owner->java_name()));
-  }
-  if (const std::vector<Method*> defaults = default_methods(receiver, resolved);
-      declared == nullptr && defaults.size() > 1) {
-    throw_new(thread, "java/lang/IncompatibleClassChangeError", "Conflicting default methods: {0}.{2} {1}.{2}",
-              defaults[0]->owner->name, defaults[1]->owner->name, resolved.name);
-  }
-  throw_new(
-      thread, "java/lang/AbstractMethodError",
-      "Receiver class {} does not define or inherit an implementation of the resolved method 'abstract {}' of {} {}.",
-      receiver.java_name(), resolved.readable_signature(), owner.is_interface() ? "interface" : "abstract class",
-      owner.java_name());
-}
-
 void describe_method(Method& method, const Member& member) {
   static_cast<Member&>(method) = member;
   method.argument_slots = parameter_slots(member.descriptor) + (member.is_static() ? 0 : 1);
@@ -122,12 +96,6 @@ void describe_method(Method& method, const Member& member) {
   const std::string_view end = member.descriptor.substr(member.descriptor.size() - 2);
   method.result_type = end[0] == ')' && end[1] != ';' ? BasicType{end[1]} : BasicType::reference;
   method.result_slots = slots_of(method.result_type);
-}
-
-Value call_abstract(JavaThread& thread, Method& method, const Value* /*arguments*/) noexcept {
-  raise(thread, "java/lang/AbstractMethodError",
-        fmt::format("'{}'", method.readable_signature(method.owner->java_name())));
-  return {};
 }
 
 }  // namespace cojvm::vm

@@ -1,7 +1,6 @@
 #include "vm/runtime/borders.hpp"
 
 #include "threads/stack.hpp"
-#include "vm/interpreter/interpreter.hpp"
 
 namespace cojvm::vm {
 namespace {

@@ -2,14 +2,14 @@
 
 #include <cstring>
 
-#include "vm/jdk/known.hpp"
+#include "vm/runtime/exceptions.hpp"
 #include "vm/runtime/objects.hpp"
 
 namespace cojvm::vm {
 namespace {
 
-constexpr std::string_view kBadIndex = "java/lang/ArrayIndexOutOfBoundsException";
-constexpr std::string_view kBadStore = "java/lang/ArrayStoreException";
+constexpr auto kBadIndex = Exception::array_index_out_of_bounds;
+constexpr auto kBadStore = Exception::array_store;
 
 /// Whole slots at a time: a racing reader must never see half a reference, or half a long.
 template <typename Slot>
@@ -76,8 +76,7 @@ Object* clone_object(JavaThread& thread, Object* original) {
     move_elements(klass.component->type, copy + 1, original + 1, original->length);
     return copy;
   }
-  if (!klass.is_subtype_of(*jdk::kCloneable))
-    throw_new(thread, "java/lang/CloneNotSupportedException", klass.java_name());
+  if (!klass.is_cloneable) throw_new(thread, Exception::clone_not_supported, klass.java_name());
   Object* copy = new_instance(thread, klass);
   move_slots<std::uint64_t>(copy + 1, original + 1,
                             (klass.shape.instance_bytes - heap::kHeaderBytes) / heap::kSlotBytes);

@@ -1,73 +1,62 @@
 #include "vm/runtime/exceptions.hpp"
 
-#include "vm/jdk/known.hpp"
-#include "vm/jdk/loaders.hpp"
-#include "vm/jdk/strings.hpp"
-#include "vm/runtime/classes/loading.hpp"
 #include "vm/runtime/cluster/calls.hpp"
+#include "vm/runtime/directory/directory.hpp"
+#include "vm/runtime/library.hpp"
 #include "vm/runtime/roots.hpp"
 
 namespace cojvm::vm {
 namespace {
 
-constexpr std::string_view kOutOfMemory = "java/lang/OutOfMemoryError";
+constexpr auto kOutOfMemory = Exception::out_of_memory_error;
 /// What is left of the stack's reserve while a StackOverflowError is being made.
 constexpr std::size_t kLastResortBytes = 128 << 10;
 
-constinit const jdk::KnownField<Object*> kCause(jdk::kThrowable, "cause");
-
-std::atomic<Object*> reserved_error{nullptr};
 constinit thread_local bool making_out_of_memory_error = false;
 
-Object* make_exception(JavaThread& thread, std::string_view class_name, std::string_view message) {
+Object* make_exception(JavaThread& thread, Exception kind, std::string_view message, Object* cause = nullptr) {
   thread.pending_exception = nullptr;
-  Class* klass = find_class(thread, nullptr, class_name);
-  COJVM_CHECK(klass != nullptr, "the JDK has no class {}", class_name);
-  initialize(thread, *klass);
-  Object* text = message.empty() ? nullptr : jdk::new_string(thread, message);
-  Object* exception = new_instance(thread, *klass);
-  Method* constructor = klass->declared_method("<init>", text == nullptr ? "()V" : "(Ljava/lang/String;)V");
-  invoke(thread, *constructor, pack_arguments(exception, text).data());
-  return exception;
+  return the_vm.library->new_exception(thread, kind, message, cause);
 }
 
 Object* reserved_error_of_cluster(JavaThread& /*thread*/) {
-  if (reserved_error == nullptr) base::fatal("the heap is too small to start the class library; raise -Xmx");
-  return reserved_error;
+  Object* reserved = directory().out_of_memory_error;
+  if (reserved == nullptr) base::fatal("the heap is too small to start the class library; raise -Xmx");
+  return reserved;
 }
 
 }  // namespace
 
-void raise(JavaThread& thread, std::string_view class_name, std::string_view message) noexcept {
-  guarded([&] { thread.pending_exception = make_exception(thread, class_name, message); });
+void raise(JavaThread& thread, Exception kind, std::string_view message) noexcept {
+  guarded([&] { thread.pending_exception = make_exception(thread, kind, message); });
 }
 
 void raise_stack_overflow(JavaThread& thread) noexcept {
   const std::uintptr_t last_resort = thread.stack_floor + kLastResortBytes;
   if (thread.stack_limit <= last_resort) base::fatal("the stack overflowed while making a StackOverflowError");
   const std::uintptr_t limit = std::exchange(thread.stack_limit, last_resort);
-  raise(thread, "java/lang/StackOverflowError");
+  raise(thread, Exception::stack_overflow_error);
   thread.stack_limit = limit;
 }
 
 void raise_bad_index(JavaThread& thread, std::int32_t index, std::int32_t length) noexcept {
-  raise(thread, "java/lang/ArrayIndexOutOfBoundsException",
+  raise(thread, Exception::array_index_out_of_bounds,
         fmt::format("Index {} out of bounds for length {}", index, length));
 }
 
 void raise_bad_store(JavaThread& thread, Object* element) noexcept {
-  raise(thread, "java/lang/ArrayStoreException", class_of(element).java_name());
+  raise(thread, Exception::array_store, class_of(element).java_name());
 }
 
 void raise_bad_cast(JavaThread& thread, Object* object, const Class& target) noexcept {
   const Class& actual = class_of(object);
-  raise(thread, "java/lang/ClassCastException",
+  raise(thread, Exception::class_cast,
         fmt::format("class {} cannot be cast to class {} ({})", actual.java_name(), target.java_name(),
-                    jdk::describe_locations(actual, target)));
+                    the_vm.library->describe_locations(actual, target)));
 }
 
 void reserve_out_of_memory_error(JavaThread& thread) {
-  reserved_error = keep_forever(make_exception(thread, kOutOfMemory, "Java heap space"));
+  directory().out_of_memory_error = keep_forever(make_exception(thread, kOutOfMemory, "Java heap space"));
 }
 
 void throw_object(JavaThread& thread, Object* exception) {
@@ -75,14 +64,12 @@ void throw_object(JavaThread& thread, Object* exception) {
   throw Thrown{};
 }
 
-void throw_new(JavaThread& thread, std::string_view class_name, std::string_view message) {
-  throw_object(thread, make_exception(thread, class_name, message));
+void throw_new(JavaThread& thread, Exception kind, std::string_view message) {
+  throw_object(thread, make_exception(thread, kind, message));
 }
 
-void throw_with_cause(JavaThread& thread, std::string_view class_name, std::string_view message, Object* cause) {
-  Object* exception = make_exception(thread, class_name, message);
-  if (cause != nullptr) kCause(exception) = cause;
-  throw_object(thread, exception);
+void throw_with_cause(JavaThread& thread, Exception kind, std::string_view message, Object* cause) {
+  throw_object(thread, make_exception(thread, kind, message, cause));
 }
 
 void throw_out_of_memory(JavaThread& thread, std::string_view message) {
@@ -94,11 +81,8 @@ void throw_out_of_memory(JavaThread& thread, std::string_view message) {
   throw Thrown{};
 }
 
-bool is_pending(JavaThread& thread, std::string_view class_name) {
-  for (const Class* klass = &class_of(thread.pending_exception); klass != nullptr; klass = klass->super) {
-    if (klass->loader == nullptr && klass->name == class_name) return true;
-  }
-  return false;
+bool is_pending(JavaThread& thread, Exception kind) {
+  return the_vm.library->is_exception(class_of(thread.pending_exception), kind);
 }
 
 }  // namespace cojvm::vm

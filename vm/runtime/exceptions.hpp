@@ -7,6 +7,7 @@
 
 #include <string_view>
 
+#include "vm/runtime/exception_kinds.hpp"
 #include "vm/runtime/java_thread.hpp"
 
 namespace cojvm::vm {
@@ -23,8 +24,8 @@ auto guarded(Body&& body) noexcept {
   }
 }
 
-/// Makes an exception of the named JDK class pending. An empty message is a null one.
-void raise(JavaThread& thread, std::string_view class_name, std::string_view message = {}) noexcept;
+/// Makes an exception pending. An empty message is a null one.
+void raise(JavaThread& thread, Exception kind, std::string_view message = {}) noexcept;
 void raise_stack_overflow(JavaThread& thread) noexcept;
 
 void raise_bad_index(JavaThread& thread, std::int32_t index, std::int32_t length) noexcept;
@@ -35,15 +36,14 @@ void raise_bad_cast(JavaThread& thread, Object* object, const Class& target) noe
 void reserve_out_of_memory_error(JavaThread& thread);
 
 [[noreturn]] void throw_object(JavaThread& thread, Object* exception);
-[[noreturn]] void throw_new(JavaThread& thread, std::string_view class_name, std::string_view message = {});
-[[noreturn]] void throw_with_cause(JavaThread& thread, std::string_view class_name, std::string_view message,
-                                   Object* cause);
+[[noreturn]] void throw_new(JavaThread& thread, Exception kind, std::string_view message = {});
+[[noreturn]] void throw_with_cause(JavaThread& thread, Exception kind, std::string_view message, Object* cause);
 [[noreturn]] void throw_out_of_memory(JavaThread& thread, std::string_view message);
 
 template <typename First, typename... Rest>
-[[noreturn]] void throw_new(JavaThread& thread, std::string_view class_name, fmt::format_string<First, Rest...> format,
+[[noreturn]] void throw_new(JavaThread& thread, Exception kind, fmt::format_string<First, Rest...> format,
                             First&& first, Rest&&... rest) {
-  throw_new(thread, class_name, fmt::format(format, std::forward<First>(first), std::forward<Rest>(rest)...));
+  throw_new(thread, kind, fmt::format(format, std::forward<First>(first), std::forward<Rest>(rest)...));
 }
 
 inline void throw_if_pending(JavaThread& thread) {
@@ -51,14 +51,14 @@ inline void throw_if_pending(JavaThread& thread) {
 }
 
 inline Object* non_null(JavaThread& thread, Object* object) {
-  if (object == nullptr) throw_new(thread, "java/lang/NullPointerException");
+  if (object == nullptr) throw_new(thread, Exception::null_pointer);
   return object;
 }
 
 /// Takes the pending exception, which is then no longer pending.
 inline Object* take_exception(JavaThread& thread) { return std::exchange(thread.pending_exception, nullptr); }
 
-/// Whether the pending exception is an instance of the named JDK class.
-bool is_pending(JavaThread& thread, std::string_view class_name);
+/// Whether the pending exception is of this kind, or of a subclass.
+bool is_pending(JavaThread& thread, Exception kind);
 
 }  // namespace cojvm::vm

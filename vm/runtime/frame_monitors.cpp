@@ -1,8 +1,7 @@
 // Nothing records which activation has entered a monitor. But a synchronized block has a handler that exits it.
 
 #include "vm/classfile/bytecode.hpp"
-#include "vm/interpreter/cell.hpp"
-#include "vm/interpreter/interpreter.hpp"
+#include "vm/runtime/frames.hpp"
 
 namespace cojvm::vm {
 namespace {

@@ -4,8 +4,7 @@
 
 #include "vm/classfile/frame_layout.hpp"
 #include "vm/classfile/stack_effect.hpp"
-#include "vm/interpreter/cell.hpp"
-#include "vm/interpreter/interpreter.hpp"
+#include "vm/runtime/frames.hpp"
 
 namespace cojvm::vm {
 namespace {
@@ -41,7 +40,7 @@ const Layout& layout_of(const Frame& frame) {
   Layout& layout = entry->second;
   if (!is_new) return layout;
 
-  const Instruction instruction = instruction_at(method, frame.pc);
+  const Instruction instruction = decode_instruction(method.code->bytecode, bci_of(frame));
   const ConstantPool& pool = method.owner->pool();
   layout.locals = is_hot ? live_reference_locals(*method.code, instruction.bci)
                          : reference_locals(*method.code, reference_arguments(method), instruction.bci);

@@ -8,7 +8,6 @@
 
 #include "dsm/topology.hpp"
 #include "threads/stack.hpp"
-#include "vm/jni/jni_state.hpp"
 #include "vm/runtime/cluster/mailbox.hpp"
 #include "vm/runtime/vm.hpp"
 
@@ -44,15 +43,16 @@ void* run_launch(void* argument) {
 
 }  // namespace
 
-JavaThread::JavaThread()
-    : Mutator(*the_vm.threads, *the_vm.heap),
-      id{std::uint64_t{raw(the_vm.node->self())} << 48 | ++last_serial},
-      jni(std::make_unique<JniState>(*this)),
-      mailbox(std::make_shared<Mailbox>()) {
+Carrier::Carrier() : Mutator(*the_vm.threads, *the_vm.heap) {
   const std::span<const std::byte> stack = threads::current_stack();
   stack_floor = reinterpret_cast<std::uintptr_t>(stack.data());
   stack_limit = stack_floor + std::min(kStackReserveBytes, stack.size() / 2);
   pthread_getcpuclockid(pthread_self(), &cpu_clock);
+}
+
+JavaThread::JavaThread()
+    : Task{.id = ThreadId{std::uint64_t{raw(the_vm.node->self())} << 48 | ++last_serial},
+           .mailbox = std::make_shared<Mailbox>()} {
   current_thread = this;
   const std::lock_guard lock(table_mutex);
   threads_by_id[id] = this;

@@ -6,38 +6,12 @@
 #include <string>
 
 #include "heap/heap.hpp"
-#include "vm/model/class.hpp"
+#include "vm/runtime/classes/class_table.hpp"
+#include "vm/runtime/frames.hpp"
+#include "vm/runtime/local_references.hpp"
 #include "vm/runtime/wait_tallies.hpp"
 
 namespace cojvm::vm {
-
-/// What a compiled Frame holds during one call.
-struct Safepoint {
-  /// Of the words that follow the Frame, those with live references.
-  std::vector<std::uint32_t> live_slots;
-  /// The objects that the code has built in.
-  const std::vector<Object*>& constants;
-};
-
-/// A place in compiled code: a bytecode of a method, and the calls through which it was inlined.
-struct CodeSite {
-  Method* method;
-  std::uint32_t bci;
-  const CodeSite* inlined_at;  ///< Null in the outermost method.
-  /// Null if the Frame is not the code's own, but that of a function of the VM which it has called.
-  const Safepoint* safepoint = nullptr;
-};
-
-/// One activation, on the native stack. It must be linked and current whenever it calls anything that can throw or
-/// walk the stack; code that does neither needs none.
-struct Frame {
-  Frame* caller;
-  Method* method;  ///< Null in compiled code, and in a Border.
-  union {
-    const Cell* pc;        ///< Interpreted; null in a native method.
-    const CodeSite* site;  ///< Compiled; null in a Border.
-  };
-};
 
 /// Unique in the cluster; it tells the thread's node. Thread.eetop holds it.
 enum class ThreadId : std::uint64_t {};
@@ -47,34 +21,57 @@ constexpr NodeId node_of(ThreadId id) { return NodeId{static_cast<std::uint16_t>
 struct JniState;
 class Mailbox;
 
+/// The part of a thread that belongs to its node: the operating system's thread, with its stack, its allocation
+/// buffers, its poll word and its access in flight.
+class Carrier : public heap::Mutator {
+ public:
+  /// A method whose native frame lies below this address throws StackOverflowError.
+  std::uintptr_t stack_limit = 0;
+  std::uintptr_t stack_floor = 0;  ///< The lowest usable stack address.
+  clockid_t cpu_clock{};
+  /// Null until native code needs it.
+  std::shared_ptr<JniState> jni;
+
+ protected:
+  /// For the calling thread.
+  Carrier();
+};
+
+/// What native code holds on a thread's behalf.
+struct NativeHolds {
+  LocalReferences locals;
+  /// One entry for each time that it has entered a monitor and not exited. They are retained.
+  std::vector<Object*> monitors;
+};
+
+/// The part of a thread that the program sees: its activations, its identity, and what it holds or waits for.
+struct Task {
+  Frame* top_frame = nullptr;
+  Object* pending_exception = nullptr;
+  Object* thread_object = nullptr;  ///< The java.lang.Thread; null in the VM's own threads.
+
+  ThreadId id{};
+  /// In a proxy: the thread on another node whose calls it serves. Java code goes back to that thread.
+  ThreadId principal{};
+  std::shared_ptr<Mailbox> mailbox;
+
+  /// A ThreadStatus, while alive. It is kept here so that blocking dirties no page.
+  std::atomic<std::int32_t> status{0};
+  std::atomic<Object*> awaited_monitor{nullptr};
+  WaitTallies tallies;
+  NativeHolds native_holds;
+
+  bool is_proxy() const { return principal != ThreadId{}; }
+};
+
 /// A thread that runs Java code or the VM's own. The VM's part of the stack is scanned conservatively, so a reference
 /// is safe in a local variable, but not if it is only in memory from `new`.
-class JavaThread : public heap::Mutator {
+class JavaThread : public Carrier, public Task {
  public:
   JavaThread();
   ~JavaThread() override;
 
   static JavaThread* current();
-
-  Frame* top_frame = nullptr;
-  Object* pending_exception = nullptr;
-  /// A method whose native frame lies below this address throws StackOverflowError.
-  std::uintptr_t stack_limit = 0;
-  Object* thread_object = nullptr;  ///< The java.lang.Thread; null in the VM's own threads.
-
-  ThreadId id;
-  /// In a proxy: the thread on another node whose calls it serves. Java code goes back to that thread.
-  ThreadId principal{};
-  /// Thread.threadStatus while alive. It is kept here so that blocking dirties no page.
-  std::atomic<std::int32_t> status{0};
-  std::atomic<Object*> awaited_monitor{nullptr};
-  WaitTallies tallies;
-  clockid_t cpu_clock{};
-  std::uintptr_t stack_floor = 0;  ///< The lowest usable stack address.
-  std::unique_ptr<JniState> jni;
-  std::shared_ptr<Mailbox> mailbox;
-
-  bool is_proxy() const { return principal != ThreadId{}; }
 
  private:
   void visit_stack(threads::Words stack, const threads::WordVisitor& visit) const override;

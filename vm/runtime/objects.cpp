@@ -1,7 +1,6 @@
 #include "vm/runtime/objects.hpp"
-
-#include "vm/jdk/known.hpp"
-#include "vm/jdk/references.hpp"
+#include "vm/runtime/exceptions.hpp"
+#include "vm/runtime/library.hpp"
 
 namespace cojvm::vm {
 namespace {
@@ -9,7 +8,7 @@ namespace {
 constexpr std::int32_t kMaxArrayLength = INT32_MAX - 2;
 
 void check_length(JavaThread& thread, std::int32_t length) {
-  if (length < 0) throw_new(thread, "java/lang/NegativeArraySizeException", "{}", length);
+  if (length < 0) throw_new(thread, Exception::negative_array_size, "{}", length);
 }
 
 }  // namespace
@@ -24,7 +23,7 @@ Object* allocate_object(JavaThread& thread, const Class& klass, std::int32_t len
 Object* new_instance(JavaThread& thread, Class& klass) {
   Object* object = allocate_object(thread, klass, 0, klass.shape.instance_bytes);
   if (klass.has_finalizer) [[unlikely]]
-    jdk::register_finalizer(thread, object);
+    the_vm.library->register_finalizer(thread, object);
   return object;
 }
 
@@ -42,6 +41,10 @@ Object* new_multi_array(JavaThread& thread, Class& array_class, std::span<const 
     references_in(array)[index] = row;
   }
   return array;
+}
+
+Object* new_object_array(JavaThread& thread, std::size_t length) {
+  return new_array(thread, array_class_of(thread, object_class()), static_cast<std::int32_t>(length));
 }
 
 Object* new_byte_array(JavaThread& thread, base::ByteView bytes) {

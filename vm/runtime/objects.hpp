@@ -17,6 +17,7 @@ Object* allocate_object(JavaThread& thread, const Class& klass, std::int32_t len
 Object* new_instance(JavaThread& thread, Class& klass);
 Object* new_array(JavaThread& thread, Class& array_class, std::int32_t length);
 Object* new_multi_array(JavaThread& thread, Class& array_class, std::span<const std::int32_t> lengths);
+Object* new_object_array(JavaThread& thread, std::size_t length);
 Object* new_byte_array(JavaThread& thread, base::ByteView bytes);
 Object* clone_object(JavaThread& thread, Object* original);
 

@@ -3,10 +3,9 @@
 #include <mutex>
 #include <unordered_map>
 
-#include "vm/jdk/references.hpp"
-#include "vm/jni/jni_state.hpp"
 #include "vm/runtime/classes/registry.hpp"
 #include "vm/runtime/cluster/mailbox.hpp"
+#include "vm/runtime/library.hpp"
 
 namespace cojvm::vm {
 namespace {
@@ -29,7 +28,7 @@ class CollectorClient final : public heap::Client {
       note(thread.thread_object);
       note(thread.pending_exception);
       thread.mailbox->visit_roots(note);
-      roots.insert(roots.end(), thread.jni->locals.begin(), thread.jni->locals.end());
+      for (Object* local : thread.native_holds.locals) note(local);
     });
     {
       const std::lock_guard lock(retained_mutex);
@@ -38,7 +37,7 @@ class CollectorClient final : public heap::Client {
     for (Object* root : roots) visit(root);
   }
 
-  void references_cleared() override { jdk::wake_reference_handler(); }
+  void references_cleared() override { the_vm.library->references_cleared(); }
 };
 
 }  // namespace

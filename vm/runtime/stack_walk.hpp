@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "vm/interpreter/interpreter.hpp"
 #include "vm/runtime/cluster/received.hpp"
+#include "vm/runtime/java_thread.hpp"
 
 namespace cojvm::vm {
 

@@ -1,13 +1,13 @@
 #include "vm/runtime/synchronization.hpp"
 
-#include "vm/jdk/threads.hpp"
 #include "vm/runtime/borders.hpp"
 #include "vm/runtime/exceptions.hpp"
+#include "vm/runtime/thread_status.hpp"
 
 namespace cojvm::vm {
 
 void enter_contended_monitor(JavaThread& thread, Object* object) noexcept {
-  const jdk::ScopedStatus status(thread, jdk::ThreadStatus::blocked, object);
+  const ScopedStatus status(thread, ThreadStatus::blocked, object);
   the_vm.monitors->enter(thread, object);
 }
 
@@ -22,7 +22,7 @@ void enter_monitor_from_java(JavaThread& thread, Object* object) noexcept {
 
 void exit_monitor(JavaThread& thread, Object* object) noexcept {
   if (the_vm.monitors->exit(thread, object)) return;
-  raise(thread, "java/lang/IllegalMonitorStateException", "current thread is not owner");
+  raise(thread, Exception::illegal_monitor_state, "current thread is not owner");
 }
 
 }  // namespace cojvm::vm

@@ -3,7 +3,7 @@
 #include "monitors/monitors.hpp"
 #include "vm/runtime/vm.hpp"
 
-namespace cojvm::vm::jdk {
+namespace cojvm::vm {
 namespace {
 
 std::atomic<bool> are_waits_timed{false};
@@ -80,4 +80,4 @@ void time_waits(bool is_wanted) {
   are_waits_timed = is_wanted;
 }
 
-}  // namespace cojvm::vm::jdk
+}  // namespace cojvm::vm

@@ -4,7 +4,7 @@
 
 #include "vm/runtime/java_thread.hpp"
 
-namespace cojvm::vm::jdk {
+namespace cojvm::vm {
 
 /// The values of Thread.threadStatus, which are JVMTI's bits.
 enum class ThreadStatus : std::int32_t {
@@ -56,4 +56,4 @@ Sighting sight_local_thread(ThreadId id, Object*& awaited);
 /// For the node's threads. Turning it on starts the times from zero.
 void time_waits(bool is_wanted);
 
-}  // namespace cojvm::vm::jdk
+}  // namespace cojvm::vm

@@ -5,11 +5,15 @@
 #include "heap/heap.hpp"
 #include "monitors/monitors.hpp"
 #include "threads/thread.hpp"
+#include "vm/model/class.hpp"
 
 namespace cojvm::vm {
 
 class Compiler;
+struct Directory;
+class Library;
 class RegionRunner;
+class SourceKernels;
 
 /// The parts of this node's runtime. JNI and the JDK's libraries allow one VM in a process, so this is a global.
 struct Vm {
@@ -18,19 +22,24 @@ struct Vm {
   threads::Registry* threads = nullptr;
   heap::Heap* heap = nullptr;
   monitors::Monitors* monitors = nullptr;
+  Library* library = nullptr;
+  /// The first entries of methods with bytecode, and of native methods.
+  Entry bytecode_entry = nullptr;
+  Entry native_entry = nullptr;
   Compiler* compiler = nullptr;     ///< Null with -Xint.
   RegionRunner* regions = nullptr;  ///< Null: @Parallel loops run in order.
+  SourceKernels* source_kernels = nullptr;
+  Directory* directory = nullptr;  ///< Null except on the first node.
   bool is_distributed = false;
   bool is_first_node = true;
 };
 
 extern Vm the_vm;
 
-/// Installs the VM's message handlers and collector client. Call once `the_vm` is filled in, before `Node::start` and
+/// Installs the VM's message handlers and collector client. Call once `the_vm` has its parts, before `Node::start` and
 /// before the first JavaThread.
 void attach_to_node();
 
-/// On the first node, boots the class library and runs the program; on the others, serves it.
-[[noreturn]] void run();
+inline bool wants_statistics() { return the_vm.options->print_stats || !the_vm.options->stats_file.empty(); }
 
 }  // namespace cojvm::vm

@@ -2,15 +2,14 @@
 
 #include <algorithm>
 
-#include "vm/jdk/class_traits.hpp"
-#include "vm/jdk/loaders.hpp"
 #include "vm/runtime/classes/linker.hpp"
 #include "vm/runtime/exceptions.hpp"
+#include "vm/runtime/library.hpp"
 
 namespace cojvm::vm {
 namespace {
 
-constexpr std::string_view kIllegalAccess = "java/lang/IllegalAccessError";
+constexpr auto kIllegalAccess = Exception::illegal_access_error;
 
 /// A class whose claim cannot be confirmed is its own host.
 Class& find_nest_host(JavaThread& thread, Class& klass) {
@@ -24,7 +23,7 @@ Class& find_nest_host(JavaThread& thread, Class& klass) {
                            std::ranges::any_of(ClassFile::index_list(host.file->attributes, "NestMembers"), names_this);
     return confirmed ? host : klass;
   } catch (const Thrown&) {
-    if (is_pending(thread, "java/lang/VirtualMachineError")) throw;
+    if (is_pending(thread, Exception::virtual_machine_error)) throw;
     take_exception(thread);
     return klass;
   }
@@ -32,7 +31,7 @@ Class& find_nest_host(JavaThread& thread, Class& klass) {
 
 bool may_access(JavaThread& thread, Class& from, const Class& named, const Member& member) {
   Class& owner = *member.owner;
-  if (member.has(flag::kPublic) || &from == &owner || jdk::is_magic_accessor(from)) return true;
+  if (member.has(flag::kPublic) || &from == &owner || from.skips_access_checks) return true;
   if (member.has(flag::kPrivate)) return &nest_host_of(thread, from) == &nest_host_of(thread, owner);
   if (in_same_package(from, owner) || (named.is_array() && member.name == "clone")) return true;
   return member.has(flag::kProtected) && from.is_subtype_of(owner) &&
@@ -51,9 +50,9 @@ void check_class_access(JavaThread& thread, Class& from, const Class& target) {
   if (from.is_jdk || element.is_primitive() || in_same_package(from, element)) return;
   if ((element.flags & flag::kPublic) == 0) {
     throw_new(thread, kIllegalAccess, "failed to access class {} from class {} ({})", element.java_name(),
-              from.java_name(), jdk::describe_locations(element, from));
+              from.java_name(), the_vm.library->describe_locations(element, from));
   }
-  jdk::check_module_access(thread, from, element);
+  the_vm.library->check_module_access(thread, from, element, {});
 }
 
 void check_member_access(JavaThread& thread, Class& from, const Class& named, const Member& member) {
@@ -66,7 +65,7 @@ void check_member_access(JavaThread& thread, Class& from, const Class& named, co
                                       : member.has(flag::kProtected) ? "protected "
                                                                      : "";
   throw_new(thread, kIllegalAccess, "class {} tried to access {}{} ({})", from.java_name(), visibility, what,
-            jdk::describe_locations(from, *member.owner));
+            the_vm.library->describe_locations(from, *member.owner));
 }
 
 }  // namespace cojvm::vm

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
-#include "vm/jdk/mirrors.hpp"
-#include "vm/jdk/threads.hpp"
 #include "vm/runtime/classes/early_initialization.hpp"
 #include "vm/runtime/classes/linker.hpp"
 #include "vm/runtime/cluster/calls.hpp"
+#include "vm/runtime/invoke.hpp"
 #include "vm/runtime/synchronization.hpp"
+#include "vm/runtime/thread_status.hpp"
 #include "vm/runtime/verifier/verifier.hpp"
 
 namespace cojvm::vm {
@@ -18,31 +18,28 @@ constexpr std::uint64_t kUntouched = 0;
 constexpr std::uint64_t kDone = ~std::uint64_t{0};
 constexpr std::uint64_t kFailed = kDone - 1;
 
-constinit const jdk::KnownClass kInitializerError("java/lang/ExceptionInInitializerError");
-constinit const jdk::KnownMethod kNewInitializerError(kInitializerError, "<init>", "(Ljava/lang/Throwable;)");
-
 /// Waits for any other thread's attempt to end. Returns kUntouched if the work has fallen to this thread.
 std::uint64_t claim(JavaThread& thread, Class& klass) {
-  std::uint64_t& state = jdk::kInitState(klass.mirror);
+  std::uint64_t& state = head_of_mirror(klass.mirror).init_state;
   const auto is_settled = [&](std::uint64_t seen) {
     return seen == kDone || seen == kFailed || seen == raw(thread.id);
   };
   if (const std::uint64_t seen = load_volatile(thread, state); is_settled(seen)) return seen;
-  Object* lock = jdk::kInitLock(klass.mirror);
+  Object* lock = head_of_mirror(klass.mirror).init_lock;
   const ScopedMonitor locked(thread, lock);
   for (;;) {
     const std::uint64_t seen = compare_and_exchange(thread, state, kUntouched, raw(thread.id));
     if (seen == kUntouched || is_settled(seen)) return seen;
-    thread.clear_interrupt();  // Thread.interrupted keeps the fact.
-    const jdk::ScopedStatus status(thread, jdk::ThreadStatus::runnable, klass.mirror);  // As in the stock VM.
+    thread.clear_interrupt();                                                 // Thread.interrupted keeps the fact.
+    const ScopedStatus status(thread, ThreadStatus::runnable, klass.mirror);  // As in the stock VM.
     the_vm.monitors->wait(thread, lock, std::nullopt);
   }
 }
 
 void settle(JavaThread& thread, Class& klass, std::uint64_t outcome) {
-  Object* lock = jdk::kInitLock(klass.mirror);
+  Object* lock = head_of_mirror(klass.mirror).init_lock;
   const ScopedMonitor locked(thread, lock);
-  store_volatile(thread, jdk::kInitState(klass.mirror), outcome);
+  store_volatile(thread, head_of_mirror(klass.mirror).init_state, outcome);
   the_vm.monitors->notify_all(thread, lock);
 }
 
@@ -86,19 +83,20 @@ void run_initializers(JavaThread& thread, Class& klass) {
   try {
     invoke(thread, *initializer, nullptr);
   } catch (const Thrown&) {
-    if (is_pending(thread, "java/lang/Error")) throw;
+    if (is_pending(thread, Exception::error)) throw;
     Object* cause = take_exception(thread);
-    throw_object(thread, kNewInitializerError.construct(thread, cause));
+    throw_with_cause(thread, Exception::exception_in_initializer_error, {}, cause);
   }
 }
 
 /// `if_failed` is the state in which an initialiser that throws leaves the class.
 void initialize_here(JavaThread& thread, Class* klass, std::uint64_t if_failed) {
   if (thread.is_proxy()) return on_principal<&initialize_here>(thread, klass, if_failed);
-  if (!klass->is_jdk && load_volatile(thread, jdk::kInitState(klass->mirror)) == kUntouched) verify(thread, *klass);
+  if (!klass->is_jdk && load_volatile(thread, head_of_mirror(klass->mirror).init_state) == kUntouched)
+    verify(thread, *klass);
   const std::uint64_t state = claim(thread, *klass);
   if (state == kFailed)
-    throw_new(thread, "java/lang/NoClassDefFoundError", "Could not initialize class {}", klass->java_name());
+    throw_new(thread, Exception::no_class_def_found_error, "Could not initialize class {}", klass->java_name());
   if (state == raw(thread.id)) return;
   if (state == kUntouched) {
     try {
@@ -116,7 +114,8 @@ void initialize_here(JavaThread& thread, Class* klass, std::uint64_t if_failed) 
 }  // namespace
 
 bool is_initialized_anywhere(JavaThread& thread, Class& klass) {
-  if (!klass.initialized && load_volatile(thread, jdk::kInitState(klass.mirror)) == kDone) klass.initialized = true;
+  if (!klass.initialized && load_volatile(thread, head_of_mirror(klass.mirror).init_state) == kDone)
+    klass.initialized = true;
   return klass.initialized;
 }
 

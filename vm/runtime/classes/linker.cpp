@@ -3,21 +3,19 @@
 #include <map>
 #include <mutex>
 
-#include "vm/jdk/dynamic_linkage.hpp"
-#include "vm/jdk/lock_free_code.hpp"
-#include "vm/jdk/method_handles.hpp"
-#include "vm/jdk/strings.hpp"
 #include "vm/model/member_lookup.hpp"
 #include "vm/runtime/classes/access.hpp"
 #include "vm/runtime/classes/link_failures.hpp"
 #include "vm/runtime/classes/loading.hpp"
 #include "vm/runtime/classes/registry.hpp"
 #include "vm/runtime/exceptions.hpp"
+#include "vm/runtime/interned_strings.hpp"
+#include "vm/runtime/library.hpp"
 
 namespace cojvm::vm {
 namespace {
 
-constexpr std::string_view kIncompatible = "java/lang/IncompatibleClassChangeError";
+constexpr auto kIncompatible = Exception::incompatible_class_change_error;
 
 /// What a method entry resolves to. An adapter is called as it stands, whatever the instruction.
 struct ResolvedMethod {
@@ -47,7 +45,7 @@ Field& resolve_field(JavaThread& thread, Class& from, std::uint16_t index) {
   const MemberRef reference = from.pool().member(index);
   Class& named = link_class(thread, from, reference.owner);
   Field* field = find_field(named, reference.name, reference.descriptor);
-  if (field == nullptr) throw_new(thread, "java/lang/NoSuchFieldError", reference.name);
+  if (field == nullptr) throw_new(thread, Exception::no_such_field_error, reference.name);
   check_member_access(thread, from, named, *field);
   constrain_loaders(thread, from.loader, *field);
   from.resolved[index] = field;
@@ -71,19 +69,17 @@ ResolvedMethod resolve_method(JavaThread& thread, Class& from, std::uint16_t ind
     throw_new(thread, kIncompatible, "Found {} {}, but {} was expected", named.is_interface() ? "interface" : "class",
               named.java_name(), named.is_interface() ? "class" : "interface");
   }
-  if (Method* declared = jdk::signature_polymorphic_method(named, reference.name)) {
-    check_member_access(thread, from, named, *declared);
-    if (Method* primitive = jdk::handle_primitive(*declared, reference.descriptor)) return {{primitive}};
-    return {jdk::link_polymorphic_call(thread, from, index, named), true};
+  if (const std::optional<CallSite> site = the_vm.library->link_polymorphic_call(thread, from, index, named)) {
+    return {.site = *site, .is_adapter = site->method->handle_intrinsic == HandleIntrinsic::none};
   }
   Method* method = find_method(named, reference.name, reference.descriptor);
   if (method == nullptr) {
-    throw_new(thread, "java/lang/NoSuchMethodError", "'{}'",
+    throw_new(thread, Exception::no_such_method_error, "'{}'",
               readable_method(named.java_name(), reference.name, reference.descriptor));
   }
   check_member_access(thread, from, named, *method);
   constrain_loaders(thread, from.loader, *method);
-  return {{&jdk::coherent_callee(from, *method)}};
+  return {{&the_vm.library->coherent_callee(from, *method)}};
 }
 
 /// Empty if the instruction does not suit the method.
@@ -116,7 +112,7 @@ Class& link_class(JavaThread& thread, Class& from, std::uint16_t index) {
     from.resolved[index] = &target;
     return target;
   } catch (const Thrown&) {
-    if (!is_pending(thread, "java/lang/LinkageError")) throw;
+    if (!is_pending(thread, Exception::linkage_error)) throw;
   }
   Object* error = take_exception(thread);
   if (Class* known = peek_class(from, index)) return *known;  // Another thread has succeeded meanwhile.
@@ -135,7 +131,7 @@ Field& link_field(JavaThread& thread, Method& from, const Instruction& access) {
               field.owner->java_name(), field.name);
   }
   if (!may_store(from, field, access.op)) {
-    throw_new(thread, "java/lang/IllegalAccessError", "Update to final field {}.{} attempted from {}",
+    throw_new(thread, Exception::illegal_access_error, "Update to final field {}.{} attempted from {}",
               field.owner->java_name(), field.name, from.qualified_name());
   }
   return field;
@@ -154,7 +150,7 @@ std::optional<CallSite> peek_call(const Method& from, const Instruction& invoke)
 CallSite link_call(JavaThread& thread, Method& from, const Instruction& invoke) {
   if (const std::optional<CallSite> known = peek_call(from, invoke)) return *known;
   if (invoke.op == Op::invokedynamic) {
-    const CallSite site = jdk::link_dynamic_call(thread, from, invoke);
+    const CallSite site = the_vm.library->link_dynamic_call(thread, from, invoke);
     const std::lock_guard lock(dynamic_sites_mutex);
     return dynamic_sites[{&from, invoke.bci}] = site;
   }
@@ -182,8 +178,8 @@ Value link_constant(JavaThread& thread, Class& from, std::uint16_t index) {
   const Tag tag = from.pool().tag(index);
   if (tag == Tag::class_) return Value::of(link_class(thread, from, index).mirror);
   return keep_resolved(from, index,
-                       tag == Tag::string ? Value::of(jdk::intern_constant(thread, from, from.pool().text(index)))
-                                          : jdk::link_dynamic_constant(thread, from, index));
+                       tag == Tag::string ? Value::of(intern_constant(thread, from, from.pool().text(index)))
+                                          : the_vm.library->link_dynamic_constant(thread, from, index));
 }
 
 void free_links(Class& from) {

@@ -7,7 +7,8 @@
 #include <optional>
 
 #include "vm/classfile/bytecode.hpp"
-#include "vm/model/class.hpp"
+#include "vm/model/member_lookup.hpp"
+#include "vm/runtime/classes/class_table.hpp"
 
 namespace cojvm::vm {
 
@@ -33,17 +34,12 @@ Field* peek_field(const Method& from, const Instruction& access);
 std::optional<CallSite> peek_call(const Method& from, const Instruction& invoke);
 std::optional<Value> peek_constant(const Class& from, std::uint16_t index);
 
-/// The method that a virtual or interface call of `resolved` runs on an instance of `receiver`. Null if the call must
-/// fail. Runs no Java code.
-Method* find_selected_method(Class& receiver, Method& resolved);
-/// The same, but throws the failure.
+/// As find_selected_method, but throws the failure.
 Method& select_method(JavaThread& thread, Class& receiver, Method& resolved);
+/// The Entry of abstract methods.
+Value call_abstract(JavaThread& thread, Method& method, const Value* arguments) noexcept;
 
-/// The method that invokeBasic on this MethodHandle runs now, with the handle as its first argument.
-Method& method_handle_target(Object* handle);
-/// The method that a resolved MemberName, the last argument of the linkTo primitives, stands for.
-Method& member_name_target(Object* member_name);
-
+Class& object_class();
 Class& array_class_of(JavaThread& thread, Class& component);
 Class& primitive_array_class(BasicType element);
 

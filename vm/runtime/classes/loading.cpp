@@ -2,14 +2,12 @@
 
 #include <algorithm>
 
-#include "vm/jdk/class_traits.hpp"
-#include "vm/jdk/library_repairs.hpp"
-#include "vm/jdk/loaders.hpp"
-#include "vm/jdk/mirrors.hpp"
+#include "vm/classfile/spec_names.hpp"
 #include "vm/runtime/classes/access.hpp"
 #include "vm/runtime/classes/attachments.hpp"
 #include "vm/runtime/classes/registry.hpp"
 #include "vm/runtime/cluster/calls.hpp"
+#include "vm/runtime/library.hpp"
 
 namespace cojvm::vm {
 namespace {
@@ -20,7 +18,7 @@ class Underway {
   Underway(JavaThread& thread, Object* loader, std::string_view name)
       : loader_(loader), name_(name), outer_(innermost) {
     for (const Underway* other = outer_; other != nullptr; other = other->outer_) {
-      if (other->loader_ == loader && other->name_ == name) throw_new(thread, "java/lang/ClassCircularityError", name);
+      if (other->loader_ == loader && other->name_ == name) throw_new(thread, Exception::class_circularity_error, name);
     }
     innermost = this;
   }
@@ -36,11 +34,12 @@ class Underway {
 std::unique_ptr<const ClassFile> parse(JavaThread& thread, base::Bytes bytes, std::string_view name) try {
   return std::make_unique<ClassFile>(std::move(bytes));
 } catch (const UnsupportedVersion& error) {
-  throw_new(thread, "java/lang/UnsupportedClassVersionError", "{} {}", name.empty() ? "<Unknown>" : name, error.what());
+  throw_new(thread, Exception::unsupported_class_version_error, "{} {}", name.empty() ? "<Unknown>" : name,
+            error.what());
 } catch (const MalformedClass& error) {
   const std::string_view cause = error.what();
-  if (cause.starts_with("Truncated")) throw_new(thread, "java/lang/ClassFormatError", cause);
-  throw_new(thread, "java/lang/ClassFormatError", "{} in class file {}", cause, name.empty() ? "<Unknown>" : name);
+  if (cause.starts_with("Truncated")) throw_new(thread, Exception::class_format_error, cause);
+  throw_new(thread, Exception::class_format_error, "{} in class file {}", cause, name.empty() ? "<Unknown>" : name);
 }
 
 bool permits(const Class& supertype, std::string_view name) {
@@ -50,10 +49,13 @@ bool permits(const Class& supertype, std::string_view name) {
                              [&](std::uint16_t index) { return supertype.pool().class_name(index) == name; });
 }
 
-ClassId load_supertype(JavaThread& thread, const Definition& definition, std::string_view subclass,
-                       std::string_view name, bool as_interface) {
-  constexpr std::string_view kError = "java/lang/IncompatibleClassChangeError";
-  const Class& supertype = load_class(thread, definition.loader, name);
+enum class Supertype : std::uint8_t { class_, interface };
+
+Class& load_supertype(JavaThread& thread, const Definition& definition, std::string_view subclass,
+                      std::string_view name, Supertype expected) {
+  const bool as_interface = expected == Supertype::interface;
+  constexpr auto kError = Exception::incompatible_class_change_error;
+  Class& supertype = load_class(thread, definition.loader, name);
   if (as_interface && !supertype.is_interface()) {
     throw_new(thread, kError, "class {} can not implement {}, because it is not an interface", dotted(subclass),
               dotted(name));
@@ -69,16 +71,17 @@ ClassId load_supertype(JavaThread& thread, const Definition& definition, std::st
   }
   const bool same_package = supertype.loader == definition.loader && supertype.package() == package_of(subclass);
   if ((supertype.flags & flag::kPublic) == 0 && !same_package && !definition.is_jdk) {
-    throw_new(thread, "java/lang/IllegalAccessError", "class {} cannot access its {} {}", dotted(subclass),
+    throw_new(thread, Exception::illegal_access_error, "class {} cannot access its {} {}", dotted(subclass),
               as_interface ? "superinterface" : "superclass", dotted(name));
   }
-  return supertype.id;
+  return supertype;
 }
 
 void check_supertype_modules(JavaThread& thread, const Class& klass) {
-  if (klass.super != nullptr) jdk::check_module_access(thread, klass, *klass.super, "superclass access check failed: ");
+  if (klass.super != nullptr)
+    the_vm.library->check_module_access(thread, klass, *klass.super, "superclass access check failed: ");
   for (const Class* interface : klass.interfaces) {
-    jdk::check_module_access(thread, klass, *interface, "superinterface check failed: ");
+    the_vm.library->check_module_access(thread, klass, *interface, "superinterface check failed: ");
   }
 }
 
@@ -86,25 +89,28 @@ Class& create_unnamed(JavaThread& thread, base::Bytes bytes, const Definition& d
   std::unique_ptr<const ClassFile> file = parse(thread, std::move(bytes), definition.name);
   const std::string name(definition.name.empty() ? file->name : definition.name);
   if (!definition.is_hidden && name != file->name) {
-    throw_new(thread, "java/lang/NoClassDefFoundError", "{} (wrong name: {})", file->name, name);
+    throw_new(thread, Exception::no_class_def_found_error, "{} (wrong name: {})", file->name, name);
   }
-  if (definition.loader != nullptr && !definition.is_jdk && name.starts_with("java/")) {
-    throw_new(thread, "java/lang/SecurityException", "Prohibited package name: {}", dotted(package_of(name)));
+  if (definition.loader != nullptr && !definition.is_jdk && name.starts_with(spec::kPlatformPrefix)) {
+    throw_new(thread, Exception::security, "Prohibited package name: {}", dotted(package_of(name)));
   }
   const Underway underway(thread, definition.loader, name);
-  ClassOrigin origin{.loader = definition.loader,
-                     .is_hidden = definition.is_hidden,
-                     .is_jdk = definition.is_jdk,
-                     .is_permanent = definition.lives_with_loader && jdk::is_built_in_loader(definition.loader)};
-  if (definition.nest_host != nullptr) origin.nest_host = definition.nest_host->id;
-  std::vector<ClassId> interfaces(file->interface_names.size());
-  std::ranges::transform(file->interface_names, interfaces.begin(), [&](std::string_view interface) {
-    return load_supertype(thread, definition, name, interface, true);
-  });
-  if (!file->super_name.empty()) origin.super = load_supertype(thread, definition, name, file->super_name, false);
-  Class& klass = create_class(thread, name, std::move(file), origin, interfaces);
+  Blueprint blueprint{.name = name, .nest_host = definition.nest_host};
+  blueprint.origin = {
+      .loader = definition.loader,
+      .is_hidden = definition.is_hidden,
+      .is_jdk = definition.is_jdk,
+      .is_permanent = definition.lives_with_loader && the_vm.library->is_built_in_loader(definition.loader)};
+  for (const std::string_view interface : file->interface_names) {
+    blueprint.interfaces.push_back(&load_supertype(thread, definition, name, interface, Supertype::interface));
+  }
+  if (!file->super_name.empty())
+    blueprint.super = &load_supertype(thread, definition, name, file->super_name, Supertype::class_);
+  blueprint.file = std::move(file);
+  Class& klass = create_class(thread, std::move(blueprint));
   if (!definition.is_jdk) check_supertype_modules(thread, klass);
-  if (definition.protection_domain != nullptr) jdk::kProtectionDomain(klass.mirror) = definition.protection_domain;
+  if (definition.protection_domain != nullptr)
+    head_of_mirror(klass.mirror).protection_domain = definition.protection_domain;
   return klass;
 }
 
@@ -112,9 +118,8 @@ Class* record_boot_class(JavaThread& thread, Class* klass) { return &record_load
 
 Class* load_boot_class(JavaThread& thread, std::string_view name) {
   if (Class* loaded = find_cached_class(nullptr, name)) return loaded;
-  std::optional<base::Bytes> bytes = jdk::read_boot_class(name);
+  std::optional<base::Bytes> bytes = the_vm.library->read_boot_class(name);
   if (!bytes) return nullptr;
-  jdk::repair_boot_class(name, *bytes);
   return record_boot_class(thread, &create_unnamed(thread, std::move(*bytes), {.name = name, .is_jdk = true}));
 }
 
@@ -137,7 +142,7 @@ Class* find_class(JavaThread& thread, Object* loader, std::string_view name) {
     found = ask_first_node<&load_boot_class>(thread, name);
   } else {
     if (Class* loaded = find_loaded_class(thread, loader, name)) return loaded;
-    found = jdk::ask_loader(thread, loader, name);
+    found = the_vm.library->ask_loader(thread, loader, name);
   }
   return found == nullptr || found->name != name ? nullptr : &record_loaded_class(thread, loader, *found);
 }
@@ -147,10 +152,10 @@ Class& load_class(JavaThread& thread, Object* loader, std::string_view name) {
   try {
     if (Class* found = find_class(thread, loader, name)) return *found;
   } catch (const Thrown&) {
-    if (!is_pending(thread, "java/lang/ClassNotFoundException")) throw;
+    if (!is_pending(thread, Exception::class_not_found)) throw;
     cause = take_exception(thread);
   }
-  throw_with_cause(thread, "java/lang/NoClassDefFoundError", name, cause);
+  throw_with_cause(thread, Exception::no_class_def_found_error, name, cause);
 }
 
 Class& load_type(JavaThread& thread, Object* loader, std::string_view descriptor) {
@@ -168,8 +173,9 @@ Class& define_class(JavaThread& thread, base::Bytes bytes, const Definition& def
   const Class* recorded = klass.loader == nullptr ? on_first_node<&record_boot_class>(thread, &klass)
                                                   : &record_loaded_class(thread, klass.loader, klass);
   if (recorded != &klass) {
-    throw_new(thread, "java/lang/LinkageError", "loader {} attempted duplicate class definition for {}. ({})",
-              jdk::describe_loader(klass.loader), klass.java_name(), jdk::describe_location(klass));
+    throw_new(thread, Exception::linkage_error, "loader {} attempted duplicate class definition for {}. ({})",
+              the_vm.library->describe_loader(klass.loader), klass.java_name(),
+              the_vm.library->describe_locations(klass, klass));
   }
   return klass;
 }

@@ -1,7 +1,7 @@
 #pragma once
 
-// The cluster's record of classes. The first node gives out ids, makes mirrors and knows every (loader, name); the
-// others cache what they have asked for.
+// How a node comes by its classes. The first node gives out ids and makes mirrors; the others ask it for what they
+// meet, and build the same.
 
 #include <functional>
 
@@ -10,9 +10,9 @@
 
 namespace cojvm::vm {
 
-/// Makes a class from a checked class file whose supertypes are loaded. It has no name in any loader yet.
-Class& create_class(JavaThread& thread, std::string_view name, std::unique_ptr<const ClassFile> file,
-                    const ClassOrigin& origin, const std::vector<ClassId>& interfaces);
+/// Makes a class from a checked class file whose supertypes are loaded, and gives it an id. It has no name in any
+/// loader yet.
+Class& create_class(JavaThread& thread, Blueprint blueprint);
 Class& primitive_class(BasicType type);
 
 /// The class that `loader` is on record as having loaded under this name.
@@ -31,7 +31,5 @@ void constrain_loaders(JavaThread& thread, Object* user, const Member& member);
 void create_first_classes(JavaThread& thread);
 /// The classes that this node has met, in the order of their ids. The first node has met all.
 void for_each_class(const std::function<void(Class&)>& visit);
-/// For a class that all nodes are unloading. Its id may be given out again.
-void destroy_class(Class& klass);
 
 }  // namespace cojvm::vm

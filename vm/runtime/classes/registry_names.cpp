@@ -1,79 +1,40 @@
-// The registry's record of which class each loader has under each name.
+// Asks the directory which class a loader has under a name, and caches the answers.
 
-#include <mutex>
-#include <unordered_map>
-
-#include "vm/jdk/loaders.hpp"
+#include "vm/classfile/spec_names.hpp"
 #include "vm/runtime/classes/attachments.hpp"
 #include "vm/runtime/classes/registry.hpp"
 #include "vm/runtime/classes/unloading.hpp"
 #include "vm/runtime/cluster/calls.hpp"
-#include "vm/runtime/directory/loader_constraints.hpp"
+#include "vm/runtime/directory/directory.hpp"
+#include "vm/runtime/library.hpp"
 
 namespace cojvm::vm {
 namespace {
 
-std::mutex names_mutex;
-std::unordered_map<Object*, std::unordered_map<std::string_view, Class*>> names_by_loader;
-std::mutex constraints_mutex;  ///< Taken before names_mutex.
-LoaderConstraints constraints;
+/// Empty on the first node.
+struct NameCache final : WeakTable {
+  void visit_weak_roots(const heap::ObjectVisitor& visit) override { names.for_each_loader(visit); }
+  void forget(const Deaths& deaths) override { names.forget(deaths); }
 
-/// A loader keeps the classes that it has names for, so those die only with it.
-class DeadLoaders final : WeakTable {
-  void visit_weak_roots(const heap::ObjectVisitor& visit) override {
-    const std::scoped_lock lock(constraints_mutex, names_mutex);
-    constraints.for_each_loader(visit);
-    for (const auto& [loader, names] : names_by_loader) visit(loader);
-  }
-
-  void forget(const Deaths& deaths) override {
-    const std::scoped_lock lock(constraints_mutex, names_mutex);
-    constraints.remove_loaders([&](Object* loader) { return deaths.include(loader); });
-    std::erase_if(names_by_loader, [&](const auto& entry) { return deaths.include(entry.first); });
-  }
-} dead_loaders;
+  ClassNames names;
+} cache;
 
 Class* look_up_name(JavaThread& /*thread*/, Object* loader, std::string_view name) {
-  return find_cached_class(loader, name);
+  return directory().class_names.find(loader, name);
 }
 
-Class* enter_name(Object* loader, Class* klass) {
-  const std::lock_guard lock(names_mutex);
-  return names_by_loader[loader].try_emplace(klass->name, klass).first->second;
-}
-
-/// The class that the loader, or one that must agree with it, has loaded under this name, if any.
-Class* shared_class(Object* loader, std::string_view name) {
-  const LoaderConstraints::Group* group = constraints.group_of(loader, name);
-  if (group == nullptr) return find_cached_class(loader, name);
-  for (Object* member : *group) {
-    if (Class* loaded = find_cached_class(member, name)) return loaded;
-  }
-  return nullptr;
-}
-
-Class* enter_constrained_name(JavaThread& thread, Object* loader, Class* klass) {
-  if (!klass->is_permanent && find_cached_class(loader, klass->name) == nullptr)
+Class* enter_name(JavaThread& thread, Object* loader, Class* klass) {
+  if (!klass->is_permanent && look_up_name(thread, loader, klass->name) == nullptr)
     attach_to_loader(thread, loader, klass->mirror);
-  {
-    const std::lock_guard lock(constraints_mutex);
-    const Class* required = shared_class(loader, klass->name);
-    if (required == nullptr || required == klass || find_cached_class(loader, klass->name) != nullptr)
-      return enter_name(loader, klass);
-  }
-  throw_new(thread, "java/lang/LinkageError",
+  if (Class* recorded = directory().class_names.enter(loader, *klass)) return recorded;
+  throw_new(thread, Exception::linkage_error,
             "loader constraint violation: loader {} wants to load class {}. A different class with the same name was "
             "previously loaded",
-            jdk::describe_loader(loader), klass->java_name());
+            the_vm.library->describe_loader(loader), klass->java_name());
 }
 
 bool add_constraint(JavaThread& /*thread*/, Object* first, Object* second, std::string_view name) {
-  const std::lock_guard lock(constraints_mutex);
-  const Class* seen_by_first = shared_class(first, name);
-  const Class* seen_by_second = shared_class(second, name);
-  if (seen_by_first != nullptr && seen_by_second != nullptr) return seen_by_first == seen_by_second;
-  constraints.join(first, second, name);
-  return true;
+  return directory().class_names.constrain(first, second, name);
 }
 
 }  // namespace
@@ -85,33 +46,29 @@ void constrain_loaders(JavaThread& thread, Object* user, const Member& member) {
     const std::string_view name = rest.substr(0, rest.find(';'));
     rest.remove_prefix(name.size());
     // Only the JDK defines classes in java.*.
-    if (name.starts_with("java/") || ask_first_node<&add_constraint>(thread, user, owner, name)) continue;
-    throw_new(thread, "java/lang/LinkageError",
+    if (name.starts_with(spec::kPlatformPrefix) || ask_first_node<&add_constraint>(thread, user, owner, name)) continue;
+    throw_new(thread, Exception::linkage_error,
               "loader constraint violation: for {}.{}, loaders {} and {} have different Class objects for the type {}",
-              member.owner->java_name(), member.name, jdk::describe_loader(user), jdk::describe_loader(owner),
-              dotted(name));
+              member.owner->java_name(), member.name, the_vm.library->describe_loader(user),
+              the_vm.library->describe_loader(owner), dotted(name));
   }
 }
 
 Class* find_cached_class(Object* loader, std::string_view name) {
-  const std::lock_guard lock(names_mutex);
-  const auto names = names_by_loader.find(loader);
-  if (names == names_by_loader.end()) return nullptr;
-  const auto found = names->second.find(name);
-  return found == names->second.end() ? nullptr : found->second;
+  return the_vm.is_first_node ? directory().class_names.find(loader, name) : cache.names.find(loader, name);
 }
 
 Class* find_loaded_class(JavaThread& thread, Object* loader, std::string_view name) {
   Class* found = find_cached_class(loader, name);
   if (found != nullptr || the_vm.is_first_node) return found;
   found = ask_first_node<&look_up_name>(thread, loader, name);
-  return found == nullptr ? nullptr : enter_name(loader, found);
+  return found == nullptr ? nullptr : &cache.names.enter(loader, *found);
 }
 
 Class& record_loaded_class(JavaThread& thread, Object* loader, Class& klass) {
+  if (the_vm.is_first_node) return *enter_name(thread, loader, &klass);
   // The boot loader defines on the first node only, so for it the other nodes are just caching an answer.
-  Class* recorded = loader == nullptr ? &klass : on_first_node<&enter_constrained_name>(thread, loader, &klass);
-  return *enter_name(loader, recorded);
+  return cache.names.enter(loader, loader == nullptr ? klass : *on_first_node<&enter_name>(thread, loader, &klass));
 }
 
 }  // namespace cojvm::vm

@@ -4,8 +4,6 @@
 #include <set>
 
 #include "base/counters.hpp"
-#include "vm/interpreter/interpreter.hpp"
-#include "vm/jni/native_call.hpp"
 #include "vm/runtime/classes/linker.hpp"
 #include "vm/runtime/classes/registry.hpp"
 #include "vm/runtime/vm.hpp"
@@ -49,12 +47,8 @@ bool is_reached(const Class& klass, const heap::NativePointers& pointers) {
 void free_class(Class& klass) {
   classes_unloaded.add();
   if (klass.file) ++class_files_unloaded;
-  for (Method& method : klass.methods) {
-    free_cells(method);
-    free_native_binding(method);
-  }
   free_links(klass);
-  destroy_class(klass);
+  delete std::atomic_ref(class_table[raw(klass.id)].pointer).exchange(nullptr);
 }
 
 class Unloader final : public heap::WeakClient {
@@ -81,7 +75,6 @@ class Unloader final : public heap::WeakClient {
     for (WeakTable* table : weak_tables()) table->forget(deaths);
     if (!deaths.classes().empty()) {
       forget_frame_layouts();
-      forget_profiled_classes(deaths);
       for (Class* klass : deaths.classes()) free_class(*klass);
     }
     std::size_t live_bytes = 0;

@@ -8,7 +8,7 @@
 #include <span>
 
 #include "heap/weak_client.hpp"
-#include "vm/model/class.hpp"
+#include "vm/runtime/classes/class_table.hpp"
 
 namespace cojvm::vm {
 

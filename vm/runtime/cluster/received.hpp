@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/check.hpp"
-#include "vm/model/class.hpp"
+#include "vm/runtime/classes/class_table.hpp"
 
 namespace cojvm::vm {
 

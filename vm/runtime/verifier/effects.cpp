@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "vm/classfile/spec_names.hpp"
 #include "vm/classfile/stack_effect.hpp"
 #include "vm/model/member_lookup.hpp"
 
@@ -13,6 +14,30 @@ constexpr const char* kBadConstant = "Illegal type at constant pool entry";
 constexpr std::size_t kMaxDimensions = 255;
 
 Type primitive(char letter) { return Type::of({&letter, 1}); }
+char letter_of(Op op) { return static_cast<char>(facts_of(op).type); }
+
+/// Whether its facts say all that there is to check.
+bool uses_only_numbers(Op op) {
+  return within(op, Op::iconst_m1, Op::sipush) || within(op, Op::iadd, Op::if_icmple) || op == Op::tableswitch ||
+         op == Op::lookupswitch;
+}
+
+Type constant_type(const ConstantPool& pool, std::uint16_t index) {
+  switch (pool.tag(index)) {
+    case Tag::dynamic:
+      return Type::of(pool.member(index).descriptor);
+    case Tag::string:
+      return Type::named(spec::kString);
+    case Tag::class_:
+      return Type::named(spec::kClass);
+    case Tag::method_type:
+      return Type::named(spec::kMethodType);
+    case Tag::method_handle:
+      return Type::named(spec::kMethodHandle);
+    default:
+      return primitive(raw(pool.loaded_type(index)));
+  }
+}
 
 }  // namespace
 
@@ -60,7 +85,7 @@ Type Effects::pop_array(char element) {
 }
 
 void Effects::load_local(const Instruction& instruction) {
-  const char letter = instruction.op == Op::iinc ? 'I' : "IJFDL"[distance(Op::iload, instruction.op)];
+  const char letter = letter_of(instruction.op);
   require(instruction.index + slots_of(BasicType{letter}) <= state_.locals.size(), "Illegal local variable number");
   const Type type = state_.locals[instruction.index];
   const bool is_whole = !type.is_wide() || (instruction.index + 1 < state_.locals.size() &&
@@ -70,7 +95,7 @@ void Effects::load_local(const Instruction& instruction) {
 }
 
 void Effects::store_local(const Instruction& instruction) {
-  const char letter = "IJFDL"[distance(Op::istore, instruction.op)];
+  const char letter = letter_of(instruction.op);
   const Type type = letter == 'L' ? pop_place() : pop(primitive(letter));
   require(letter != 'L' || type.is_reference() || type.kind == Type::return_address, kBadOperand);
   std::vector<Type>& locals = state_.locals;
@@ -85,8 +110,8 @@ void Effects::store_local(const Instruction& instruction) {
 
 void Effects::access_element(Op op) {
   const bool stores = op >= Op::iastore;
-  const char letter = "IJFDLBCS"[distance(stores ? Op::iastore : Op::iaload, op)];
-  if (stores) pop(letter == 'L' ? Type::named("java/lang/Object") : primitive(letter));
+  const char letter = letter_of(op);
+  if (stores) pop(letter == 'L' ? Type::named(spec::kObject) : primitive(letter));
   pop_all("I");
   const Type array = pop_array(letter);
   if (!stores)
@@ -116,14 +141,8 @@ void Effects::shuffle(Op op) {
 
 void Effects::load_constant(const Instruction& instruction) {
   const ConstantPool& pool = file_.pool;
-  const Tag tag = pool.tag(instruction.index);
   require(pool.is_loadable(instruction.index), kBadConstant);
-  const Type type = tag == Tag::dynamic         ? Type::of(pool.member(instruction.index).descriptor)
-                    : tag == Tag::string        ? Type::named("java/lang/String")
-                    : tag == Tag::class_        ? Type::named("java/lang/Class")
-                    : tag == Tag::method_type   ? Type::named("java/lang/invoke/MethodType")
-                    : tag == Tag::method_handle ? Type::named("java/lang/invoke/MethodHandle")
-                                                : primitive(raw(pool.loaded_type(instruction.index)));
+  const Type type = constant_type(pool, instruction.index);
   require(type.is_wide() == (instruction.op == Op::ldc2_w), kBadConstant);
   push(type);
 }
@@ -136,7 +155,7 @@ void Effects::leave(Op op) {
   }
   require(op != Op::return_, "Method expects a return value");
   const Type result = Type::of(Signature(method_.descriptor).result);
-  const char letter = "IJFDL"[distance(Op::ireturn, op)];
+  const char letter = letter_of(op);
   require(letter == 'L' ? result.is_reference() : result == primitive(letter), "Bad return type");
   pop(result);
 }
@@ -254,18 +273,15 @@ void Effects::create(const Instruction& instruction) {
 
 void Effects::apply(const Instruction& instruction) {
   const Op op = instruction.op;
-  if (within(op, Op::iconst_m1, Op::sipush)) return push(primitive("IIIIIIIJJFFFDDII"[distance(Op::iconst_m1, op)]));
   if (within(op, Op::iload, Op::aload) || op == Op::iinc) return load_local(instruction);
   if (within(op, Op::istore, Op::astore)) return store_local(instruction);
   if (within(op, Op::iaload, Op::saload) || within(op, Op::iastore, Op::sastore)) return access_element(op);
   if (within(op, Op::pop, Op::swap)) return shuffle(op);
-  if (within(op, Op::iadd, Op::dcmpg)) {
-    const std::string_view letters = arithmetic_types(op);
-    pop_all(letters.substr(0, letters.size() - 1));
-    return push(primitive(letters.back()));
+  if (uses_only_numbers(op)) {
+    pop_all(facts_of(op).pops);
+    for (const char letter : facts_of(op).pushes) push(primitive(letter));
+    return;
   }
-  if (within(op, Op::ifeq, Op::ifle) || op == Op::tableswitch || op == Op::lookupswitch) return pop_all("I");
-  if (within(op, Op::if_icmpeq, Op::if_icmple)) return pop_all("II");
   if (within(op, Op::ireturn, Op::return_)) return leave(op);
   if (within(op, Op::getstatic, Op::putfield)) return access_field(instruction);
   if (within(op, Op::invokevirtual, Op::invokedynamic)) return invoke(instruction);
@@ -290,12 +306,12 @@ void Effects::apply(const Instruction& instruction) {
       pop_array(0);
       return push({Type::int_});
     case Op::athrow:
-      pop(Type::named("java/lang/Throwable"));
+      pop(Type::named(spec::kThrowable));
       return;
     case Op::checkcast:
     case Op::instanceof: {
       const Type target = Type::named(file_.pool.class_name(instruction.index));
-      pop(Type::named("java/lang/Object"));
+      pop(Type::named(spec::kObject));
       return push(op == Op::checkcast ? target : Type{Type::int_});
     }
     case Op::jsr:

@@ -1,4 +1,5 @@
 #include "vm/runtime/verifier/method_flow.hpp"
+#include "vm/classfile/spec_names.hpp"
 
 #include <algorithm>
 
@@ -16,7 +17,7 @@ MethodBody::MethodBody(Hierarchy& class_hierarchy, const Method& checked_method)
     at(handler.start);
     at(handler.handler);
     if (handler.end < code.bytecode.size()) at(handler.end);
-    require(hierarchy.is_assignable(state_in_handler({}, handler).stack[0], Type::named("java/lang/Throwable")),
+    require(hierarchy.is_assignable(state_in_handler({}, handler).stack[0], Type::named(spec::kThrowable)),
             "Catch type is not a subclass of Throwable");
     require(code.max_stack > 0, "Operand stack overflow");
   }
@@ -37,7 +38,7 @@ const Instruction& MethodBody::at(std::uint32_t bci) const {
 
 State MethodBody::state_in_handler(const State& state, const ExceptionHandler& handler) const {
   const std::string_view caught =
-      handler.catch_type == 0 ? "java/lang/Throwable" : method.owner->pool().class_name(handler.catch_type);
+      handler.catch_type == 0 ? spec::kThrowable : method.owner->pool().class_name(handler.catch_type);
   return {state.locals, {Type::named(caught)}, state.this_is_uninitialized};
 }
 

@@ -2,12 +2,13 @@
 
 #include <algorithm>
 
+#include "vm/classfile/spec_names.hpp"
 #include "vm/runtime/classes/loading.hpp"
 
 namespace cojvm::vm::verifier {
 namespace {
 
-constexpr std::string_view kObject = "java/lang/Object";
+using spec::kObject;
 
 bool holds_references(std::string_view name) { return name.starts_with("[L") || name.starts_with("[["); }
 std::string_view component_name(std::string_view array) { return class_name_in(array.substr(1)); }
@@ -37,7 +38,7 @@ bool Hierarchy::is_assignable(std::string_view from, std::string_view to) const 
   if (from == to || to == kObject) return true;
   if (to.starts_with('['))
     return holds_references(from) && holds_references(to) && is_assignable(component_name(from), component_name(to));
-  if (from.starts_with('[')) return to == "java/lang/Cloneable" || to == "java/io/Serializable";
+  if (from.starts_with('[')) return to == spec::kCloneable || to == spec::kSerializable;
   // Interfaces are checked when they are called.
   const Class& target = load(to);
   return target.is_interface() || load(from).is_subtype_of(target);

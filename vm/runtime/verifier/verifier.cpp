@@ -49,7 +49,7 @@ void verify(JavaThread& thread, Class& klass) {
     try {
       if (method.info->code) verify_method(hierarchy, method);
     } catch (const std::runtime_error& error) {  // Rejected, or MalformedClass for a bad operand.
-      throw_new(thread, "java/lang/VerifyError", "{}\nException Details:\n  Location:\n    {}.{}{}", error.what(),
+      throw_new(thread, Exception::verify_error, "{}\nException Details:\n  Location:\n    {}.{}{}", error.what(),
                 klass.name, method.name, method.descriptor);
     }
   }

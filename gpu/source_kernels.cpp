@@ -1,11 +1,10 @@
-// The natives of cojvm.Cuda, which runs a user's CUDA C++ through the same transfers as a loop's kernel.
+#include "gpu/source_kernels.hpp"
 
 #include <map>
 
 #include "gpu/device/transfer.hpp"
 #include "gpu/shares.hpp"
-#include "vm/jdk/builtins.hpp"
-#include "vm/jdk/strings.hpp"
+#include "vm/runtime/cluster/calls.hpp"
 #include "vm/runtime/objects.hpp"
 
 namespace cojvm::gpu {
@@ -14,9 +13,9 @@ namespace {
 using vm::JavaThread;
 using vm::Object;
 
-constexpr std::string_view kIllegalArgument = "java/lang/IllegalArgumentException";
-constexpr std::string_view kIllegalState = "java/lang/IllegalStateException";
-constexpr std::string_view kUnsupported = "java/lang/UnsupportedOperationException";
+constexpr auto kIllegalArgument = vm::Exception::illegal_argument;
+constexpr auto kIllegalState = vm::Exception::illegal_state;
+constexpr auto kUnsupported = vm::Exception::unsupported_operation;
 
 /// As in Cuda.java, whose other kinds are a scalar's bytes.
 enum ArrayKind : std::int8_t { kReadOnlyArray = -1, kArray = -2 };
@@ -29,7 +28,7 @@ struct Parameter {
 /// Gives the action's result, and turns what it throws into Java's exceptions.
 template <typename Action>
 auto with_java_exceptions(JavaThread& thread, Action action) {
-  std::pair<std::string_view, std::string> problem;
+  std::pair<vm::Exception, std::string> problem;
   try {
     return action();
   } catch (const BadSource& error) {
@@ -112,29 +111,30 @@ NodeId chosen_node(JavaThread& thread) {
   return *survey.node;
 }
 
-void compile(JavaThread& thread, Object* source, Object* name) {
-  vm::on_node<compile_here>(thread, chosen_node(thread), vm::jdk::to_utf8(source), vm::jdk::to_utf8(name));
-}
-
-void launch(JavaThread& thread, Object* source, Object* name, Object* shape, Object* kinds, Object* arrays,
-            Object* scalars) {
-  Grid grid;
-  std::copy_n(shape->elements<unsigned>(), grid.blocks.size(), grid.blocks.begin());
-  std::copy_n(shape->elements<unsigned>() + grid.blocks.size(), grid.threads.size(), grid.threads.begin());
-  std::vector<Parameter> parameters;
-  for (std::int32_t i = 0; i < kinds->length; ++i) {
-    const std::int8_t kind = kinds->elements<std::int8_t>()[i];
-    parameters.push_back({(kind > 0 ? scalars : arrays)->elements<std::uint64_t>()[i], kind});
+class CudaSources final : public vm::SourceKernels {
+  void compile(JavaThread& thread, const std::string& source, const std::string& name) override {
+    vm::on_node<compile_here>(thread, chosen_node(thread), source, name);
   }
-  vm::on_node<launch_here>(thread, chosen_node(thread), vm::jdk::to_utf8(source), vm::jdk::to_utf8(name), grid,
-                           parameters);
-  vm::wire::keep_alive(arrays);
-}
 
-const vm::jdk::Builtins kCuda("cojvm/Cuda", {
-                                                {"compileKernel", vm::jdk::local<compile>},
-                                                {"launchKernel", vm::jdk::local<launch>},
-                                            });
+  void launch(JavaThread& thread, const std::string& source, const std::string& name, const Launch& launch) override {
+    Grid grid;
+    const unsigned* shape = launch.shape->elements<unsigned>();
+    std::copy_n(shape, grid.blocks.size(), grid.blocks.begin());
+    std::copy_n(shape + grid.blocks.size(), grid.threads.size(), grid.threads.begin());
+    std::vector<Parameter> parameters;
+    for (std::int32_t i = 0; i < launch.kinds->length; ++i) {
+      const std::int8_t kind = launch.kinds->elements<std::int8_t>()[i];
+      parameters.push_back({(kind > 0 ? launch.scalars : launch.arrays)->elements<std::uint64_t>()[i], kind});
+    }
+    vm::on_node<launch_here>(thread, chosen_node(thread), source, name, grid, parameters);
+  }
+};
 
 }  // namespace
+
+vm::SourceKernels& source_kernels() {
+  static CudaSources sources;
+  return sources;
+}
+
 }  // namespace cojvm::gpu

@@ -1,0 +1,1 @@
+cojvm_unit_test(linking USES cojvm_vm_runtime)

@@ -1,0 +1,71 @@
+#include "vm/jdk/openjdk.hpp"
+
+#include "vm/jdk/class_traits.hpp"
+#include "vm/jdk/dynamic_linkage.hpp"
+#include "vm/jdk/loaders.hpp"
+#include "vm/jdk/lock_free_code.hpp"
+#include "vm/jdk/mapped_faults.hpp"
+#include "vm/jdk/math_functions.hpp"
+#include "vm/jdk/method_handles.hpp"
+#include "vm/jdk/mirrors.hpp"
+#include "vm/jdk/references.hpp"
+#include "vm/jdk/strings.hpp"
+#include "vm/jdk/throwables.hpp"
+
+namespace cojvm::vm::jdk {
+namespace {
+
+class OpenJdk final : public Library {
+  std::optional<base::Bytes> read_boot_class(std::string_view name) override { return jdk::read_boot_class(name); }
+  Class* ask_loader(JavaThread& thread, Object* loader, std::string_view name) override {
+    return jdk::ask_loader(thread, loader, name);
+  }
+  bool is_built_in_loader(Object* loader) override { return jdk::is_built_in_loader(loader); }
+  std::span<const InjectedField> injected_fields(std::string_view class_name) override {
+    return jdk::injected_fields(class_name);
+  }
+  void apply_traits(Class& klass) override { jdk::apply_traits(klass); }
+  void complete_mirror(const Class& klass, Object* mirror) override { jdk::complete_mirror(klass, mirror); }
+  void check_module_access(JavaThread& thread, const Class& from, const Class& target,
+                           std::string_view preamble) override {
+    jdk::check_module_access(thread, from, target, preamble);
+  }
+  CallSite link_dynamic_call(JavaThread& thread, Method& from, const Instruction& invoke) override {
+    return jdk::link_dynamic_call(thread, from, invoke);
+  }
+  Value link_dynamic_constant(JavaThread& thread, Class& from, std::uint16_t index) override {
+    return jdk::link_dynamic_constant(thread, from, index);
+  }
+  std::optional<CallSite> link_polymorphic_call(JavaThread& thread, Class& from, std::uint16_t index,
+                                                Class& named) override {
+    return jdk::link_polymorphic_call(thread, from, index, named);
+  }
+  Method& coherent_callee(const Class& from, Method& method) override { return jdk::coherent_callee(from, method); }
+  Method& method_handle_target(Object* handle) override { return jdk::method_handle_target(handle); }
+  Method& member_name_target(Object* member_name) override { return jdk::member_name_target(member_name); }
+  std::vector<MathFunction> math_functions() override { return jdk::math_functions(); }
+  Object* new_string(JavaThread& thread, std::string_view utf8) override { return jdk::new_string(thread, utf8); }
+  Object* new_exception(JavaThread& thread, Exception kind, std::string_view message, Object* cause) override {
+    return jdk::new_exception(thread, kind, message, cause);
+  }
+  Object* copy_exception(JavaThread& thread, Object* original) override {
+    return jdk::copy_exception(thread, original);
+  }
+  bool is_exception(const Class& klass, Exception kind) override { return jdk::is_exception(klass, kind); }
+  void register_finalizer(JavaThread& thread, Object* object) override { jdk::register_finalizer(thread, object); }
+  std::string describe_loader(Object* loader) override { return jdk::describe_loader(loader); }
+  std::string describe_locations(const Class& first, const Class& second) override {
+    return jdk::describe_locations(first, second);
+  }
+  void exception_caught() override { restore_mapped_pages(); }
+  void references_cleared() override { wake_reference_handler(); }
+};
+
+}  // namespace
+
+Library& openjdk() {
+  static OpenJdk library;
+  return library;
+}
+
+}  // namespace cojvm::vm::jdk
