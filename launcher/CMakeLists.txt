@@ -2,12 +2,12 @@ find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
 # What both the launcher and the nodes need.
-add_library(cojvm_handover STATIC handover.cpp jdk.cpp report.cpp)
+add_library(cojvm_handover STATIC handover.cpp jdk.cpp option_table.cpp option_values.cpp report.cpp)
 target_link_libraries(cojvm_handover PUBLIC cojvm_base PRIVATE nlohmann_json::nlohmann_json)
 
 add_library(cojvm_launcher STATIC
   argument_file.cpp command_line.cpp hosts.cpp inlet.cpp janitor.cpp job.cpp job_record.cpp
-  mpirun.cpp mpirun_log.cpp option_values.cpp own_options.cpp paths.cpp)
+  mpirun.cpp mpirun_log.cpp own_options.cpp paths.cpp)
 target_link_libraries(cojvm_launcher PUBLIC cojvm_handover PRIVATE CLI11::CLI11)
 target_compile_definitions(cojvm_launcher PRIVATE
   COJVM_JAVA_HOME="${COJVM_JAVA_HOME}" COJVM_VERSION="${PROJECT_VERSION}")

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <deque>
-#include <map>
 #include <optional>
 #include <utility>
 
@@ -11,7 +10,6 @@
 #include "launcher/argument_file.hpp"
 #include "launcher/hosts.hpp"
 #include "launcher/jdk.hpp"
-#include "launcher/option_values.hpp"
 #include "launcher/own_options.hpp"
 #include "launcher/paths.hpp"
 #include "launcher/this_host.hpp"
@@ -31,8 +29,7 @@ class Parser {
   Command parse(const std::filesystem::path& prefix) {
     while (!rest_.empty() && options().main.empty()) take_argument();
     options().arguments.assign(rest_.begin(), rest_.end());
-    choices_ = own_options_.parse(own_arguments_);
-    if (!choices_.help.empty()) return {.information = choices_.help};
+    if (std::optional<std::string> help = own_options_.parse(own_arguments_)) return {.information = *help};
     if (choices_.wants_version) {
       return {.information = fmt::format("CoJVM {} for Java 17\n{}\n", COJVM_VERSION, describe_class_library(prefix))};
     }
@@ -82,17 +79,9 @@ class Parser {
       set_main(argument, argument.ends_with(".java") ? base::LaunchMode::source_file : base::LaunchMode::main_class);
     } else if (argument == "-jar") {
       set_main(take_value(argument), base::LaunchMode::jar);
-    } else if (argument == "-cp" || argument == "-classpath" || name == "--class-path") {
-      class_path_ = take_value(argument);
-    } else if (take_vm_option(argument)) {
-      options().vm_arguments.push_back(argument);
-    } else if (argument.starts_with("--stats=")) {
-      options().stats_file = take_value(argument);
-      if (const std::string why = why_unwritable(options().stats_file); !why.empty())
-        throw UsageError("--stats: " + why);
     } else if (argument == "-version" || argument == "-help") {
       own_arguments_.push_back("-" + argument);
-    } else if (!take_module_option(name, argument)) {
+    } else if (!take_java_option(argument)) {
       take_own_option(name, argument);
     }
   }
@@ -101,50 +90,35 @@ class Parser {
     if (main.empty()) throw UsageError("the name of the main class or jar is empty");
     options().main = main;
     options().launch_mode = mode;
-    if (mode == base::LaunchMode::source_file) add_module_property("addmods", "ALL-DEFAULT");
+    if (mode == base::LaunchMode::source_file) add_module_property(options(), "addmods", "ALL-DEFAULT");
   }
 
-  bool take_vm_option(const std::string& argument) {
-    const std::string name = argument.substr(0, argument.find(':'));
-    const std::string scope = argument.substr(std::min(name.size() + 1, argument.size()));
-    if (argument.starts_with("-D")) {
-      const std::size_t equals = std::min(argument.find('='), argument.size());
-      if (equals == 2) throw UsageError("-D needs a name, as in -Dname=value");
-      options().properties.emplace_back(argument.substr(2, equals - 2),
-                                        argument.substr(std::min(equals + 1, argument.size())));
-    } else if (name == "-ea" || name == "-enableassertions" || name == "-da" || name == "-disableassertions") {
-      options().assertions.push_back({scope, name[1] == 'e'});
-    } else if (argument == "-esa" || argument == "-enablesystemassertions" || argument == "-dsa" ||
-               argument == "-disablesystemassertions") {
-      options().system_assertions = argument[1] == 'e';
-    } else if (argument.starts_with("-Xmx")) {
-      max_heap_bytes_ = parse_size(argument.substr(4), "-Xmx");
-    } else if (argument.starts_with("-Xms")) {
-      options().initial_heap_bytes = parse_size(argument.substr(4), "-Xms");
-    } else if (argument.starts_with("-Xss")) {
-      options().stack_bytes = parse_size(argument.substr(4), "-Xss");
-    } else if (argument == "-Xint") {
-      options().interpret_only = true;
-    } else {
-      return argument == "-server";
+  /// The option's value, if the argument is this option under this name.
+  std::optional<std::string> match(Option::Form form, const std::string& name, const std::string& argument) {
+    if (!argument.starts_with(name)) return std::nullopt;
+    const std::string rest = argument.substr(name.size());
+    // As in java, only a long option takes its value after an `=`.
+    const bool has_own_value = name.starts_with("--") && rest.starts_with('=');
+    if (form == Option::Form::separate && (rest.empty() || has_own_value)) return take_value(argument);
+    if (form == Option::Form::scoped && rest.starts_with(':')) return rest.substr(1);
+    return form == Option::Form::joined || rest.empty() ? std::optional(rest) : std::nullopt;
+  }
+
+  bool take_java_option(const std::string& argument) {
+    for (const Option& option : table_) {
+      if (option.is_own()) continue;
+      std::vector<std::string> names = option.names;
+      names.insert(names.end(), option.aliases.begin(), option.aliases.end());
+      for (const std::string& name : names) {
+        const std::optional<std::string> value = match(option.form, name, argument);
+        if (!value) continue;
+        option.take(*value);
+        const bool is_separate = option.form == Option::Form::separate;
+        if (option.is_vm_argument) options().vm_arguments.push_back(is_separate ? name + "=" + *value : argument);
+        return true;
+      }
     }
-    return true;
-  }
-
-  bool take_module_option(const std::string& name, const std::string& argument) {
-    const std::map<std::string, std::string> properties{{"--add-opens", "addopens"},
-                                                        {"--add-exports", "addexports"},
-                                                        {"--add-reads", "addreads"},
-                                                        {"--add-modules", "addmods"}};
-    if (!properties.contains(name)) return false;
-    const std::string value = take_value(argument);
-    add_module_property(properties.at(name), value);
-    options().vm_arguments.push_back(name + "=" + value);
-    return true;
-  }
-
-  void add_module_property(const std::string& kind, const std::string& value) {
-    options().properties.emplace_back(fmt::format("jdk.module.{}.{}", kind, module_option_counts_[kind]++), value);
+    return false;
   }
 
   void take_own_option(const std::string& name, const std::string& argument) {
@@ -173,7 +147,8 @@ class Parser {
 
   void settle_sizes() {
     const std::uint64_t memory = host_memory_bytes();
-    options().max_heap_bytes = max_heap_bytes_.value_or(std::max(memory / 4 >> 20 << 20, options().initial_heap_bytes));
+    options().max_heap_bytes =
+        choices_.max_heap_bytes.value_or(std::max(memory / 4 >> 20 << 20, options().initial_heap_bytes));
     if (options().max_heap_bytes < kMinHeapBytes) throw UsageError("-Xmx must be at least 2m");
     if (options().initial_heap_bytes > options().max_heap_bytes) throw UsageError("-Xms must not exceed -Xmx");
     if (options().stack_bytes < kMinStackBytes || options().stack_bytes > kMaxStackBytes) {
@@ -185,7 +160,7 @@ class Parser {
     const char* variable = std::getenv("CLASSPATH");
     options().class_path = options().launch_mode == base::LaunchMode::jar
                                ? options().main
-                               : expand_class_path(class_path_.value_or(variable != nullptr ? variable : "."));
+                               : expand_class_path(choices_.class_path.value_or(variable != nullptr ? variable : "."));
     options().java_home = find_java_home(choices_.java_home, prefix);
     options().api_jar = prefix / "lib/cojvm.jar";
     // The source launcher's compiler looks only there.
@@ -193,14 +168,12 @@ class Parser {
   }
 
   Command command_;
-  OwnOptions own_options_{command_.options};
   LauncherChoices choices_;
+  const std::vector<Option> table_ = option_table(command_.options, choices_);
+  OwnOptions own_options_{table_};
   std::deque<std::string> rest_;
   std::size_t files_end_ = 0;  // So many of rest_ came from a file, and name no further files.
   std::vector<std::string> own_arguments_;
-  std::map<std::string, int> module_option_counts_;
-  std::optional<std::string> class_path_;
-  std::optional<std::uint64_t> max_heap_bytes_;
 };
 
 }  // namespace

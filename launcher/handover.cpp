@@ -7,24 +7,34 @@
 #include <cerrno>
 #include <nlohmann/json.hpp>
 
+#include "launcher/option_table.hpp"
+
 namespace cojvm::base {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(AssertionRule, scope, enabled)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StressOptions, collect_often, compile_at_once, tiny_page_cache, delay_messages,
-                                   simulated_gpu)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Options, nodes, several_hosts, java_home, launch_mode, main, arguments, class_path,
-                                   api_jar, properties, vm_arguments, assertions, system_assertions, max_heap_bytes,
-                                   initial_heap_bytes, stack_bytes, interpret_only, parallel, gpu_memory_bytes,
-                                   print_kernels, print_compilation, print_stats, stats_file, stress, cache_bytes,
-                                   trace_file, check_hosts, node_timeout_seconds)
+
+// Its modes travel as one value, whichever there are.
+void to_json(nlohmann::json& json, const StressOptions& stress) {
+  json = std::bit_cast<std::array<bool, sizeof(stress)>>(stress);
+}
+void from_json(const nlohmann::json& json, StressOptions& stress) {
+  stress = std::bit_cast<StressOptions>(json.get<std::array<bool, sizeof(stress)>>());
+}
 
 }  // namespace cojvm::base
 
 namespace cojvm::launcher {
-
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Handover, options, environment)
-
 namespace {
+
+/// Calls `visit` with each field that the nodes get, always in the same order.
+void for_each_field(Handover& handover, const auto& visit) {
+  LauncherChoices unused;
+  const auto visit_field = [&]<typename Pointer>(Pointer field) {
+    if constexpr (std::is_pointer_v<Pointer>) visit(*field);
+  };
+  for (const Option& option : option_table(handover.options, unused)) std::visit(visit_field, option.field);
+  visit(handover.environment);
+}
 
 struct DescriptorMessage {
   DescriptorMessage() = default;
@@ -39,8 +49,19 @@ struct DescriptorMessage {
 }  // namespace
 
 // MessagePack, because arguments need not be valid UTF-8.
-base::Bytes encode(const Handover& handover) { return nlohmann::json::to_msgpack(handover); }
-Handover decode(base::ByteView bytes) { return nlohmann::json::from_msgpack(bytes.begin(), bytes.end()); }
+base::Bytes encode(Handover handover) {
+  nlohmann::json fields = nlohmann::json::array();
+  for_each_field(handover, [&](const auto& field) { fields.emplace_back(field); });
+  return nlohmann::json::to_msgpack(fields);
+}
+
+Handover decode(base::ByteView bytes) {
+  const nlohmann::json fields = nlohmann::json::from_msgpack(bytes.begin(), bytes.end());
+  Handover handover;
+  std::size_t next = 0;
+  for_each_field(handover, [&](auto& field) { fields.at(next++).get_to(field); });
+  return handover;
+}
 
 int write_to_file(const Handover& handover) {
   const base::Bytes bytes = encode(handover);

@@ -24,7 +24,7 @@ struct Handover {
   std::vector<std::string> environment;
 };
 
-base::Bytes encode(const Handover& handover);
+base::Bytes encode(Handover handover);
 Handover decode(base::ByteView bytes);
 
 /// Returns a memory file that survives exec.

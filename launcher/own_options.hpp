@@ -1,35 +1,24 @@
 #pragma once
 
 #include <memory>
-#include <optional>
 
-#include "base/options.hpp"
+#include "launcher/option_table.hpp"
 
 namespace cojvm::launcher {
 
-/// What the options say that only the launcher needs.
-struct LauncherChoices {
-  unsigned nodes = 0;  ///< Zero: not chosen.
-  std::vector<std::string> hosts;
-  std::optional<std::string> host_file;
-  std::string java_home;
-  std::string help;  ///< Not empty if it was asked for.
-  bool wants_version = false;
-};
-
-/// The options that java does not have. The functions throw UsageError.
+/// Parses the table's options that java does not have, and words the help for all. The functions throw UsageError.
 class OwnOptions {
  public:
-  /// Most options go straight into `options`.
-  explicit OwnOptions(base::Options& options);
+  explicit OwnOptions(const std::vector<Option>& table);
   ~OwnOptions();
 
   bool takes_value(const std::string& argument) const;
-  LauncherChoices parse(std::vector<std::string> arguments);
+  /// Returns the help, if that was asked for.
+  std::optional<std::string> parse(std::vector<std::string> arguments);
 
  private:
-  struct Table;
-  std::unique_ptr<Table> table_;
+  struct Parser;
+  std::unique_ptr<Parser> parser_;
 };
 
 }  // namespace cojvm::launcher

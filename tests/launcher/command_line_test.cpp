@@ -3,9 +3,11 @@
 #include <gtest/gtest.h>
 
 #include <fstream>
+#include <set>
 
 #include "launcher/argument_file.hpp"
 #include "launcher/handover.hpp"
+#include "launcher/option_table.hpp"
 
 namespace cojvm::launcher {
 namespace {
@@ -83,6 +85,40 @@ TEST_F(CommandLine, LeavesTheProgramsArgumentsAlone) {
   EXPECT_EQ(options.class_path, "app.jar");
   EXPECT_EQ(options.arguments, arguments);
   EXPECT_EQ(parse({"Main.java"}).options.launch_mode, base::LaunchMode::source_file);
+}
+
+struct AnyField {
+  template <typename T>
+  operator T() const;
+};
+
+template <typename Aggregate, typename... Fields>
+constexpr std::size_t count_fields() {
+  if constexpr (requires { Aggregate{Fields{}..., AnyField{}}; }) return count_fields<Aggregate, Fields..., AnyField>();
+  return sizeof...(Fields);
+}
+
+TEST(OptionTable, HasEveryFieldThatTheNodesGet) {
+  base::Options options;
+  LauncherChoices choices;
+  std::set<Option::Field> fields;
+  for (const Option& option : option_table(options, choices)) fields.insert(option.field);
+  fields.erase(std::monostate{});
+  constexpr std::size_t kFilledInByNodes = 1;  // launcher_socket.
+  EXPECT_EQ(fields.size() + kFilledInByNodes, count_fields<base::Options>());
+}
+
+TEST_F(CommandLine, HandsEveryKindOfFieldOver) {
+  const Words words{"-n", "3", "--parallel=off", "--stress=simulated-gpu", "-Xss1m", "-Xint", "-Da=b", "-da:x", "Main"};
+  const Handover given = decode(encode({.options = parse(words).options, .environment = {"A=1"}}));
+  EXPECT_EQ(given.environment, Words{"A=1"});
+  EXPECT_EQ(given.options.nodes, 3U);
+  EXPECT_EQ(given.options.parallel, base::ParallelMode::off);
+  EXPECT_TRUE(given.options.stress.simulated_gpu && !given.options.stress.collect_often &&
+              given.options.interpret_only);
+  EXPECT_EQ(given.options.properties, (Properties{{"a", "b"}}));
+  EXPECT_EQ(given.options.assertions.at(0).scope, "x");
+  EXPECT_EQ(given.options.vm_arguments, (Words{"-Xss1m", "-Xint", "-Da=b", "-da:x"}));
 }
 
 TEST_F(CommandLine, ExpandsWildcardsInTheClassPath) {

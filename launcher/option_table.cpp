@@ -1,0 +1,227 @@
+#include "launcher/option_table.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "base/ids.hpp"
+#include "launcher/command_line.hpp"
+#include "launcher/option_values.hpp"
+
+namespace cojvm::launcher {
+namespace {
+
+using Form = Option::Form;
+using Text = const std::string&;
+
+constexpr unsigned kMaxTimeoutSeconds = 86'400;
+
+template <typename Value>
+std::vector<std::string> names_in(const std::map<std::string, Value>& values) {
+  std::vector<std::string> names(values.size());
+  std::ranges::transform(values, names.begin(), [](const auto& choice) { return choice.first; });
+  return names;
+}
+
+Option output_file(Form form, Text name, Text help, std::string& path) {
+  const auto take = [name, &path](Text value) {
+    if (const std::string why = why_unwritable(value); !why.empty()) {
+      throw UsageError(fmt::format("{}: {}", name.substr(0, name.find('=')), why));
+    }
+    path = value;
+  };
+  return {form, {name}, "FILE", help, &path, take};
+}
+
+Option parallel_option(base::ParallelMode& mode) {
+  using enum base::ParallelMode;
+  const std::map<std::string, base::ParallelMode> modes{
+      {"auto", automatic}, {"cuda", cuda}, {"host", host}, {"off", off}};
+  return {.form = Form::value,
+          .names = {"--parallel"},
+          .value_text = fmt::format("{}", fmt::join(names_in(modes), "|")),
+          .help = "Where @Parallel loops run",
+          .field = &mode,
+          .take = [modes, &mode](Text name) { mode = modes.at(name); },
+          .choices = names_in(modes)};
+}
+
+Option stress_option(base::StressOptions& stress) {
+  const std::map<std::string, bool*> modes{{"collect-often", &stress.collect_often},
+                                           {"compile-at-once", &stress.compile_at_once},
+                                           {"delay-messages", &stress.delay_messages},
+                                           {"simulated-gpu", &stress.simulated_gpu},
+                                           {"tiny-page-cache", &stress.tiny_page_cache}};
+  return {.form = Form::list,
+          .names = {"--stress"},
+          .value_text = "MODE,...",
+          .help = fmt::format("For tests: {}", fmt::join(names_in(modes), ", ")),
+          .field = &stress,
+          .take = [modes](Text name) { *modes.at(name) = true; },
+          .choices = names_in(modes)};
+}
+
+std::vector<Option> own_options(base::Options& options, LauncherChoices& choices) {
+  return {
+      {Form::flag,
+       {"--version"},
+       "",
+       "Print the versions of CoJVM and its class library",
+       {},
+       [&](Text) { choices.wants_version = true; }},
+      {.form = Form::value,
+       .names = {"-n", "--nodes"},
+       .value_text = fmt::format("1..{}", kMaxNodes),
+       .help = "How many nodes (default: 1, or one per host)",
+       .field = &options.nodes,
+       .take = [&](Text count) { choices.nodes = std::stoul(count); },
+       .range = {{1, kMaxNodes}}},
+      {Form::list,
+       {"--hosts"},
+       "A,B",
+       "The hosts, this one among them (default: this one, or Slurm's)",
+       &options.several_hosts,
+       [&](Text host) { choices.hosts.push_back(host); }},
+      {.form = Form::value,
+       .names = {"--hostfile"},
+       .value_text = "FILE",
+       .help = "The hosts, one per line",
+       .take = [&](Text path) { choices.host_file = path; },
+       .excludes = "--hosts"},
+      {.form = Form::value,
+       .names = {"--node-timeout"},
+       .value_text = "SECONDS",
+       .help = fmt::format("End the job if a node is silent this long (default: {}; 0: never)",
+                           base::Options().node_timeout_seconds),
+       .field = &options.node_timeout_seconds,
+       .range = {{0, kMaxTimeoutSeconds}}},
+      {Form::flag, {"--check"}, "", "Report on each node's host and link, and run no program", &options.check_hosts},
+      {Form::value,
+       {"--java-home"},
+       "FOLDER",
+       "The OpenJDK 17 whose class library to run",
+       &options.java_home,
+       [&](Text folder) { choices.java_home = folder; }},
+      parallel_option(options.parallel),
+      {Form::value, {"--gpu-memory"}, "SIZE", "The most device memory that a node may use", &options.gpu_memory_bytes},
+      {Form::value,
+       {"--cache-memory"},
+       "SIZE",
+       "The most memory that a node may use for copies of other nodes' pages",
+       &options.cache_bytes},
+      {Form::flag, {"--print-kernels"}, "", "Report on each @Parallel loop, to stderr", &options.print_kernels},
+      {Form::flag, {"--print-compilation"}, "", "Report each compiled method, to stderr", &options.print_compilation},
+      {Form::flag, {"--stats"}, "", "Print statistics at exit; --stats=FILE writes them as JSON", &options.print_stats},
+      output_file(Form::joined, "--stats=", "", options.stats_file),
+      output_file(Form::value, "--trace", "Write a timeline at exit, in the Chrome trace format", options.trace_file),
+      stress_option(options.stress),
+  };
+}
+
+void add_property(base::Options& options, Text setting) {
+  const std::size_t equals = std::min(setting.find('='), setting.size());
+  if (equals == 0) throw UsageError("-D needs a name, as in -Dname=value");
+  options.properties.emplace_back(setting.substr(0, equals), setting.substr(std::min(equals + 1, setting.size())));
+}
+
+std::vector<Option> vm_options(base::Options& options, LauncherChoices& choices) {
+  const auto add_rule = [&](bool is_enabled) {
+    return [&options, is_enabled](Text scope) { options.assertions.push_back({scope, is_enabled}); };
+  };
+  const auto module_option = [&](Text name, Text help, std::string_view kind) -> Option {
+    return {Form::separate, {name}, "VALUE",
+            help,           {},     [&options, kind](Text value) { add_module_property(options, kind, value); }};
+  };
+  std::vector<Option> rows{
+      {Form::joined,
+       {"-D"},
+       "NAME=VALUE",
+       "Set a system property",
+       &options.properties,
+       [&](Text setting) { add_property(options, setting); }},
+      {Form::scoped, {"-ea"}, "SCOPE", "Enable assertions", &options.assertions, add_rule(true), {"-enableassertions"}},
+      {Form::scoped, {"-da"}, "SCOPE", "Disable assertions", {}, add_rule(false), {"-disableassertions"}},
+      {Form::word,
+       {"-esa"},
+       "",
+       "Enable the JDK's assertions",
+       &options.system_assertions,
+       {},
+       {"-enablesystemassertions"}},
+      {Form::word,
+       {"-dsa"},
+       "",
+       "Disable the JDK's assertions",
+       {},
+       [&](Text) { options.system_assertions = false; },
+       {"-disablesystemassertions"}},
+      {Form::joined,
+       {"-Xmx"},
+       "SIZE",
+       "The largest heap, for the whole cluster",
+       &options.max_heap_bytes,
+       [&](Text size) { choices.max_heap_bytes = parse_size(size, "-Xmx"); }},
+      {Form::joined, {"-Xms"}, "SIZE", "The initial heap, for the whole cluster", &options.initial_heap_bytes},
+      {Form::joined, {"-Xss"}, "SIZE", "The size of a thread's stack", &options.stack_bytes},
+      {Form::word, {"-Xint"}, "", "Do not compile", &options.interpret_only},
+      {Form::word, {"-server"}, "", "", {}, [](Text) {}},
+      module_option("--add-opens", "Open a module's package to other modules", "addopens"),
+      module_option("--add-exports", "Export a module's package to other modules", "addexports"),
+      module_option("--add-reads", "Let a module read others", "addreads"),
+      module_option("--add-modules", "Resolve these modules too", "addmods"),
+  };
+  for (Option& row : rows) row.is_vm_argument = true;
+  return rows;
+}
+
+std::vector<Option> program_options(base::Options& options, LauncherChoices& choices) {
+  return {
+      {Form::separate,
+       {"-cp", "-classpath", "--class-path"},
+       "PATH",
+       "Folders and jars; folder/* means all its jars (default: $CLASSPATH, or .)",
+       &options.class_path,
+       [&](Text path) { choices.class_path = path; }},
+      {.field = &options.launch_mode},
+      {.field = &options.main},
+      {.field = &options.arguments},
+      {.field = &options.vm_arguments},
+      {.field = &options.api_jar},
+  };
+}
+
+void set_field(const Option::Field& field, Text name, Text value) {
+  if (bool* const* flag = std::get_if<bool*>(&field)) {
+    **flag = true;
+  } else if (unsigned* const* number = std::get_if<unsigned*>(&field)) {
+    **number = std::stoul(value);
+  } else if (std::uint64_t* const* bytes = std::get_if<std::uint64_t*>(&field)) {
+    **bytes = parse_size(value, name);
+  } else {
+    *std::get<std::string*>(field) = value;
+  }
+}
+
+}  // namespace
+
+std::vector<Option> option_table(base::Options& options, LauncherChoices& choices) {
+  std::vector<Option> table;
+  for (const auto part : {own_options, program_options, vm_options}) {
+    std::ranges::move(part(options, choices), std::back_inserter(table));
+  }
+  for (Option& row : table) {
+    if (row.take || row.form == Form::none) continue;
+    row.take = [field = row.field, name = row.names.back()](Text value) { set_field(field, name, value); };
+  }
+  return table;
+}
+
+void add_module_property(base::Options& options, std::string_view kind, const std::string& value) {
+  const std::string prefix = fmt::format("jdk.module.{}.", kind);
+  const auto earlier =
+      std::ranges::count_if(options.properties, [&](const auto& one) { return one.first.starts_with(prefix); });
+  options.properties.emplace_back(prefix + std::to_string(earlier), value);
+}
+
+}  // namespace cojvm::launcher
