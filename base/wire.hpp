@@ -14,8 +14,23 @@ namespace cojvm::base {
 using Bytes = std::vector<std::uint8_t>;
 using ByteView = std::span<const std::uint8_t>;
 
+/// A value of which every byte means something. Padding would carry whatever lay on the sender's stack: an old address
+/// in it would count as escaped and keep garbage alive, and the same run would send different bytes each time. So a
+/// struct fills its gaps with `Filler`s.
+///
+/// The compiler's test also rejects floating-point numbers, since two patterns can be equal. They have no padding, so
+/// they may travel alone; inside a struct, they travel as their bits.
 template <typename T>
-concept WireValue = std::is_trivially_copyable_v<T>;
+concept WireValue =
+    std::has_unique_object_representations_v<T> || std::is_same_v<T, float> || std::is_same_v<T, double>;
+
+/// Zeros in the place of a wire value's padding.
+template <std::size_t Size>
+struct Filler {
+  std::uint8_t zeros[Size] = {};
+
+  bool operator==(const Filler&) const = default;
+};
 
 /// Builds a message in host byte order: all nodes run the same build.
 class WireWriter {
@@ -52,8 +67,10 @@ class WireReader {
 
   template <WireValue T>
   T get() {
+    const ByteView bytes = take(sizeof(T));
+    if constexpr (std::is_same_v<T, bool>) COJVM_CHECK(bytes[0] <= 1, "a message has {} for a truth value", bytes[0]);
     T value;
-    std::memcpy(&value, take(sizeof(T)).data(), sizeof(T));
+    std::memcpy(&value, bytes.data(), sizeof(T));
     return value;
   }
   template <WireValue T>

@@ -51,6 +51,7 @@ struct Run {
   bool is_overwritten = false;
   bool is_read = true;
   Route route = Route::staged;
+  base::Filler<3> filler;
 
   std::size_t size() const { return end - begin; }
 };
@@ -63,6 +64,7 @@ struct Window {
   std::int64_t stride;
   Run kind;  ///< Without addresses.
   bool holds_references = false;
+  base::Filler<7> filler;
 
   static Window whole(std::uintptr_t array, std::int64_t length, Run kind) {
     return {array, length, 0, length - 1, 0, kind};
@@ -121,6 +123,7 @@ struct Outcome {
   /// Sequential if the node does not have the kernel's code yet, and has done nothing.
   Backend backend = Backend::sequential;
   Fallback fallback = Fallback::none;
+  base::Filler<2> filler;
   std::uint32_t failure_site = 0;  ///< Of the first iteration that failed.
   std::array<std::int32_t, 2> failure_operands{};
   std::array<vm::Value, kMaxReductions> accumulators{};

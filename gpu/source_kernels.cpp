@@ -23,6 +23,7 @@ enum ArrayKind : std::int8_t { kReadOnlyArray = -1, kArray = -2 };
 struct Parameter {
   std::uint64_t bits;
   std::int8_t kind;
+  base::Filler<7> filler;
 };
 
 /// Gives the action's result, and turns what it throws into Java's exceptions.
@@ -71,7 +72,7 @@ void check_sizes(JavaThread& thread, const SourceKernel& kernel, std::string_vie
 
 Job job_for(const std::vector<Parameter>& parameters) {
   std::map<std::uintptr_t, Window> arrays;
-  for (const auto& [address, kind] : parameters) {
+  for (const auto& [address, kind, filler] : parameters) {
     if (kind > 0) continue;
     const auto* array = reinterpret_cast<const Object*>(address);
     const std::uint8_t width = vm::bytes_of(vm::class_of(array).component->type);
@@ -94,7 +95,7 @@ void launch_here(JavaThread& thread, const std::string& source, const std::strin
     const SourceKernel& kernel = kernel_for(thread, source, name);
     check_sizes(thread, kernel, name, parameters);
     KernelCall call{kernel.entry, grid};
-    for (const auto& [bits, kind] : parameters) {
+    for (const auto& [bits, kind, filler] : parameters) {
       call.parameters.push_back(kind > 0 ? bits : raw(node.memory.data(bits + heap::kHeaderBytes)));
     }
     const Job job = job_for(parameters);

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/ids.hpp"
+#include "base/wire.hpp"
 #include "threads/thread.hpp"
 
 // The state of cyclic barriers, at the node that manages them. No messages, locks or clocks.
@@ -60,6 +61,7 @@ struct BarrierAnswer {
   /// For an arrival, how many were still to come. For `inspect`, how many are waiting.
   std::int32_t count;
   BarrierOutcome outcome;
+  base::Filler<3> filler;
 };
 
 class BarrierManager {

@@ -33,6 +33,7 @@ struct Span {
   std::uintptr_t address;
   TrackId track;
   Activity activity;
+  base::Filler<3> filler;
 };
 
 // The fault handler takes this lock, so its holder never touches the heap.

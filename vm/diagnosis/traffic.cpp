@@ -115,7 +115,7 @@ std::vector<Blame> local_traffic(JavaThread& thread) {
   for (const auto& [key, cost] : totals) {
     const auto& [activity, klass, is_mirror, location] = key;
     all.push_back(
-        {activity, {klass, is_mirror}, std::bit_cast<PackedLocation>(location), cost.episodes, cost.nanoseconds});
+        {{klass, is_mirror}, std::bit_cast<PackedLocation>(location), cost.episodes, cost.nanoseconds, activity});
   }
   return all;
 }

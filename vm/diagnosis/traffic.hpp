@@ -7,6 +7,7 @@
 // successor.
 
 #include "base/activity.hpp"
+#include "base/wire.hpp"
 #include "vm/runtime/stack_walk.hpp"
 
 namespace cojvm::vm {
@@ -15,14 +16,16 @@ namespace cojvm::vm {
 struct Subject {
   ClassId klass{};         ///< Zero: no object.
   bool is_mirror = false;  ///< The class's Class object, which holds its statics.
+  base::Filler<3> filler;
 };
 
 struct Blame {
-  base::Activity activity;
   Subject subject;
   PackedLocation location;  ///< Zero: no Java method.
   std::uint64_t episodes;
   std::uint64_t nanoseconds;
+  base::Activity activity;
+  base::Filler<7> filler;
 };
 
 void start_traffic_profile();

@@ -2,6 +2,7 @@
 
 // Builds class metadata. The result depends only on the arguments, so every node builds the same, and no Java runs.
 
+#include "base/wire.hpp"
 #include "vm/model/class.hpp"
 
 namespace cojvm::vm {
@@ -17,6 +18,7 @@ struct ClassOrigin {
   bool is_hidden = false;
   bool is_jdk = false;
   bool is_permanent = true;
+  base::Filler<5> filler;
 };
 
 /// What a class with a class file is made from.

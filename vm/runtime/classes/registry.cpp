@@ -29,6 +29,7 @@ struct ClassRecord {
   std::uint32_t mirror_field_bytes;
   ClassId component;
   BasicType type;
+  base::Filler<7> filler;
 };
 
 ClassId id_of(const Class* klass) { return klass == nullptr ? ClassId{} : klass->id; }

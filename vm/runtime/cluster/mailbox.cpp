@@ -34,7 +34,7 @@ void post(NodeId node, const Envelope& envelope, base::ByteView bytes) {
 
 Letter answer(JavaThread& thread, const Letter& request) {
   Letter reply{
-      {.kind = LetterKind::reply, .from = thread.id, .to = request.from, .synchronizes = request.synchronizes}};
+      {.kind = LetterKind::reply, .synchronizes = request.synchronizes, .from = thread.id, .to = request.from}};
   base::WireReader in(request.bytes);
   COJVM_CHECK(raw(request.service) < services().size(), "a call of the unknown service {}", raw(request.service));
   guarded([&] { services()[raw(request.service)](thread, in, reply); });
@@ -187,7 +187,12 @@ Letter exchange_letters(JavaThread& thread, Address to, ServiceId service, base:
   // An exception that is being unwound must survive the calls that are served meanwhile.
   Object* const unwinding = take_exception(thread);
   const auto start = std::chrono::steady_clock::now();
-  post(to.node, {LetterKind::request, service, thread.id, to.thread, to.synchronizes}, request);
+  const Envelope envelope{.kind = LetterKind::request,
+                          .synchronizes = to.synchronizes,
+                          .service = service,
+                          .from = thread.id,
+                          .to = to.thread};
+  post(to.node, envelope, request);
   Letter reply = serve_until_answered(thread);
   if (thread.thread_object != nullptr) {
     remote_call_nanoseconds.add(std::chrono::nanoseconds(std::chrono::steady_clock::now() - start).count());

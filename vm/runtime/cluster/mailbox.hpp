@@ -19,10 +19,11 @@ enum class Synchronizes : std::uint8_t { both_ways, on_reply, never };
 
 struct Envelope {
   LetterKind kind = LetterKind::reply;
+  Synchronizes synchronizes = Synchronizes::both_ways;
+  base::Filler<2> filler;
   ServiceId service{};
   ThreadId from{};
   ThreadId to{};  ///< Zero: the sender's proxy.
-  Synchronizes synchronizes = Synchronizes::both_ways;
   Object* object = nullptr;
   Object* exception = nullptr;
 };
