@@ -7,6 +7,9 @@
 #include <array>
 #include <bit>
 #include <cerrno>
+#include <cstring>
+
+#include "base/check.hpp"
 
 namespace cojvm::dsm {
 namespace {

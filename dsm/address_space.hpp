@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "dsm/node.hpp"
-#include "hlrc/types.hpp"
+#include "base/options.hpp"
+#include "dsm/addresses.hpp"
 
 namespace cojvm::dsm {
 
@@ -23,16 +23,6 @@ class AddressSpace {
   AddressRange whole() const { return range_of({hlrc::PageId{0}, geometry_.page_count()}); }
   AddressRange slice_of(NodeId node) const {
     return range_of({geometry_.first_page_of(node), geometry_.pages_per_slice});
-  }
-
-  static hlrc::PageId page_of(std::uintptr_t address) {
-    return static_cast<hlrc::PageId>((address - kHeapBase) / kPageBytes);
-  }
-  static hlrc::PageRun pages_of(AddressRange range) {
-    return {page_of(range.begin), static_cast<std::uint32_t>(range.size() / kPageBytes)};
-  }
-  static AddressRange range_of(hlrc::PageRun run) {
-    return {kHeapBase + raw(run.first) * kPageBytes, kHeapBase + raw(run.end()) * kPageBytes};
   }
 
   /// For the calling thread. A signal handler starts without even the ordinary rights.

@@ -1,17 +1,18 @@
 #include "dsm/cluster.hpp"
 
 #include <malloc.h>
-#include <sys/eventfd.h>
-#include <unistd.h>
 
 #include <cstdio>
 #include <fstream>
+#include <utility>
 
 #include "base/activity.hpp"
 #include "base/counters.hpp"
 
 namespace cojvm::dsm {
 namespace {
+
+using namespace std::chrono_literals;
 
 // In the order of hlrc::Event.
 base::Counter event_counters[] = {base::Counter("page_fetches"),      base::Counter("twins"),
@@ -25,6 +26,14 @@ base::Counter messages("messages_sent");
 base::Counter page_faults("page_faults");
 
 constexpr int kLargestPooledMessageBytes = 8 << 20;
+constexpr auto kStarvationGrace = 2ms;
+constexpr auto kPublishPeriodPerNode = 10ms;
+// A release makes each dirty page fault again. Waiting this long per page keeps that cost to a few per cent.
+constexpr auto kPublishDelayPerPage = 500us;
+constexpr auto kMaxPublishDelay = 2s;
+// Under --stress=delay-messages.
+constexpr unsigned kMessagesPerDelay = 16;
+constexpr auto kLongestDelay = 1000us;
 
 hlrc::Limits limits_for(const base::Options& options) {
   if (options.stress.tiny_page_cache) return {.boundaries = 128, .cached_pages = 128, .twins = 8, .batch_pages = 8};
@@ -47,115 +56,141 @@ Cluster::Cluster(const base::Options& options, const WireUp& wire_up, AddressSpa
     : self_(wire_up.self()),
       nodes_(options.nodes),
       delays_messages_(options.stress.delay_messages),
-      cores_(topology.cores_on_host / topology.nodes_on_host),
+      verifies_pages_(options.stress.tiny_page_cache),
       space_(space),
       clock_(topology.clock_offset, topology.clock_epoch),
-      wake_descriptor_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)),
       transport_(wire_up, options.several_hosts),
-      protocol_(space.geometry(), limits_for(options), self_, *this),
-      escapes_(space.slice_of(self_)),
+      sharing_(space.geometry(), limits_for(options), self_, *this),
       delayed_until_(nodes_),
       random_(std::random_device()()),
-      fault_handler_(space.whole(), [this](std::uintptr_t address) { return resolve_fault(address); }) {
+      fault_handler_(space.whole(), [this](std::uintptr_t address) { return resolve_fault(address); }),
+      loop_(mutex_, transport_, dispatcher_, topology.cores_on_host / topology.nodes_on_host,
+            [this] { return receive(); }) {
   // Messages reuse their memory, instead of getting fresh pages from the kernel each time.
   mallopt(M_MMAP_THRESHOLD, kLargestPooledMessageBytes);
   mallopt(M_TRIM_THRESHOLD, 4 * kLargestPooledMessageBytes);
 }
 
-Cluster::~Cluster() {
-  stopping_ = true;
-  eventfd_write(wake_descriptor_, 1);
-  if (thread_.joinable()) thread_.join();
-  close(wake_descriptor_);
-}
-
 void Cluster::start() {
-  is_started_ = true;
-  thread_ = std::thread([this] { run(); });
+  call_at({}, [this] { publish_in_background(); });
+  loop_.start();
 }
 
 bool Cluster::resolve_fault(std::uintptr_t address) {
-  const hlrc::PageId page = AddressSpace::page_of(address);
+  const hlrc::PageId page = page_of(address);
   page_faults.add();
   const base::ScopedActivity activity(base::Activity::page, address);
   std::unique_lock lock(mutex_);
-  if (protocol_.protection(page) == hlrc::Protection::write) return false;
+  if (sharing_.protocol().protection(page) == hlrc::Protection::write) return false;
   bool starved = false;
-  while (protocol_.on_fault(page) == hlrc::Fault::pending) {
+  while (sharing_.protocol().on_fault(page) == hlrc::Fault::pending) {
     lock.unlock();
-    help_until(
-        [&] { return with_protocol([&](const hlrc::Protocol& protocol) { return !protocol.is_pending(page); }); },
-        Place::fault_handler);
+    const auto has_arrived = [&] {
+      const std::lock_guard relock(mutex_);
+      return !sharing_.protocol().is_pending(page);
+    };
+    loop_.help_until(has_arrived, Place::fault_handler);
     lock.lock();
-    wait_ended_.wait(lock, [&] { return !protocol_.is_pending(page); });
-    if (protocol_.protection(page) != hlrc::Protection::none) break;
+    wait_ended_.wait(lock, [&] { return !sharing_.protocol().is_pending(page); });
+    if (sharing_.protocol().protection(page) != hlrc::Protection::none) break;
     if (!std::exchange(starved, true)) ++starved_threads_;
   }
+  if (verifies_pages_) sharing_.verify_in_turn();
   lock.unlock();
   if (starved) --starved_threads_;
   return true;
 }
 
-void Cluster::send(NodeId to, Channel channel, base::Bytes payload, Ordering ordering,
-                   std::optional<hlrc::PageId> wanted) {
-  COJVM_CHECK(to != self_ && raw(to) < nodes_, "node {} cannot send to node {}", raw(self_), raw(to));
-  payload.push_back(raw(channel));
+bool Cluster::receive() {
+  std::unique_lock lock(mutex_);
+  const bool active = transport_.progress(arrived_);
+  for (Transport::Message& message : arrived_) delays_messages_ ? admit_later(std::move(message)) : admit(message);
+  arrived_.clear();
+  const bool wakes_waiters = std::exchange(wait_has_ended_, false);
+  lock.unlock();
+
+  if (wakes_waiters) {
+    wait_ended_.notify_all();
+    let_starved_threads_run();
+  }
+  return active;
+}
+
+// Some messages are held up, and with them those that follow from the same node.
+void Cluster::admit_later(Transport::Message message) {
+  const bool is_held_up = random_() % kMessagesPerDelay == 0;
+  const std::chrono::microseconds delay(is_held_up ? random_() % kLongestDelay.count() : 0);
+  Clock::time_point& due = delayed_until_[raw(message.from)];
+  due = std::max(due, Clock::now() + delay);
+  loop_.add_timer(due, [this, message = std::move(message)] {
+    const std::lock_guard lock(mutex_);
+    admit(message);
+  });
+}
+
+void Cluster::admit(const Transport::Message& message) {
+  clock_.catch_up(message.sent_at);
+  sharing_.protocol().receive(message.from, message.buffer.view());
+  if (verifies_pages_) sharing_.verify_in_turn();
+}
+
+// A thread whose page was taken away before it woke gets a moment to use the next one.
+void Cluster::let_starved_threads_run() {
+  if (starved_threads_ == 0) return;
+  const auto deadline = Clock::now() + kStarvationGrace;
+  const unsigned starved = starved_threads_;
+  for (int turn = 0; turn < 8 && starved_threads_ >= starved && Clock::now() < deadline; ++turn) {
+    std::this_thread::yield();
+  }
+}
+
+// Real programs poll plain flags between sleeps, so plain writes must become visible in the end.
+void Cluster::publish_in_background() {
   const std::lock_guard lock(mutex_);
-  ++messages_sent_[raw(channel)];
-  escapes_.note_message(payload);
-  if (wanted) return protocol_.send_with_page(to, std::move(payload), *wanted);
-  protocol_.send(to, std::move(payload), ordering);
+  const auto now = Clock::now();
+  const auto delay =
+      std::min<Clock::duration>(kPublishDelayPerPage * sharing_.protocol().dirty_pages(), kMaxPublishDelay);
+  if (now - last_published_ >= delay) {
+    sharing_.protocol().publish();
+    last_published_ = now;
+  }
+  if (self_ == kFirstNode) clock_.follow_system_clock();
+  loop_.add_timer(now + kPublishPeriodPerNode * std::max<int>(nodes_, 4), [this] { publish_in_background(); });
 }
 
 void Cluster::transmit(NodeId to, base::Bytes message) {
   messages.add();
   bytes_sent.add(message.size());
   transport_.send(to, clock_.read(), std::move(message));
-  if (transport_.has_transfers()) wake_protocol_thread();
+  if (transport_.has_transfers()) loop_.wake();
 }
 
 void Cluster::deliver(NodeId from, base::ByteView payload) {
   COJVM_CHECK(!payload.empty(), "node {} sent a message without a channel", raw(from));
   if (payload.back() >= kChannels) {
-    timers_.emplace(Clock::time_point{},
-                    [this, from, control = Control{payload.back()}] { on_control(from, control); });
+    loop_.add_timer({}, [this, from, control = Control{payload.back()}] { on_control(from, control); });
   } else {
-    deliveries_.push_back({from, base::Bytes(payload.begin(), payload.end())});
+    dispatcher_.add(from, payload);
   }
-}
-
-void Cluster::references_leaving(hlrc::PageId page) {
-  escapes_.note_words(
-      {reinterpret_cast<const std::uintptr_t*>(space_.writable(page)), kPageBytes / sizeof(std::uintptr_t)});
 }
 
 void Cluster::count(hlrc::Event event, std::uint64_t times) { event_counters[raw(event)].add(times); }
 
 void Cluster::call_at(Clock::time_point time, std::function<void()> action) {
   const std::lock_guard lock(mutex_);
-  timers_.emplace(time, std::move(action));
-  wake_protocol_thread();
+  loop_.add_timer(time, std::move(action));
+  loop_.wake();
 }
 
-void Cluster::let_homes_move(bool allowed) {
+void Cluster::pin_homes() {
   std::unique_lock lock(mutex_);
-  protocol_.allow_moves(allowed);
-  wait_ended_.wait(lock, [&] { return allowed || !protocol_.is_moving_homes(); });
+  sharing_.protocol().pin_homes();
+  wait_ended_.wait(lock, [&] { return !sharing_.protocol().is_moving_homes(); });
 }
 
-std::vector<std::uintptr_t> Cluster::escaped_addresses(std::size_t skip) {
-  const std::lock_guard lock(mutex_);
-  protocol_.close_interval();
-  const std::span<const std::uintptr_t> news = escapes_.all().subspan(skip);
-  return {news.begin(), news.end()};
+void Cluster::send_control(NodeId to, Control control) {
+  sharing_.protocol().send(to, {raw(control)}, Ordering::plain);
 }
-
-void Cluster::forget_escapes(const std::function<bool(std::uintptr_t)>& is_dead) {
-  const std::lock_guard lock(mutex_);
-  escapes_.forget(is_dead);
-}
-
-void Cluster::send_control(NodeId to, Control control) { protocol_.send(to, {raw(control)}, Ordering::plain); }
 
 void Cluster::on_control(NodeId from, Control control) {
   const std::lock_guard lock(mutex_);

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <functional>
+
 #include "base/sparse_array.hpp"
-#include "dsm/node.hpp"
+#include "base/wire.hpp"
+#include "dsm/addresses.hpp"
 
 namespace cojvm::dsm {
 

@@ -4,6 +4,8 @@
 
 #include <cerrno>
 
+#include "base/check.hpp"
+
 namespace cojvm::dsm {
 namespace {
 

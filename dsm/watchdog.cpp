@@ -9,18 +9,19 @@ constexpr unsigned kFirstNodesLead = 2;
 
 }  // namespace
 
-Watchdog::Watchdog(Node& node, std::chrono::seconds timeout, std::function<void(NodeId)> on_silence)
+Watchdog::Watchdog(Messenger& node, std::chrono::seconds timeout, std::function<void(NodeId)> on_silence)
     : node_(node),
       period_(std::chrono::milliseconds(timeout) / kBeatsPerTimeout),
       on_silence_(std::move(on_silence)),
       silent_beats_(node.node_count()) {
   if (node.node_count() == 1 || timeout.count() == 0) return;
-  node.set_handler(Channel::watchdog, [this](NodeId from, base::ByteView) { silent_beats_[raw(from)] = 0; });
+  node.set_handler(Channel::watchdog, InFaultHandler::unsafe,
+                   [this](NodeId from, base::ByteView) { silent_beats_[raw(from)] = 0; });
   schedule_beat();
 }
 
 void Watchdog::schedule_beat() {
-  node_.call_at(std::chrono::steady_clock::now() + period_, [this] { beat(); });
+  node_.call_at(node_.now() + period_, [this] { beat(); });
 }
 
 void Watchdog::beat() {

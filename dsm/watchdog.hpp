@@ -1,6 +1,6 @@
 #pragma once
 
-#include "dsm/node.hpp"
+#include "dsm/messenger.hpp"
 
 namespace cojvm::dsm {
 
@@ -10,7 +10,7 @@ namespace cojvm::dsm {
 class Watchdog {
  public:
   /// Call before `Node::start`. `on_silence` runs on the protocol thread, and should end the job.
-  Watchdog(Node& node, std::chrono::seconds timeout, std::function<void(NodeId)> on_silence);
+  Watchdog(Messenger& node, std::chrono::seconds timeout, std::function<void(NodeId)> on_silence);
   Watchdog(const Watchdog&) = delete;
   Watchdog& operator=(const Watchdog&) = delete;
 
@@ -18,7 +18,7 @@ class Watchdog {
   void schedule_beat();
   void beat();
 
-  Node& node_;
+  Messenger& node_;
   std::chrono::milliseconds period_;
   std::function<void(NodeId)> on_silence_;
   std::vector<unsigned> silent_beats_;

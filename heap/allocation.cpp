@@ -181,7 +181,8 @@ void Heap::State::refund(std::size_t bytes) {
   mutator.handed_bytes_ -= buffer.limit - buffer.cursor;
   if (buffer.sieve.free_bytes != 0) refund(buffer.sieve.free_bytes);
   if (buffer.cursor == buffer.end) return;
-  space.give_back(content, {buffer.cursor, buffer.end}, buffer.limit == buffer.end);
+  const Space::Bytes rest = buffer.limit == buffer.end ? Space::Bytes::zeroed : Space::Bytes::stale;
+  space.give_back(content, {buffer.cursor, buffer.end}, rest);
   // A short rest is lost until the next collection.
   if (buffer.end - buffer.cursor >= kMaxBufferedBytes) refund(buffer.end - buffer.cursor);
 }

@@ -1,7 +1,28 @@
 // The collector thread. A collection stops either this node alone, or all nodes, whose collectors then go through the
 // same steps together.
-
-#include <pthread.h>
+//
+// Why a node may collect alone. It frees only objects of its own slice, so it must show that no thread anywhere can
+// reach one that it leaves unmarked. Take a path to the object from a root of any node, and on it the last reference
+// that is held outside this node's roots and its own view of its slice.
+//
+// 1. If there is none, the path starts at one of this node's roots and stays in the slice, and the marker follows it.
+// 2. Otherwise that reference points into the slice, and the marker follows the rest of the path if it is a root. It
+//    lies on another node, in a message, or in this node's copy of a foreign page. An address begins its life on the
+//    node that allocated it, so it has been stored in such a copy here, or has left in a page, a diff or a message.
+//    dsm::Escapes notes each address that leaves, and `escaped_addresses` first sends off the diffs of the copies. So
+//    the reference has escaped, and all that has escaped is a root.
+// 3. The marker's view of the slice is the home's, since pages of references never move. It may lack diffs that are on
+//    their way. But those store only what another node knew, which has escaped, and so is a root already.
+// 4. The other nodes run on, and the protocol serves them. One may fetch a page, read a reference in it, and overwrite
+//    it before the marker has come by. The fetch has then noted the reference, so marking goes on until it has traced
+//    every escape and finds no new one. From then on, whatever another node can reach is marked, and so is all that
+//    a marked object refers to. A page that leaves later may show addresses of dead objects, but only in slots of dead
+//    objects, which no thread reads.
+//
+// An escape is forgotten only when a collection of the cluster has found its object dead. The node cannot tell whether
+// another holds a referent strongly, so it clears no Reference and drops no weak root. A token can be elsewhere only if
+// its object has escaped, so no token needs resetting. Other nodes may have copies of an empty page, with its old kind,
+// so such a page is not freed until they can be withdrawn. A hole may be filled at once: that is an ordinary write.
 
 #include <algorithm>
 
@@ -9,6 +30,7 @@
 #include "base/counters.hpp"
 #include "heap/heap_state.hpp"
 #include "heap/marker.hpp"
+#include "heap/verifier.hpp"
 #include "heap/weak_client.hpp"
 
 namespace cojvm::heap {
@@ -16,6 +38,9 @@ namespace {
 
 base::Counter collection_count("collections");
 base::Counter node_collection_count("node_collections");
+
+constexpr std::uint64_t kAlwaysVerified = 8;
+constexpr std::uint64_t kVerifyingPeriod = 7;
 
 /// The client holds locks while it visits, and marking may wait for the protocol thread.
 std::vector<Object*> weak_roots_of(WeakClient& client) {
@@ -36,7 +61,6 @@ std::vector<Object*> weak_roots_of(WeakClient& client) {
 }  // namespace
 
 void Heap::State::run_collector() {
-  pthread_setname_np(pthread_self(), "cojvm-collector");
   for (;;) {
     std::unique_lock lock(mutex);
     collector_needed.wait(lock, [&] { return closing || ordered_collection || is_node_collection_ordered; });
@@ -47,8 +71,10 @@ void Heap::State::run_collector() {
     threads.with_all_stopped([&] {
       const base::ScopedActivity activity(base::Activity::collection);
       for (Mutator* mutator : mutators) retire_buffers(*mutator);
-      const CollectionReport report = begin_report(of_cluster.has_value());
+      const CollectionReport report = of_cluster ? begin_cluster_report() : begin_node_report();
+      verify_layout();
       of_cluster ? collect_cluster(*of_cluster) : collect_node();
+      verify_layout();
       end_report(report);
       collection_count.add();
       lock.lock();
@@ -66,8 +92,6 @@ void Heap::State::run_collector() {
   }
 }
 
-// Whatever another node may know of is a root. The protocol goes on serving pages, and a node that gets one might
-// overwrite a reference in it before the marker has come by, so marking ends only when nothing new has left.
 void Heap::State::collect_node() {
   node_collection_count.add();
   Marker marker(node, space, team, client, ReferenceStrength::phantom, nullptr);
@@ -80,6 +104,7 @@ void Heap::State::collect_node() {
     marker.add_roots(escaped);
     marker.trace();
   }
+  verify_marks();
   notify(observers);
   const std::uint64_t live_bytes = space.sweep(Space::SharedPages::keep);
 
@@ -90,7 +115,7 @@ void Heap::State::collect_node() {
 }
 
 void Heap::State::collect_cluster(SoftReferences soft_references) {
-  node.let_homes_move(false);
+  node.pin_homes();
   drain_channels();
 
   const auto traced = soft_references == SoftReferences::keep ? ReferenceStrength::soft : ReferenceStrength::none;
@@ -99,21 +124,45 @@ void Heap::State::collect_cluster(SoftReferences soft_references) {
   if (weak_client != nullptr) add_weak_roots_in_use(marker);
   marker.trace();
   std::vector<std::uint64_t> newly_cleared = marker.process_references();
+  verify_marks();
   if (weak_client != nullptr) forget_dead_weak_roots(marker);
 
   notify(observers);
   notify(cluster_observers);
   node.forget_escapes([&](std::uintptr_t address) { return !space.overlaps_marked({address, address + 1}); });
   finish_collection(space.sweep(Space::SharedPages::withdraw), std::move(newly_cleared));
-  node.let_homes_move(true);
+  node.unpin_homes();
 }
 
-CollectionReport Heap::State::begin_report(bool is_of_cluster) {
+// Verifying costs as much as collecting, so a long run has only some of its collections verified. Their period shares
+// no factor with that of the cluster's collections.
+bool Heap::State::is_verifying() const {
+  return options.stress.collect_often && (collections < kAlwaysVerified || collections % kVerifyingPeriod == 0);
+}
+
+void Heap::State::verify_layout() const {
+  if (!is_verifying()) return;
+  const Flaw flaw = Verifier(space).check_layout();
+  COJVM_CHECK(!flaw, "the heap of node {} is unsound: {}", raw(node.self()), *flaw);
+}
+
+void Heap::State::verify_marks() const {
+  if (!is_verifying() || client == nullptr) return;
+  const Flaw flaw = Verifier(space).check_marks(*client, node.heap_range());
+  COJVM_CHECK(!flaw, "the heap of node {} is unsound: {}", raw(node.self()), *flaw);
+}
+
+CollectionReport Heap::State::begin_node_report() {
+  const std::lock_guard lock(mutex);
+  return {.kind = CollectionReport::Kind::of_node,
+          .began_at = node.nano_time(),
+          .bytes_before = pacer.cluster_live_bytes() + spent};
+}
+
+CollectionReport Heap::State::begin_cluster_report() {
   using Kind = CollectionReport::Kind;
+  CollectionReport report{.began_at = node.nano_time()};
   std::unique_lock lock(mutex);
-  CollectionReport report{
-      .kind = Kind::of_node, .began_at = node.nano_time(), .bytes_before = pacer.cluster_live_bytes() + spent};
-  if (!is_of_cluster) return report;
   const std::uint64_t own_bytes = pacer.own_live_bytes() + spent;
   lock.unlock();
 

@@ -1,11 +1,11 @@
 #pragma once
 
-#include <condition_variable>
 #include <deque>
 #include <mutex>
 #include <vector>
 
-#include "dsm/node.hpp"
+#include "dsm/messenger.hpp"
+#include "threads/scheduler.hpp"
 
 namespace cojvm::heap {
 
@@ -19,7 +19,8 @@ class Exchange {
     std::uint64_t sum = 0;     ///< Of every node's `term`.
   };
 
-  explicit Exchange(dsm::Node& node) : node_(node), inboxes_(node.node_count()) {}
+  Exchange(dsm::Messenger& node, threads::Scheduler& scheduler)
+      : node_(node), completed_(scheduler), inboxes_(node.node_count()) {}
 
   /// `words` is by receiver, or empty if there is nothing to say.
   Result round(std::vector<Words> words, std::uint64_t term, dsm::Ordering ordering = dsm::Ordering::plain);
@@ -31,9 +32,9 @@ class Exchange {
     Words words;
   };
 
-  dsm::Node& node_;
+  dsm::Messenger& node_;
   std::mutex mutex_;
-  std::condition_variable completed_;
+  threads::Condition completed_;
   std::vector<std::deque<Part>> inboxes_;
 };
 

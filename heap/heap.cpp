@@ -6,17 +6,19 @@
 
 namespace cojvm::heap {
 
-Heap::State::State(const base::Options& options, dsm::Node& node, threads::Registry& threads)
+Heap::State::State(const base::Options& options, dsm::SliceOwner& node, threads::Registry& threads)
     : options(options),
       node(node),
       threads(threads),
       space(node),
-      exchange(node),
+      exchange(node, threads.scheduler()),
       team(node.cluster_cores() / node.node_count()),
       budget(options),
       pacer(options),
-      collector([this] { run_collector(); }) {
-  node.set_handler(dsm::Channel::heap, [this](NodeId from, base::ByteView message) { on_message(from, message); });
+      collector(threads.scheduler().start("cojvm-collector", [this] { run_collector(); })) {
+  // A report goes to a listener of the layers above, whose locks are unknown here.
+  node.set_handler(dsm::Channel::heap, dsm::InFaultHandler::unsafe,
+                   [this](NodeId from, base::ByteView message) { on_message(from, message); });
 }
 
 Heap::State::~State() {
@@ -25,7 +27,7 @@ Heap::State::~State() {
     closing = true;
   }
   collector_needed.notify_one();
-  collector.join();
+  collector.reset();
 }
 
 bool Heap::State::ask(Mutator& mutator, std::uint64_t bytes) {
@@ -93,7 +95,7 @@ void Heap::State::carry_out(const Budget::Decisions& decisions) {
   }
 }
 
-Heap::Heap(const base::Options& options, dsm::Node& node, threads::Registry& threads)
+Heap::Heap(const base::Options& options, dsm::SliceOwner& node, threads::Registry& threads)
     : state_(std::make_unique<State>(options, node, threads)) {}
 
 Heap::~Heap() = default;

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "base/options.hpp"
-#include "dsm/node.hpp"
+#include "dsm/slice_owner.hpp"
 #include "heap/object.hpp"
 #include "threads/thread.hpp"
 
@@ -50,7 +50,7 @@ using LivenessTest = std::function<bool(dsm::AddressRange)>;
 struct CollectionReport {
   enum class Kind : std::uint64_t { of_node, of_cluster, of_cluster_on_request };
   Kind kind;
-  std::int64_t began_at, ended_at;  ///< By Node::nano_time.
+  std::int64_t began_at, ended_at;  ///< By SliceOwner::nano_time.
   /// In the whole heap. A node that collects alone goes by what it last knew of the others.
   std::uint64_t bytes_before, bytes_after;
 };
@@ -123,7 +123,7 @@ class Mutator : public threads::Thread {
 /// This node's slice of the cluster's heap, and its part in collections. Objects never move.
 class Heap {
  public:
-  Heap(const base::Options& options, dsm::Node& node, threads::Registry& threads);
+  Heap(const base::Options& options, dsm::SliceOwner& node, threads::Registry& threads);
   ~Heap();
 
   /// Call before the first allocation.

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <thread>
 #include <unordered_map>
 #include <utility>
 
@@ -17,7 +16,7 @@ using Observer = std::function<void(const LivenessTest&)>;
 
 /// The protocol thread takes these locks, so their holders never touch the heap or reach a safepoint.
 struct Heap::State {
-  State(const base::Options& options, dsm::Node& node, threads::Registry& threads);
+  State(const base::Options& options, dsm::SliceOwner& node, threads::Registry& threads);
   ~State();
 
   // allocation.cpp
@@ -46,7 +45,8 @@ struct Heap::State {
   void run_collector();
   void collect_node();
   void collect_cluster(SoftReferences soft_references);
-  CollectionReport begin_report(bool is_of_cluster);
+  CollectionReport begin_node_report();
+  CollectionReport begin_cluster_report();
   void end_report(CollectionReport report);
   void add_own_roots(Marker& marker);
   void add_weak_roots(Marker& marker);
@@ -54,6 +54,9 @@ struct Heap::State {
   void add_weak_roots_in_use(Marker& marker);
   void forget_dead_weak_roots(Marker& marker);
   void notify(const std::vector<Observer>& which);
+  void verify_layout() const;
+  void verify_marks() const;
+  bool is_verifying() const;
   void drain_channels();
   void finish_collection(std::uint64_t own_live_bytes, std::vector<std::uint64_t> newly_cleared);
 
@@ -64,7 +67,7 @@ struct Heap::State {
   };
 
   const base::Options options;
-  dsm::Node& node;
+  dsm::SliceOwner& node;
   threads::Registry& threads;
   Client* client = nullptr;
   WeakClient* weak_client = nullptr;
@@ -89,15 +92,15 @@ struct Heap::State {
   bool is_collection_wanted = false;
   bool is_node_collection_ordered = false;
   std::atomic<bool> has_program_asked = false;  // For the next collection of the cluster.
-  std::condition_variable collection_ended;
+  threads::Condition collection_ended{threads.scheduler()};
   std::uint64_t tickets = 0;
   std::unordered_map<Ticket, Question*> questions;
   std::vector<Object*> cleared_references;
   std::optional<SoftReferences> ordered_collection;
   bool closing = false;
-  std::condition_variable collector_needed;
+  threads::Condition collector_needed{threads.scheduler()};
 
-  std::thread collector;
+  std::unique_ptr<threads::Scheduler::Started> collector;
 };
 
 }  // namespace cojvm::heap

@@ -5,7 +5,8 @@
 
 namespace cojvm::heap {
 
-Marker::Marker(dsm::Node& node, Space& space, Team& team, Client* client, ReferenceStrength traced, Exchange* exchange)
+Marker::Marker(dsm::Messenger& node, Space& space, Team& team, Client* client, ReferenceStrength traced,
+               Exchange* exchange)
     : node_(node), space_(space), team_(team), exchange_(exchange), heap_(node.heap_range()) {
   const bool has_peers = exchange != nullptr && node.node_count() > 1;
   for (unsigned member = 0; member < team.size(); ++member) {

@@ -12,7 +12,7 @@ class Marker {
  public:
   /// Referents of References weaker than `traced` are not traced. Without `exchange` the node marks by itself, and
   /// ignores other slices.
-  Marker(dsm::Node& node, Space& space, Team& team, Client* client, ReferenceStrength traced, Exchange* exchange);
+  Marker(dsm::Messenger& node, Space& space, Team& team, Client* client, ReferenceStrength traced, Exchange* exchange);
 
   /// Any word will do: it keeps alive the object that it points into, if there is one.
   void add_root(std::uintptr_t word);
@@ -34,7 +34,7 @@ class Marker {
   std::vector<Object*> with_dead(const std::vector<Object*>& objects,
                                  const std::function<std::uintptr_t(Object*)>& subject_of);
 
-  dsm::Node& node_;
+  dsm::Messenger& node_;
   Space& space_;
   Team& team_;
   Exchange* exchange_;

@@ -41,9 +41,11 @@ std::uint64_t Pacer::allowance() const {
 
 // Garbage that another node has seen survives a node's own collections, and so piles up.
 bool Pacer::may_collect_alone() const {
-  return nodes_ > 1 && node_collections_ < (collects_often_ ? kMostNodeCollectionsUnderStress : kMostNodeCollections) &&
-         minus(own_live_bytes_, truly_live_bytes_) <= std::max(truly_live_bytes_, kLeastAllowance) / 8 &&
-         share_of_room() >= std::max(own_live_bytes_, kMegabyte);
+  const unsigned most_in_a_row = collects_often_ ? kMostNodeCollectionsUnderStress : kMostNodeCollections;
+  const std::uint64_t growth = minus(own_live_bytes_, truly_live_bytes_);
+  const bool has_piled_up = growth > std::max(truly_live_bytes_, kLeastAllowance) / 8;
+  const bool has_room = share_of_room() >= std::max(own_live_bytes_, kMegabyte);
+  return nodes_ > 1 && node_collections_ < most_in_a_row && !has_piled_up && has_room;
 }
 
 void Pacer::on_node_collected(std::uint64_t own_live_bytes) {

@@ -7,7 +7,7 @@ using dsm::kPageBytes;
 constexpr std::size_t kReserveBytes = std::size_t{16} << 20;
 
 // The first page is never used, so that no object lies at the heap's base.
-PagePool::PagePool(dsm::Node& node)
+PagePool::PagePool(dsm::SliceOwner& node)
     : node_(node),
       slice_(node.own_slice()),
       free_{{slice_.begin + kPageBytes, slice_.end}},
@@ -47,6 +47,11 @@ void PagePool::give_back(dsm::AddressRange range) {
   } else {
     free_.emplace_hint(next, range.begin, range.end);
   }
+}
+
+bool PagePool::is_free(std::uintptr_t page) const {
+  const auto after = free_.upper_bound(page);
+  return after != free_.begin() && page < std::prev(after)->second;
 }
 
 void PagePool::trim(std::size_t kept_bytes) {

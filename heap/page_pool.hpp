@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "base/sparse_array.hpp"
-#include "dsm/node.hpp"
+#include "dsm/slice_owner.hpp"
 
 namespace cojvm::heap {
 
@@ -23,7 +23,7 @@ class PagePool {
   /// The end of the slice is a reserve for allocations that must not fail.
   enum class Reach : std::uint8_t { usual, into_reserve };
 
-  explicit PagePool(dsm::Node& node);
+  explicit PagePool(dsm::SliceOwner& node);
 
   /// As many adjacent bytes as there are at one place, from `least` up to `most`; both are whole pages.
   std::optional<Run> take(std::size_t least, std::size_t most, Reach reach);
@@ -32,11 +32,12 @@ class PagePool {
   void trim(std::size_t kept_bytes);
   /// No page from here on was ever handed out.
   std::uintptr_t high_water() const { return high_water_; }
+  bool is_free(std::uintptr_t page) const;
 
  private:
   bool& is_stale(std::uintptr_t address) const { return stale_[(address - slice_.begin) / dsm::kPageBytes]; }
 
-  dsm::Node& node_;
+  dsm::SliceOwner& node_;
   dsm::AddressRange slice_;
   std::map<std::uintptr_t, std::uintptr_t> free_;  // From begin to end.
   base::SparseArray<bool> stale_;

@@ -27,7 +27,7 @@ hlrc::PageKind page_kind(Content content) {
 
 }  // namespace
 
-Space::Space(dsm::Node& node)
+Space::Space(dsm::SliceOwner& node)
     : node_(node),
       slice_(node.own_slice()),
       granules_(slice_.size() / kGranuleBytes),
@@ -49,12 +49,13 @@ AddressRange Space::take(Content content, std::size_t least, std::size_t most, P
   if (!hole) {
     const auto run = take_pages(PageUse::small_objects, content, page_ceiling(least), kChunkBytes, reach);
     if (!run) return {};
-    hole = {run->range, run->stale.size() == 0};
+    hole = {run->range, run->stale.size() == 0 ? Bytes::zeroed : Bytes::stale};
   }
   const AddressRange taken{hole->range.begin, std::min(hole->range.end, hole->range.begin + most)};
-  add_hole(content, {{taken.end, hole->range.end}, hole->zeroed});
+  add_hole(content, {{taken.end, hole->range.end}, hole->bytes});
   lock.unlock();
-  if (!hole->zeroed) clear({taken.begin, std::min(taken.end, taken.begin + std::max(least, kBufferBytes))});
+  if (hole->bytes == Bytes::stale)
+    clear({taken.begin, std::min(taken.end, taken.begin + std::max(least, kBufferBytes))});
   return taken;
 }
 
@@ -79,9 +80,9 @@ AddressRange Space::first_hole_in(AddressRange sieve) const {
   return {begin, end};
 }
 
-void Space::give_back(Content content, AddressRange range, bool is_zeroed) {
+void Space::give_back(Content content, AddressRange range, Bytes bytes) {
   const std::lock_guard lock(mutex_);
-  add_hole(content, {range, is_zeroed});
+  add_hole(content, {range, bytes});
 }
 
 bool Space::needs_own_pages(Content content, std::size_t bytes) const {

@@ -13,7 +13,7 @@ namespace cojvm::heap {
 
 inline constexpr std::size_t kLargeObjectBytes = std::size_t{128} * 1024;
 /// With several nodes, arrays of numbers from this size on count as large: they are the rows and blocks that different
-/// nodes write, and two writers in one page need diffs for ever.
+/// nodes write, and two writers in one page need diffs for ever. One that fits its thread's buffer is placed there.
 inline constexpr std::size_t kRowBytes = std::size_t{8} * 1024;
 
 /// Smaller holes are not listed one by one, but gathered into sieves.
@@ -22,10 +22,12 @@ inline constexpr std::size_t kMinHoleBytes = 256;
 /// This node's slice: where its objects are, and where there is room.
 class Space {
  public:
+  /// What memory holds when it is given back.
+  enum class Bytes : std::uint8_t { stale, zeroed };
   /// What a sweep does with empty pages of which other nodes may have copies.
   enum class SharedPages : std::uint8_t { withdraw, keep };
 
-  explicit Space(dsm::Node& node);
+  explicit Space(dsm::SliceOwner& node);
 
   /// Memory for small objects, of `least` to `most` bytes; empty if the slice has no room. Its first `least` bytes are
   /// zeroed, and no fewer than a buffer has.
@@ -39,7 +41,7 @@ class Space {
   /// For the thread that has taken the sieve: its first hole, which is not zeroed. Empty if there is none.
   dsm::AddressRange first_hole_in(dsm::AddressRange sieve) const;
   /// Takes back the unused end of what `take` gave.
-  void give_back(Content content, dsm::AddressRange range, bool is_zeroed);
+  void give_back(Content content, dsm::AddressRange range, Bytes bytes);
   bool needs_own_pages(Content content, std::size_t bytes) const;
   /// Zeroed memory for one large object, placed so that its elements start on a cache line.
   dsm::AddressRange take_large(Content content, std::size_t bytes);
@@ -63,6 +65,8 @@ class Space {
   void trim(std::size_t kept_bytes);
 
  private:
+  friend class Verifier;
+
   enum class PageUse : std::uint8_t { free, small_objects, large_object };
   struct PageInfo {
     PageUse use;
@@ -73,7 +77,7 @@ class Space {
   };
   struct Hole {
     dsm::AddressRange range;
-    bool zeroed;
+    Bytes bytes;
   };
   /// By the bit width of their size.
   using Holes = std::array<std::vector<Hole>, 20>;
@@ -100,7 +104,7 @@ class Space {
   void reclaim_hole(Content content, dsm::AddressRange hole, SweepResult& result);
   void close_sieve(Content content, SweepResult& result);
 
-  dsm::Node& node_;
+  dsm::SliceOwner& node_;
   dsm::AddressRange slice_;
   base::SparseArray<Granule> granules_;
   std::uintptr_t granule_table_;

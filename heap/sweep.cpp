@@ -111,7 +111,7 @@ void Space::reclaim(Content content, AddressRange dead, SweepResult& result) {
 // A sieve must not span anything that another thread may be given.
 void Space::reclaim_hole(Content content, AddressRange hole, SweepResult& result) {
   if (hole.size() == 0) return;
-  add_hole(content, {hole, false});
+  add_hole(content, {hole, Bytes::stale});
   if (hole.size() >= kMinHoleBytes) return close_sieve(content, result);
   Sieve& sieve = result.open_sieve;
   if (sieve.free_bytes != 0 && hole.end - sieve.range.begin > kBufferBytes) close_sieve(content, result);

@@ -1,6 +1,5 @@
 // The protocol's work on copies of pages whose home is elsewhere.
 
-#include "hlrc/page_image.hpp"
 #include "hlrc/protocol.hpp"
 
 namespace cojvm::hlrc {
@@ -29,7 +28,7 @@ void Protocol::start_fetch(PageId page) {
     set_fetching(plan.neighbours);
     base::WireWriter out;
     out.put(page).put_all<PageId>(wanted_pages(plan)).put(plan.is_dense).put_all<PageId>(plan.neighbours);
-    transmit(plan.home, MessageKind::fetch, false, std::move(out));
+    transmit(plan.home, MessageKind::fetch, Notices::withheld, std::move(out));
     peers_[raw(plan.home)].fetches.emplace_back(std::move(plan));
   }
 }
@@ -67,11 +66,13 @@ void Protocol::install_fetched(NodeId from, base::WireReader& in) {
   for (std::uint32_t left = count; left > 0; --left) {
     const auto id = checked(in.get<PageId>());
     COJVM_CHECK(pages_[id].fetching, "node {} sent page {} unasked", raw(from), raw(id));
-    const bool is_valid = !fetch.is_spoiled && !std::ranges::binary_search(overtaken, id);
-    read_page(id, is_valid, in);
-    if (!is_valid) {
+    const ArrivedPage arrived = read_page(id, in);
+    if (fetch.is_spoiled || std::ranges::binary_search(overtaken, id)) {
       host_.count(Event::fetch_overtaken, 1);
-    } else if (std::ranges::binary_search(plan.neighbours, id)) {
+      continue;
+    }
+    install_page(id, arrived);
+    if (std::ranges::binary_search(plan.neighbours, id)) {
       if (pages_[id].kind != PageKind::references) forecast_.on_readable(id);
       readable.push_back(id);
     } else if (plan.is_trusted && id != plan.stream.first) {
@@ -102,20 +103,23 @@ void Protocol::install_pushed(NodeId from, base::WireReader& in) {
   evict_to_fit(1);
   make_room(2);
   const Page& page = pages_[id];
-  const bool is_wanted = pages_.protection(id) == Protection::none && !page.fetching && !page.fetched_ahead &&
-                         pages_.home(id) == from && is_recent_enough(from, version);
-  read_page(id, is_wanted, in);
-  if (!is_wanted) return;
+  const ArrivedPage arrived = read_page(id, in);
+  const bool is_missing = pages_.protection(id) == Protection::none && !page.fetching && !page.fetched_ahead;
+  if (!is_missing || pages_.home(id) != from || !is_recent_enough(from, version)) return;
+  install_page(id, arrived);
   host_.count(Event::page_pushed, 1);
   std::vector<PageId> pages{id};
   make_readable(pages, id);
 }
 
-void Protocol::read_page(PageId id, bool keep, base::WireReader& in) {
+Protocol::ArrivedPage Protocol::read_page(PageId id, base::WireReader& in) const {
   const auto kind = in.get<PageKind>();
   COJVM_CHECK(kind != PageKind::unused && kind <= PageKind::references, "page {} came with no kind", raw(id));
-  const PageImage image = PageImage::read(in, geometry_.page_bytes);
-  if (!keep) return;
+  return {kind, PageImage::read(in, geometry_.page_bytes)};
+}
+
+void Protocol::install_page(PageId id, const ArrivedPage& arrived) {
+  const auto& [kind, image] = arrived;
   pages_[id].kind = kind;
   if (image.bytes.empty() && !pages_[id].has_bytes) return;
   image.copy_to({host_.bytes_of(id), geometry_.page_bytes});
@@ -124,9 +128,9 @@ void Protocol::read_page(PageId id, bool keep, base::WireReader& in) {
 
 // Data that moves from writer to writer would take a second fault at once.
 void Protocol::make_readable(std::vector<PageId>& pages, PageId wanted) {
-  if (forecast_.was_written(wanted) && !pages_[wanted].frozen && may_open_more() && pages.size() == 1 &&
-      pages[0] == wanted) {
-    mark_dirty(wanted, true);
+  const bool expects_write = pages.size() == 1 && pages[0] == wanted && forecast_.was_written(wanted);
+  if (expects_write && !pages_[wanted].frozen && may_open_more()) {
+    mark_dirty_with_twin(wanted);
     return pages_.protect(pages, Protection::write);
   }
   pages_.protect(pages, Protection::read);

@@ -70,7 +70,9 @@ DiffSummary write_diff(const Geometry& geometry, PageId id, PageKind kind, const
   });
 }
 
-void write_empty_diff(PageId id, base::WireWriter& out) { out.put(id).put(kEndMark); }
+void write_empty_diffs(PageRun pages, base::WireWriter& out) {
+  for (PageId id = pages.first; id < pages.end(); ++id) out.put(id).put(kEndMark);
+}
 
 bool skip_empty_diff(base::WireReader& in) {
   if (base::WireReader(in).get<std::uint16_t>() != kEndMark) return false;

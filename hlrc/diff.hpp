@@ -32,7 +32,8 @@ DiffSummary write_diff(const Geometry& geometry, PageId id, PageKind kind, const
 void apply_diff(const Geometry& geometry, PageId id, PageKind kind, std::uint8_t* page, base::WireReader& in,
                 std::vector<ReferenceStore>& deferred);
 
-void write_empty_diff(PageId id, base::WireWriter& out);
+/// Empty diffs claim the pages for their sender. See HomePolicy.
+void write_empty_diffs(PageRun pages, base::WireWriter& out);
 /// After the page's id, like `apply_diff`. False, having read nothing, if the diff is not empty.
 bool skip_empty_diff(base::WireReader& in);
 

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "hlrc/gap_policy.hpp"
+
 namespace cojvm::hlrc {
 namespace {
 

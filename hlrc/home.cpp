@@ -2,7 +2,6 @@
 //
 // Pages travel as a version, a count, and for each page its id, its kind and its image.
 
-#include "hlrc/page_image.hpp"
 #include "hlrc/protocol.hpp"
 
 namespace cojvm::hlrc {
@@ -38,7 +37,7 @@ void Protocol::free(std::span<const PageRun> runs) {
   for_other_nodes([&](NodeId to) {
     base::WireWriter out;
     out.put_all<PageRun>(withdrawn);
-    transmit(to, MessageKind::withdraw, false, std::move(out));
+    transmit(to, MessageKind::withdraw, Notices::withheld, std::move(out));
   });
 }
 
@@ -67,29 +66,32 @@ void Protocol::reveal_home_pages(PageId page) {
   pages_.protect(run, never_left(page) ? Protection::write : Protection::read);
 }
 
-// A protected page of references must have had its cut.
-bool Protocol::may_protect_needlessly(PageId page) const {
-  return pages_.is_home(page) && pages_[page].in_big_array && pages_[page].kind != PageKind::references &&
-         pages_[page].kind != PageKind::unused && pages_.protection(page) != Protection::none;
+/// Makes the pages read-only, and perhaps some between them.
+void Protocol::stop_writes_at_home(std::vector<PageId>& pages) {
+  // A read-only page of references is handed out without closing the interval, so it must have had its cut.
+  const auto is_safe = [&](PageId id) {
+    const bool holds_primitives = pages_[id].kind != PageKind::references && pages_[id].kind != PageKind::unused;
+    return holds_primitives && pages_.is_home(id) && pages_.protection(id) != Protection::none;
+  };
+  gaps_.widen_protected(pages, is_safe);
+  pages_.protect(pages, Protection::read);
 }
 
 void Protocol::serve_fetch(NodeId from, base::WireReader& in) {
   const auto touched = checked(in.get<PageId>());
   std::vector<PageId> pages = in.get_all<PageId>();
-  COJVM_CHECK(
-      pages.empty() || pages[0] != touched || (pages_.is_home(touched) && pages_[touched].kind != PageKind::unused),
-      "node {} touched address {:#x}, where there is no object", raw(from),
-      geometry_.base_address + std::uint64_t{raw(touched)} * geometry_.page_bytes);
-  const bool is_dense = in.get<std::uint8_t>() != 0;
+  const auto is_served = [&](PageId id) { return pages_.is_home(checked(id)) && pages_[id].kind != PageKind::unused; };
+  const bool asks_for_touched = !pages.empty() && pages[0] == touched;
+  COJVM_CHECK(!asks_for_touched || is_served(touched), "node {} touched address {:#x}, where there is no object",
+              raw(from), geometry_.base_address + std::uint64_t{raw(touched)} * geometry_.page_bytes);
+  const bool is_dense = in.get<bool>();
   for (const PageId neighbour : in.get_all<PageId>()) {
     if (pages_[checked(neighbour)].kind == PageKind::references || is_dense) pages.push_back(neighbour);
   }
-  std::erase_if(pages,
-                [&](PageId page) { return !pages_.is_home(checked(page)) || pages_[page].kind == PageKind::unused; });
-  if (pages.size() <= limits_.batch_pages / 2) {
-    for (const PageId page : pages) note_reader(page);
-  }
-  transmit(from, MessageKind::pages, hold_references(pages), hand_out(from, pages));
+  std::erase_if(pages, [&](PageId id) { return !is_served(id); });
+  updates_.on_fetch(pages);
+  transmit(from, MessageKind::pages, hold_references(pages) ? Notices::attached : Notices::withheld,
+           hand_out(from, pages));
 }
 
 /// Such pages must travel with notices.
@@ -106,8 +108,7 @@ base::WireWriter Protocol::hand_out(NodeId to, std::span<const PageId> pages) {
     // Unless there is a cut, a dirty page may stay writable, since its notice is still to come.
     if (pages_.protection(id) == Protection::write && (holds_references || !pages_[id].dirty)) to_protect.push_back(id);
   }
-  fill_gaps(to_protect, [&](PageId id) { return may_protect_needlessly(id); });
-  pages_.protect(to_protect, Protection::read);
+  stop_writes_at_home(to_protect);
   // In this order, every write that came before a reference in these pages has its notice.
   if (holds_references && !to_protect.empty()) close_interval();
 
@@ -137,7 +138,8 @@ bool Protocol::write_page(PageId page, base::WireWriter& out) {
   out.put(pages_[page].kind);
   std::span<const std::uint64_t> words = words_of(page);
   if (host_.is_untouched(page)) words = {};
-  const std::size_t bytes = write_image(words, pages_.protection(page) == Protection::write, out);
+  const Writers writers = pages_.protection(page) == Protection::write ? Writers::possible : Writers::none;
+  const std::size_t bytes = write_image(words, writers, out);
   if (pages_[page].kind != PageKind::references) host_.count(Event::array_bytes_sent, bytes);
   return bytes != 0;
 }
@@ -147,8 +149,7 @@ void Protocol::apply_diffs(NodeId from, base::WireReader& in) {
   while (!in.rest().empty()) {
     const auto id = checked(in.get<PageId>());
     if (skip_empty_diff(in)) {
-      if (pages_.is_home(id) && pages_[id].in_big_array && pages_[id].kind != PageKind::unused)
-        note_writer(id, from, 0);
+      if (pages_.is_home(id)) homes_.on_claim(id, from);
       continue;
     }
     COJVM_CHECK(pages_.is_home(id), "node {} sent a diff to the wrong home", raw(from));
@@ -157,9 +158,9 @@ void Protocol::apply_diffs(NodeId from, base::WireReader& in) {
     apply_diff(geometry_, id, page.kind, host_.bytes_of(id), in, references);
     page.twin = 0;  // A thread here might restore the twin's value, which would then pass for no change.
     page.watched = false;
-    page.subscription = {};
+    updates_.cancel(id);
     page.current_at &= only(from);
-    note_writer(id, from, size_before - in.rest().size());
+    homes_.on_diff(id, from, size_before - in.rest().size());
   }
   store_references(references);
 }

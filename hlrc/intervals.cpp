@@ -12,10 +12,11 @@ void Protocol::open_for_writing(PageId page) {
   if (!twins_.has_room_for(1) && !twins_.try_to_grow()) twins_.note_early_close(dirty_copies_);
   if (!may_open_more()) close_interval();
   std::vector<PageId> pages = forecast_.plan_writes(page);
-  if (pages.size() > 1 && twins_.has_room_for(pages.size() * (kPagesPerSplit + 1))) {
-    fill_gaps(pages, [&](PageId id) { return forecast_.is_openable(id) || pages_[id].dirty; });
+  if (twins_.has_room_for(GapPolicy::most_after_widening(pages.size()))) {
+    GapPolicy::widen_opened(pages, [&](PageId id) { return forecast_.is_openable(id) || pages_[id].dirty; });
   }
-  for (const PageId id : pages) mark_dirty(id, id != page || !pages_.is_home(id));
+  // A copy needs a twin for its diff. A home page needs one only to show whether a guess was right.
+  for (const PageId id : pages) id == page&& pages_.is_home(id) ? mark_dirty(id) : mark_dirty_with_twin(id);
   pages_.protect(pages, Protection::write);
 }
 
@@ -33,16 +34,18 @@ void Protocol::count_dirty_run(PageId id) {
   }
 }
 
-void Protocol::mark_dirty(PageId id, bool with_twin) {
-  Page& page = pages_[id];
-  if (page.dirty) return;
+void Protocol::mark_dirty(PageId id) {
+  if (pages_[id].dirty) return;
   count_dirty_run(id);
-  page.dirty = true;
-  const bool is_home = pages_.is_home(id);
-  (is_home ? dirty_home_ : dirty_copies_).push_back(id);
-  if (!with_twin) return;
+  pages_[id].dirty = true;
+  (pages_.is_home(id) ? dirty_home_ : dirty_copies_).push_back(id);
+}
+
+void Protocol::mark_dirty_with_twin(PageId id) {
+  if (pages_[id].dirty) return;
+  mark_dirty(id);
   save_twin(id, host_.bytes_of(id));
-  if (is_home) return;
+  if (pages_.is_home(id)) return;
   list_for_eviction(id);
   host_.count(Event::twin_made, 1);
 }
@@ -58,7 +61,7 @@ void Protocol::close_interval() {
   const bool has_changes = close_home_pages(interval);
   const std::vector<Snapshot> snapshots = take_snapshots(open);  // Last, to hold all that came before the cut.
   const Readers readers = announce_updates(snapshots, interval);
-  if (has_changes || !readers.empty()) ++busy_intervals_;
+  if (has_changes || !readers.empty()) updates_.on_home_pages_changed();
   send_diffs(interval);
   send_updates(readers);
   twins_.clear();
@@ -75,8 +78,7 @@ bool Protocol::close_home_pages(Interval interval) {
   std::vector<PageId> unchanged;
   std::ranges::copy_if(dirty_home_, std::back_inserter(unchanged), is_unchanged);
   std::vector<PageId> to_protect = unchanged;
-  fill_gaps(to_protect, [&](PageId id) { return may_protect_needlessly(id); });
-  pages_.protect(to_protect, Protection::read);
+  stop_writes_at_home(to_protect);
   std::erase_if(unchanged, std::not_fn(is_unchanged));
 
   std::vector<PageId> changed;
@@ -89,8 +91,7 @@ bool Protocol::close_home_pages(Interval interval) {
     if (!has_changed) continue;
     changed.push_back(id);
     page.current_at = 0;
-    // The owner's writes do not count against a first move: it may only be preparing the data for each round.
-    if (page.moves != 0) page.streak = 0;
+    homes_.on_own_change(id);
   }
   dirty_home_.clear();
   for (const PageRun run : runs_of(changed)) record({interval, run, self_, self_});
@@ -109,13 +110,17 @@ void Protocol::send_diffs(Interval interval) {
     Batch& batch = batches[pages_.home(id)];
     // Numbers may go ahead of the notices, and the home can apply them meanwhile.
     if (batch.diffs.view().size() > part_bytes && !batch.carries_references) {
-      transmit(pages_.home(id), MessageKind::diffs, false, std::exchange(batch.diffs, {}));
+      transmit(pages_.home(id), MessageKind::diffs, Notices::withheld, std::exchange(batch.diffs, {}));
       batch.diffs.reserve(part_bytes + 4 * geometry_.page_bytes);
     }
     Page& page = pages_[id];
     const std::size_t size_before = batch.diffs.view().size();
     const DiffSummary diff = write_diff(geometry_, id, page.kind, host_.bytes_of(id), twin_of(id), batch.diffs);
-    if (diff.changed && !batch.pages.empty()) claim_gap(batch.pages.back() + 1, id, batch.diffs);
+    if (diff.changed && !batch.pages.empty()) {
+      const PageId first = batch.pages.back() + 1;
+      const PageRun gap{first, raw(id) - raw(first)};
+      if (homes_.should_claim(gap)) write_empty_diffs(gap, batch.diffs);
+    }
     if (diff.changed) batch.pages.push_back(id);
     if (diff.carries_references) host_.references_leaving(id);
     if (diff.changed && page.kind != PageKind::references) {
@@ -136,7 +141,8 @@ void Protocol::send_diffs(Interval interval) {
   for (auto& [home, batch] : batches) {
     if (batch.pages.empty()) continue;
     host_.count(Event::diff_sent, batch.pages.size());
-    transmit(home, MessageKind::last_diffs, batch.carries_references, std::move(batch.diffs));
+    transmit(home, MessageKind::last_diffs, batch.carries_references ? Notices::attached : Notices::withheld,
+             std::move(batch.diffs));
   }
 }
 

@@ -16,14 +16,14 @@ void copy_words(std::span<const std::uint64_t> page, std::span<std::uint64_t> co
   std::ranges::transform(page, copy.begin(), load);
 }
 
-std::size_t write_image(std::span<const std::uint64_t> page, bool is_changing, base::WireWriter& out) {
+std::size_t write_image(std::span<const std::uint64_t> page, Writers writers, base::WireWriter& out) {
   std::size_t first = 0;
   std::size_t end = page.size();
   while (first < end && load(page[first]) == 0) ++first;
   while (first < end && load(page[end - 1]) == 0) --end;
   out.put<std::uint16_t>(first).put<std::uint16_t>(end - first);
   const std::span<const std::uint64_t> words = page.subspan(first, end - first);
-  if (!is_changing) {
+  if (writers == Writers::none) {
     out.append(words.data(), words.size_bytes());
     return words.size_bytes();
   }

@@ -10,8 +10,11 @@
 
 namespace cojvm::hlrc {
 
-/// With `is_changing`, threads may be writing the page. Returns the number of its bytes that were written.
-std::size_t write_image(std::span<const std::uint64_t> page, bool is_changing, base::WireWriter& out);
+/// Whether threads may be writing a page while it is read.
+enum class Writers : std::uint8_t { none, possible };
+
+/// Returns the number of the page's bytes that were written.
+std::size_t write_image(std::span<const std::uint64_t> page, Writers writers, base::WireWriter& out);
 
 /// Unlike memcpy, this never splits a slot of a page that is in use.
 void copy_words(std::span<const std::uint64_t> page, std::span<std::uint64_t> copy);

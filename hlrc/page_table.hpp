@@ -21,7 +21,7 @@ struct Habits {
   bool was_reached;
 };
 
-/// At the home: whether readers get the page's changes unasked. See updates.cpp.
+/// At the home: whether readers get the page's changes unasked. See UpdatePolicy.
 struct Subscription {
   std::uint8_t served_at;  ///< By the home's count of intervals with changes.
   std::uint8_t prompt_fetches;
@@ -60,25 +60,6 @@ struct Page {
   bool listed : 1;         ///< In the queue for eviction.
   bool watched : 1;        ///< Readable and unchanged since `Protocol::watch`.
 };
-
-/// Splitting a mapping and joining it again costs about as much as twinning or fetching so many pages.
-inline constexpr std::uint32_t kPagesPerSplit = 8;
-
-/// Sorts `pages`, and adds the short gaps between them whose pages all `fit`.
-template <typename Fits>
-void fill_gaps(std::vector<PageId>& pages, Fits fits) {
-  sort_without_repeats(pages);
-  const std::size_t count = pages.size();
-  for (std::size_t index = 1; index < count; ++index) {
-    const PageId first = pages[index - 1] + 1;
-    const PageId end = pages[index];
-    if (raw(end) - raw(first) > kPagesPerSplit) continue;
-    PageId page = first;
-    while (page < end && fits(page)) ++page;
-    for (PageId gap = first; page == end && gap < end; ++gap) pages.push_back(gap);
-  }
-  if (pages.size() != count) std::ranges::sort(pages);
-}
 
 /// The pages' states, and their protection, of which it counts the changes from one page to the next: each takes one
 /// of the kernel's limited mappings.

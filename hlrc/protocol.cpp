@@ -26,6 +26,9 @@ Protocol::Protocol(const Geometry& geometry, const Limits& limits, NodeId self, 
       host_(host),
       pages_(geometry, self, host),
       forecast_(pages_, limits),
+      homes_(pages_, geometry, limits),
+      updates_(pages_, limits),
+      gaps_(pages_, limits),
       log_(geometry.nodes),
       time_(geometry.nodes),
       applied_(geometry.nodes),
@@ -51,9 +54,12 @@ Fault Protocol::on_fault(PageId page) {
 }
 
 void Protocol::send(NodeId to, base::Bytes payload, Ordering ordering) {
-  if (ordering != Ordering::plain) close_interval();
+  if (ordering == Ordering::plain) {
+    return transmit(to, MessageKind::payload, Notices::withheld, base::WireWriter(std::move(payload)));
+  }
+  close_interval();
   const MessageKind kind = ordering == Ordering::deferred ? MessageKind::deferred_payload : MessageKind::payload;
-  transmit(to, kind, ordering != Ordering::plain, base::WireWriter(std::move(payload)));
+  transmit(to, kind, Notices::attached, base::WireWriter(std::move(payload)));
 }
 
 void Protocol::acquire_deferred() {
@@ -72,22 +78,22 @@ void Protocol::send_with_page(NodeId to, base::Bytes payload, PageId wanted) {
   close_interval();
   base::WireWriter out = hand_out(to, {&wanted, 1});
   out.append(payload.data(), payload.size());
-  transmit(to, MessageKind::page_and_payload, true, std::move(out));
+  transmit(to, MessageKind::page_and_payload, Notices::attached, std::move(out));
 }
 
 void Protocol::publish() {
   close_interval();
   for_other_nodes([&](NodeId to) {
-    if (peers_[raw(to)].seen[self_] < time_[self_]) transmit(to, MessageKind::notices, true);
+    if (peers_[raw(to)].seen[self_] < time_[self_]) transmit(to, MessageKind::notices, Notices::attached);
   });
 }
 
-void Protocol::transmit(NodeId to, MessageKind kind, bool with_notices, base::WireWriter body) {
+void Protocol::transmit(NodeId to, MessageKind kind, Notices notices, base::WireWriter body) {
   Peer& peer = peers_[raw(to)];
-  const Tail tail{body.view().size(), raw(kind), with_notices};
+  const Tail tail{body.view().size(), raw(kind), notices == Notices::attached};
   write_time(body, peer.diffs_due);
   write_time(body, time_);
-  if (with_notices) {
+  if (notices == Notices::attached) {
     log_.write_since(peer.seen, body);
     peer.seen.merge(time_);
   }
@@ -201,10 +207,7 @@ void Protocol::acquire_from(Peer& peer, std::span<const PageId> current) {
   }
   // This and making room may send this node's notices on, so they come before it learns the new ones.
   if (holds_changes) close_interval();
-  // So many are likely to be fetched together, and then a few more do not matter.
-  if (outdated.size() > limits_.few_pages) {
-    fill_gaps(outdated, [&](PageId id) { return !pages_.is_home(id) && !pages_[id].dirty && !pages_[id].watched; });
-  }
+  gaps_.widen_outdated(outdated, [&](PageId id) { return !pages_.is_home(id) && !pages_[id].dirty; });
   if (!outdated.empty()) {
     sort_without_repeats(outdated);
     make_room(2 * runs_of(outdated).size());

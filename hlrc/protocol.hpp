@@ -7,10 +7,14 @@
 
 #include "hlrc/diff.hpp"
 #include "hlrc/forecast.hpp"
+#include "hlrc/gap_policy.hpp"
+#include "hlrc/home_policy.hpp"
 #include "hlrc/host.hpp"
 #include "hlrc/notice_log.hpp"
+#include "hlrc/page_image.hpp"
 #include "hlrc/page_table.hpp"
 #include "hlrc/twins.hpp"
+#include "hlrc/update_policy.hpp"
 
 // Home-based lazy release consistency for one node with many threads. Two rules carry it:
 //
@@ -19,6 +23,9 @@
 //    behind the notices that its node knows.
 // 2. A value that may be a reference never becomes visible on a node ahead of the notices for all that its writer did
 //    before. Pages and diffs that hold such values travel with those notices.
+//
+// Protocol holds what is needed for safety. The guesses, which can only cost time, are in Forecast, HomePolicy,
+// UpdatePolicy and GapPolicy.
 
 namespace cojvm::hlrc {
 
@@ -38,6 +45,7 @@ class Protocol {
   Fault on_fault(PageId page);
   bool is_pending(PageId page) const { return pages_[page].fetching || (pages_[page].frozen && !pages_.is_home(page)); }
   Protection protection(PageId page) const { return pages_.protection(page); }
+  const PageTable& pages() const { return pages_; }
 
   void send(NodeId to, base::Bytes payload, Ordering ordering);
   void acquire_deferred();
@@ -57,8 +65,9 @@ class Protocol {
   /// Frees those of the pages that no other node has had, which needs no messages. Returns the others.
   std::vector<PageRun> free_unshared(std::span<const PageRun> runs);
 
-  /// While this is off, the node starts no move of a home.
-  void allow_moves(bool allowed) { moves_allowed_ = allowed; }
+  /// Between these two, the node starts no move of a home.
+  void pin_homes() { are_homes_pinned_ = true; }
+  void unpin_homes() { are_homes_pinned_ = false; }
   bool is_moving_homes() const { return awaited_for_move_ != 0; }
 
   /// Those of the pages that are readable count as watched until their bytes may have changed.
@@ -66,6 +75,10 @@ class Protocol {
   bool is_watched(PageId page) const { return pages_[page].watched; }
 
  private:
+  friend class Verifier;
+
+  /// Whether a message takes along the write notices that its receiver lacks. A release and rule 2 need them.
+  enum class Notices : std::uint8_t { withheld, attached };
   enum class MessageKind : std::uint8_t {
     payload,
     deferred_payload,
@@ -104,6 +117,10 @@ class Protocol {
     std::uint16_t in_big_array;
   };
 
+  struct ArrivedPage {
+    PageKind kind;
+    PageImage image;
+  };
   struct Snapshot {
     PageId page;
     std::vector<std::uint64_t> words;
@@ -112,7 +129,7 @@ class Protocol {
   using Readers = std::map<NodeId, std::vector<const Snapshot*>>;
 
   // protocol.cpp: messages and acquires.
-  void transmit(NodeId to, MessageKind kind, bool with_notices, base::WireWriter body = {});
+  void transmit(NodeId to, MessageKind kind, Notices notices, base::WireWriter body = {});
   void for_other_nodes(const auto& action) const {
     for (std::uint16_t index = 0; index < geometry_.nodes; ++index) {
       if (NodeId{index} != self_) action(NodeId{index});
@@ -135,7 +152,8 @@ class Protocol {
   void open_for_writing(PageId page);
   bool may_open_more() const;
   void count_dirty_run(PageId id);
-  void mark_dirty(PageId id, bool with_twin);
+  void mark_dirty(PageId id);
+  void mark_dirty_with_twin(PageId id);
   void save_twin(PageId page, const void* bytes) { pages_[page].twin = twins_.save(bytes); }
   const std::uint8_t* twin_of(PageId page) const { return twins_.bytes_of(pages_[page].twin); }
   bool close_home_pages(Interval interval);
@@ -143,7 +161,7 @@ class Protocol {
 
   // home.cpp: the pages whose home is here.
   bool is_entangled(PageId page) const;
-  bool may_protect_needlessly(PageId page) const;
+  void stop_writes_at_home(std::vector<PageId>& pages);
   void reveal_home_pages(PageId page);
   void serve_fetch(NodeId from, base::WireReader& in);
   base::WireWriter hand_out(NodeId to, std::span<const PageId> pages);
@@ -159,7 +177,8 @@ class Protocol {
   void install_fetched(NodeId from, base::WireReader& in);
   bool is_recent_enough(NodeId home, const VectorTime& version) const;
   void install_pushed(NodeId from, base::WireReader& in);
-  void read_page(PageId id, bool keep, base::WireReader& in);
+  ArrivedPage read_page(PageId id, base::WireReader& in) const;
+  void install_page(PageId id, const ArrivedPage& arrived);
   void make_readable(std::vector<PageId>& pages, PageId wanted);
   void list_for_eviction(PageId page);
   void evict_to_fit(std::size_t more_pages);
@@ -167,7 +186,7 @@ class Protocol {
   void forget(std::span<const PageId> pages);
 
   // updates.cpp: sending changes to steady readers.
-  void note_reader(PageId id);
+  bool may_stay_open(PageId id) const;
   std::vector<PageId> choose_open_pages();
   std::vector<Snapshot> take_snapshots(std::span<const PageId> pages);
   Readers announce_updates(std::span<const Snapshot> snapshots, Interval interval);
@@ -176,9 +195,6 @@ class Protocol {
   void install_updates(NodeId from, base::WireReader& in);
 
   // migration.cpp: moving homes.
-  void claim_gap(PageId first, PageId end, base::WireWriter& diffs) const;
-  void note_writer(PageId id, NodeId writer, std::size_t diff_bytes);
-  void drop_unfit_candidates();
   void start_move();
   void freeze(NodeId from, base::WireReader& in);
   void on_frozen(NodeId from);
@@ -192,6 +208,9 @@ class Protocol {
   Host& host_;
   PageTable pages_;
   Forecast forecast_;
+  HomePolicy homes_;
+  UpdatePolicy updates_;
+  GapPolicy gaps_;
   NoticeLog log_;
   VectorTime time_;     // The notices that this node knows.
   VectorTime applied_;  // For each writer, the last interval whose diffs were applied here.
@@ -202,13 +221,11 @@ class Protocol {
   std::vector<PageId> dirty_copies_;
   Twins twins_;
   std::uint32_t dirty_runs_ = 0;
-  std::uint8_t busy_intervals_ = 0;  // Those in which a home page changed.
   std::deque<PageId> eviction_queue_;
 
-  std::vector<PageId> move_candidates_;
   std::vector<Move> moves_;
   NodeSet awaited_for_move_ = 0;
-  bool moves_allowed_ = true;
+  bool are_homes_pinned_ = false;
 };
 
 }  // namespace cojvm::hlrc

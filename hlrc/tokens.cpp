@@ -26,7 +26,7 @@ void Tokens::post(NodeId to, MessageKind kind, TokenKey key, Right right, base::
   } else if (kind == MessageKind::grant) {
     host_.transmit_grant(to, std::move(message), key);
   } else {
-    host_.transmit(to, std::move(message), kind == MessageKind::surrender);
+    host_.transmit(to, std::move(message), kind == MessageKind::surrender ? Ordering::synchronizing : Ordering::plain);
   }
 }
 

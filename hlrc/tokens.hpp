@@ -28,7 +28,7 @@ class TokenHost {
 
   virtual NodeId manager_of(TokenKey key) = 0;
   /// To another node, in order.
-  virtual void transmit(NodeId to, base::Bytes message, bool synchronizing) = 0;
+  virtual void transmit(NodeId to, base::Bytes message, Ordering ordering) = 0;
   /// The same for a grant, which synchronizes. Its receiver is about to use what the token guards.
   virtual void transmit_grant(NodeId to, base::Bytes message, TokenKey key) = 0;
   /// `cargo` is what the last writer surrendered with the token.

@@ -17,6 +17,7 @@ class Twins {
   /// Returns the twin's number, which is never zero.
   std::uint32_t save(const void* page);
   const std::uint8_t* bytes_of(std::uint32_t twin) const { return &memory_[std::size_t{twin - 1} * page_bytes_]; }
+  std::uint32_t count() const { return count_; }
   bool has_room_for(std::size_t more) const { return count_ + more <= allowance_; }
 
   /// For the copies that lose their twins for want of room.

@@ -1,48 +1,28 @@
-// A page of primitives that other nodes fetch again right after each of the home's changes, such as a stencil's
-// boundary, is sent to them as each interval closes. It then stays writable at the home and readable at its readers,
-// and nobody faults. Nothing shows whether they still read it, so the updates run out, and a fetch earns more.
+// The pages that UpdatePolicy chooses are sent to their readers as each interval closes. They then stay writable at
+// the home and readable at the readers, and nobody faults.
 //
 // Updates count as diffs to their reader. By rule 1 they therefore arrive ahead of the notices that they make needless.
 
 #include <bit>
 
-#include "hlrc/page_image.hpp"
 #include "hlrc/protocol.hpp"
 
 namespace cojvm::hlrc {
-namespace {
 
-// Intervals with changes at this home, between two fetches that count as prompt.
-constexpr std::uint8_t kPromptIntervals = 2;
-// From the second prompt fetch in a row, each doubles the updates, from four.
-constexpr std::uint8_t kMostPromptFetches = 6;
-// Comparing a page so many times costs less than protecting it and taking a fault.
-constexpr std::uint8_t kMostIdleIntervals = 16;
-
-}  // namespace
-
-void Protocol::note_reader(PageId id) {
-  Subscription& subscription = pages_[id].subscription;
-  const std::uint8_t age = busy_intervals_ - std::exchange(subscription.served_at, busy_intervals_);
-  if (age == 0 || pages_[id].kind == PageKind::references) return;
-  const bool is_prompt = age <= kPromptIntervals;
-  subscription.prompt_fetches = is_prompt ? std::min<unsigned>(subscription.prompt_fetches + 1, kMostPromptFetches) : 0;
-  subscription.updates_left = subscription.prompt_fetches >= 2 ? 1 << subscription.prompt_fetches : 0;
+// A reader stores an update before it acquires the notices that came with it. By rule 2 it must hold no references.
+bool Protocol::may_stay_open(PageId id) const {
+  const Page& page = pages_[id];
+  return page.kind != PageKind::references && page.current_at != 0 && !page.frozen &&
+         pages_.protection(id) == Protection::write;
 }
 
 /// Takes the pages that stay open out of those that are dirty.
 std::vector<PageId> Protocol::choose_open_pages() {
-  const std::size_t most = std::min<std::size_t>(limits_.twins / 2, 2 * limits_.batch_pages);
   std::vector<PageId> chosen;
   std::erase_if(dirty_home_, [&](PageId id) {
-    Page& page = pages_[id];
-    if (page.subscription.updates_left == 0 || page.subscription.idle_intervals == kMostIdleIntervals ||
-        page.current_at == 0 || page.frozen || pages_.protection(id) != Protection::write || chosen.size() == most) {
-      page.subscription.idle_intervals = 0;
-      return false;
-    }
-    chosen.push_back(id);
-    return true;
+    const bool stays_open = updates_.should_keep_open(id, chosen.size()) && may_stay_open(id);
+    stays_open ? chosen.push_back(id) : updates_.on_not_kept_open(id);
+    return stays_open;
   });
   return chosen;
 }
@@ -55,7 +35,7 @@ std::vector<Protocol::Snapshot> Protocol::take_snapshots(std::span<const PageId>
     Snapshot& snapshot = snapshots.emplace_back(id, std::vector<std::uint64_t>(geometry_.page_bytes / 8));
     copy_words(words_of(id), snapshot.words);
     snapshot.has_changed = page.twin == 0 || std::memcmp(snapshot.words.data(), twin_of(id), geometry_.page_bytes) != 0;
-    page.subscription.idle_intervals = snapshot.has_changed ? 0 : page.subscription.idle_intervals + 1;
+    if (!snapshot.has_changed) updates_.on_unchanged(id);
   }
   return snapshots;
 }
@@ -69,9 +49,8 @@ Protocol::Readers Protocol::announce_updates(std::span<const Snapshot> snapshots
       readers[static_cast<NodeId>(std::countr_zero(rest))].push_back(&snapshot);
     }
     forecast_.on_closed(snapshot.page, interval, true);
-    --page.subscription.updates_left;
-    page.subscription.served_at = busy_intervals_ + 1;
-    page.streak = 0;
+    updates_.on_update_sent(snapshot.page);
+    homes_.on_update_sent(snapshot.page);
   }
   for (const auto& [reader, wanted] : readers) {
     std::vector<PageId> pages(wanted.size());
@@ -86,9 +65,9 @@ void Protocol::send_updates(const Readers& readers) {
     base::WireWriter out = start_pages(snapshots.size());
     for (const Snapshot* snapshot : snapshots) {
       out.put(snapshot->page).put(pages_[snapshot->page].kind);
-      host_.count(Event::array_bytes_sent, write_image(snapshot->words, false, out));
+      host_.count(Event::array_bytes_sent, write_image(snapshot->words, Writers::none, out));
     }
-    transmit(reader, MessageKind::updates, true, std::move(out));
+    transmit(reader, MessageKind::updates, Notices::attached, std::move(out));
   }
 }
 
@@ -109,8 +88,9 @@ void Protocol::install_updates(NodeId from, base::WireReader& in) {
     Page& page = pages_[id];
     const auto kind = in.get<PageKind>();
     const PageImage image = PageImage::read(in, geometry_.page_bytes);
-    if (!is_recent || pages_.home(id) != from || pages_.protection(id) != Protection::read || page.kind != kind)
-      continue;
+    const bool is_clean_copy =
+        pages_.home(id) == from && pages_.protection(id) == Protection::read && page.kind == kind;
+    if (!is_recent || !is_clean_copy) continue;
     image.store_into(words_of(id));
     page.watched = false;
     list_for_eviction(id);

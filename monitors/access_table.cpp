@@ -26,9 +26,9 @@ void membarrier(int command) {
 
 }  // namespace
 
-AccessTable::AccessTable(const SideTables& tables, TokenService& tokens, threads::Registry& threads, bool has_peers)
+AccessTable::AccessTable(const SideTables& tables, TokenService& tokens, threads::Registry& threads)
     : tables_(tables), tokens_(tokens), threads_(threads) {
-  if (has_peers) membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED);
+  if (tokens.has_peers()) membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED);
   tokens.set_holder(TokenKind::block, *this);
 }
 
@@ -39,10 +39,10 @@ Right AccessTable::right_at(std::uintptr_t address) const {
   return (rights & block::kMayRead) != 0 ? Right::read : Right::none;
 }
 
-void AccessTable::set_entry(std::uintptr_t address, Right right, bool attention) {
+void AccessTable::set_entry(std::uintptr_t address, Right right, Ending ending) {
   constexpr std::uint8_t kRights[] = {0, block::kMayRead, block::kMayRead | kReserved, block::kAllRights};
   tables_.block_at(address) =
-      (kRights[raw(right)] ^ tables_.first_rights(address)) | (attention ? block::kAttention : 0);
+      (kRights[raw(right)] ^ tables_.first_rights(address)) | (ending == Ending::reported ? block::kAttention : 0);
 }
 
 void AccessTable::begin(threads::Thread& thread, std::uintptr_t address, Access access) {
@@ -65,7 +65,8 @@ void AccessTable::end(const void* entry) {
   const auto found = blocks_.find(start);
   if (found == blocks_.end()) return;
   if (std::exchange(found->second.unused, false)) {
-    tokens_.first_use_ended(TokenKind::block, start, right_at(start) >= Right::reserved);
+    const bool is_writer = right_at(start) >= Right::reserved;
+    tokens_.first_use_ended(TokenKind::block, start, is_writer ? NextUse::soon : NextUse::unlikely);
   }
   settle(start);
 }
@@ -77,7 +78,7 @@ void AccessTable::granted(std::uintptr_t address, Right right, base::ByteView /*
   block.unused = true;
   const auto writes = [](const Waiter* waiter) { return waiter->right == Right::write; };
   if (right == Right::reserved && std::ranges::any_of(block.waiters, writes)) right = Right::write;
-  set_entry(address, right, true);
+  set_entry(address, right, Ending::reported);
   std::erase_if(block.waiters, [&](Waiter* waiter) {
     if (waiter->right > right) return false;
     waiter->thread.access_in_flight = &tables_.block_at(address);
@@ -91,7 +92,7 @@ void AccessTable::granted(std::uintptr_t address, Right right, base::ByteView /*
 // After the barrier, an access either is seen in flight and will see the attention bit, or will see the lesser right.
 void AccessTable::recalled(std::uintptr_t address, Right keep) {
   blocks_[address].recalled = right_at(address);
-  set_entry(address, keep, true);
+  set_entry(address, keep, Ending::reported);
   membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED);
   settle(address);
 }
@@ -107,7 +108,7 @@ void AccessTable::settle(std::uintptr_t address) {
     tokens_.request(TokenKind::block, address, std::ranges::max(block.waiters, {}, &Waiter::right)->right);
   }
   if (block.unused || block.recalled) return;
-  set_entry(address, right_at(address), false);
+  set_entry(address, right_at(address), Ending::unnoticed);
   if (!block.requested) blocks_.erase(address);
 }
 

@@ -8,13 +8,16 @@ namespace cojvm::monitors {
 /// The slow paths of volatile accesses: getting a block's token, and giving it up once no access is in flight.
 class AccessTable final : TokenHolder {
  public:
-  AccessTable(const SideTables& tables, TokenService& tokens, threads::Registry& threads, bool has_peers);
+  AccessTable(const SideTables& tables, TokenService& tokens, threads::Registry& threads);
 
   /// Returns with the right held and the thread's access in flight.
   void begin(threads::Thread& thread, std::uintptr_t address, Access access);
   void end(const void* entry);
 
  private:
+  /// Whether the end of an access has to come to `end`.
+  enum class Ending : std::uint8_t { unnoticed, reported };
+
   struct Waiter {
     threads::Thread& thread;
     std::uintptr_t address;  ///< On the waiter's stack, this keeps the object and so its token alive.
@@ -34,7 +37,7 @@ class AccessTable final : TokenHolder {
   void forgotten(std::uintptr_t address) override;
 
   hlrc::Right right_at(std::uintptr_t address) const;
-  void set_entry(std::uintptr_t address, hlrc::Right right, bool attention);
+  void set_entry(std::uintptr_t address, hlrc::Right right, Ending ending);
   /// Takes whatever step the block's state allows.
   void settle(std::uintptr_t address);
 

@@ -11,8 +11,9 @@ enum class MessageKind : std::uint8_t { request, answers };
 
 }  // namespace
 
-Barriers::Barriers(dsm::Node& node, heap::Heap& heap) : node_(node) {
-  node.set_handler(dsm::Channel::barriers, [this](NodeId from, base::ByteView message) { on_message(from, message); });
+Barriers::Barriers(dsm::Messenger& node, heap::Heap& heap) : node_(node) {
+  node.set_handler(dsm::Channel::barriers, dsm::InFaultHandler::safe,
+                   [this](NodeId from, base::ByteView message) { on_message(from, message); });
   heap.observe_collections([this](const heap::LivenessTest& is_live) {
     const std::lock_guard lock(mutex_);
     manager_.forget([&](std::uintptr_t barrier) { return !is_live({barrier, barrier + heap::kGranuleBytes}); });

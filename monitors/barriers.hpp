@@ -2,7 +2,7 @@
 
 #include <mutex>
 
-#include "dsm/node.hpp"
+#include "dsm/messenger.hpp"
 #include "heap/heap.hpp"
 #include "monitors/barrier_manager.hpp"
 
@@ -13,7 +13,7 @@ namespace cojvm::monitors {
 /// synchronize.
 class Barriers {
  public:
-  Barriers(dsm::Node& node, heap::Heap& heap);
+  Barriers(dsm::Messenger& node, heap::Heap& heap);
 
   /// Returns the answer. Once the request is on its way, `wait` awaits the thread's signal, as often as need be. Its
   /// argument says whether it may give up instead, by returning false, which withdraws an arrival.
@@ -31,7 +31,7 @@ class Barriers {
   void serve(NodeId from, const BarrierRequest& request);
   void deliver(const BarrierAnswer& answer);
 
-  dsm::Node& node_;
+  dsm::Messenger& node_;
   std::mutex mutex_;  // Handlers take it, so no heap access or safepoint may lie within.
   BarrierManager manager_;
   std::unordered_map<threads::ThreadNumber, Waiter*> waiters_;

@@ -88,7 +88,7 @@ void MonitorTable::exit(std::uintptr_t object) {
     return;
   }
   const TokenService::Section section(tokens_);
-  if (depth == 0) return release(object, true);
+  if (depth == 0) return release(object, NextUse::soon);
   if (Record& record = records_[object]; record.extra_depth != 0) {
     --record.extra_depth;
   } else {
@@ -97,11 +97,11 @@ void MonitorTable::exit(std::uintptr_t object) {
   settle(object);
 }
 
-void MonitorTable::release(std::uintptr_t object, bool may_return_soon) {
+void MonitorTable::release(std::uintptr_t object, NextUse next_use) {
   Record& record = records_[object];
   tables_.lock_word_at(object) &= ~(kOwnerMask | kDepthMask);
   if (record.recalled) ++record.turns_since_recall;
-  if (std::exchange(record.unused, false)) tokens_.first_use_ended(TokenKind::monitor, object, may_return_soon);
+  if (std::exchange(record.unused, false)) tokens_.first_use_ended(TokenKind::monitor, object, next_use);
   settle(object);
 }
 
@@ -115,7 +115,7 @@ WaitResult MonitorTable::wait(threads::Thread& thread, std::uintptr_t object, th
   records_[object].wait_set.push_back(ticket);
   const std::uint32_t depth = tables_.lock_word_at(object) & kDepthMask;
   const std::uint64_t extra_depth = std::exchange(records_[object].extra_depth, 0);
-  release(object, false);
+  release(object, NextUse::unlikely);
 
   for (bool signalled = true; signalled && entrant.state == Entrant::State::apart;) {
     section.outside([&] { signalled = thread.await_signal_interruptibly(deadline); });
@@ -199,7 +199,8 @@ void MonitorTable::settle(std::uintptr_t object) {
     tokens_.request(TokenKind::monitor, object, hlrc::Right::write);
   }
 
-  if (record.unused || record.recalled || (!record.entrants.empty() && !record.has_woken)) return;
+  const bool exit_must_wake = !record.entrants.empty() && !record.has_woken;
+  if (record.unused || record.recalled || exit_must_wake) return;
   word &= ~kAttention;
   if (!record.has_woken && !record.requested && record.wait_set.empty() && record.extra_depth == 0)
     records_.erase(object);

@@ -57,7 +57,7 @@ class MonitorTable final : TokenHolder {
   bool has_token(std::uintptr_t object, std::uint32_t word) const;
   bool try_take(threads::Thread& thread, std::uintptr_t object);
   void acquire(TokenService::Section& section, Entrant& entrant);
-  void release(std::uintptr_t object, bool may_return_soon);
+  void release(std::uintptr_t object, NextUse next_use);
   void end_wait(WaitTicket ticket);
   /// Takes whatever step the monitor's state allows.
   void settle(std::uintptr_t object);

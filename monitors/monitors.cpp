@@ -21,13 +21,13 @@ std::uintptr_t biased(const base::SparseArray<T>& table, std::size_t bytes_per_e
 }  // namespace
 
 struct Monitors::State {
-  State(dsm::Node& node, threads::Registry& threads, heap::Heap& heap)
+  State(dsm::Messenger& node, threads::Registry& threads, heap::Heap& heap)
       : lock_words(node.heap_range().size() / heap::kGranuleBytes),
         blocks(node.heap_range().size() / block::kBytes),
         tables{node.own_slice(), biased(lock_words, heap::kGranuleBytes), biased(blocks, block::kBytes)},
         tokens(node),
         monitors(tables, tokens),
-        accesses(tables, tokens, threads, node.node_count() > 1),
+        accesses(tables, tokens, threads),
         barriers(node, heap) {}
 
   void forget_dead_tokens(const heap::LivenessTest& is_live) {
@@ -47,7 +47,7 @@ struct Monitors::State {
   Barriers barriers;
 };
 
-Monitors::Monitors(dsm::Node& node, threads::Registry& threads, heap::Heap& heap)
+Monitors::Monitors(dsm::Messenger& node, threads::Registry& threads, heap::Heap& heap)
     : state_(std::make_unique<State>(node, threads, heap)), tables_(state_->tables) {
   heap.observe_cluster_collections([this](const heap::LivenessTest& is_live) { state_->forget_dead_tokens(is_live); });
 }

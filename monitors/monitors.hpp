@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "dsm/node.hpp"
+#include "dsm/messenger.hpp"
 #include "heap/heap.hpp"
 #include "monitors/side_tables.hpp"
 #include "threads/thread.hpp"
@@ -17,7 +17,7 @@ enum class Access : std::uint8_t { read, write };
 /// Java's monitors, volatile accesses and barriers, across the cluster. Every call that can block is a safepoint.
 class Monitors {
  public:
-  Monitors(dsm::Node& node, threads::Registry& threads, heap::Heap& heap);
+  Monitors(dsm::Messenger& node, threads::Registry& threads, heap::Heap& heap);
   ~Monitors();
 
   /// The fast path of `enter`: false if it would have to wait for a thread or for the token.

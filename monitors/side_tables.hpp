@@ -3,7 +3,7 @@
 #include <atomic>
 #include <cstdint>
 
-#include "dsm/node.hpp"
+#include "dsm/addresses.hpp"
 #include "heap/heap.hpp"
 
 // Node-local state, kept beside the heap so that locking dirties no page. Untouched entries are zero, which has to mean

@@ -20,8 +20,9 @@ std::uintptr_t address_of(TokenKey key) { return raw(key) & ~std::uintptr_t{1}; 
 
 }  // namespace
 
-TokenService::TokenService(dsm::Node& node) : node_(node), tokens_(node.self(), *this) {
-  node.set_handler(dsm::Channel::monitors, [this](NodeId from, base::ByteView message) { on_message(from, message); });
+TokenService::TokenService(dsm::Messenger& node) : node_(node), tokens_(node.self(), *this) {
+  node.set_handler(dsm::Channel::monitors, dsm::InFaultHandler::safe,
+                   [this](NodeId from, base::ByteView message) { on_message(from, message); });
 }
 
 void TokenService::request(TokenKind kind, std::uintptr_t address, hlrc::Right right) {
@@ -32,9 +33,9 @@ void TokenService::surrender(TokenKind kind, std::uintptr_t address, hlrc::Right
   tokens_.surrender(key_of(kind, address), held, cargo);
 }
 
-void TokenService::first_use_ended(TokenKind kind, std::uintptr_t address, bool linger) {
+void TokenService::first_use_ended(TokenKind kind, std::uintptr_t address, NextUse next_use) {
   const TokenKey key = key_of(kind, address);
-  if (linger) tenure_slot(key) = {key, Clock::now() + kTenure};
+  if (next_use == NextUse::soon) tenure_slot(key) = {key, node_.now() + kTenure};
   if (const std::optional<hlrc::Right> recall = unused_.extract(key).mapped()) recalled(key, *recall);
 }
 
@@ -49,10 +50,9 @@ void TokenService::forget(const std::function<bool(TokenKind, std::uintptr_t)>& 
 
 NodeId TokenService::manager_of(TokenKey key) { return node_.owner_of(address_of(key)); }
 
-void TokenService::transmit(NodeId to, base::Bytes message, bool synchronizing) {
+void TokenService::transmit(NodeId to, base::Bytes message, dsm::Ordering ordering) {
   message.push_back(kForTokens);
-  node_.send(to, dsm::Channel::monitors, std::move(message),
-             synchronizing ? dsm::Ordering::synchronizing : dsm::Ordering::plain);
+  node_.send(to, dsm::Channel::monitors, std::move(message), ordering);
 }
 
 void TokenService::transmit_grant(NodeId to, base::Bytes message, TokenKey key) {
@@ -78,7 +78,7 @@ void TokenService::granted(TokenKey key, hlrc::Right right, base::ByteView cargo
 void TokenService::recalled(TokenKey key, hlrc::Right keep) {
   if (const auto unused = unused_.find(key); unused != unused_.end()) {
     unused->second = keep;
-  } else if (const Tenure& tenure = tenure_slot(key); tenure.key == key && Clock::now() < tenure.end) {
+  } else if (const Tenure& tenure = tenure_slot(key); tenure.key == key && node_.now() < tenure.end) {
     node_.call_at(tenure.end, [this, key, keep] {
       const Section section(*this);
       holder_of(key).recalled(address_of(key), keep);

@@ -5,13 +5,16 @@
 #include <optional>
 #include <unordered_map>
 
-#include "dsm/node.hpp"
+#include "dsm/messenger.hpp"
 #include "hlrc/tokens.hpp"
 
 namespace cojvm::monitors {
 
 /// A token's key is its address, with its kind in the lowest bit.
 enum class TokenKind : std::uint8_t { monitor, block };
+
+/// What a node expects once it has used a token.
+enum class NextUse : std::uint8_t { unlikely, soon };
 
 /// The owner of one kind of token's local state. Called within a Section.
 class TokenHolder {
@@ -53,27 +56,27 @@ class TokenService final : hlrc::TokenHost {
     TokenService& service_;
   };
 
-  explicit TokenService(dsm::Node& node);
+  explicit TokenService(dsm::Messenger& node);
   void set_holder(TokenKind kind, TokenHolder& holder) { holders_[raw(kind)] = &holder; }
   NodeId self() const { return node_.self(); }
+  bool has_peers() const { return node_.node_count() > 1; }
 
   // These are called within a Section.
   void request(TokenKind kind, std::uintptr_t address, hlrc::Right right);
   void surrender(TokenKind kind, std::uintptr_t address, hlrc::Right held, base::ByteView cargo);
-  /// With `linger`, the token stays a little longer for further uses. May call the holder's `recalled`.
-  void first_use_ended(TokenKind kind, std::uintptr_t address, bool linger);
+  /// If the next is likely to be soon, the token stays a little longer. May call the holder's `recalled`.
+  void first_use_ended(TokenKind kind, std::uintptr_t address, NextUse next_use);
   void tell(NodeId to, TokenKind kind, base::Bytes message);
   void forget(const std::function<bool(TokenKind, std::uintptr_t)>& is_dead);
 
  private:
-  using Clock = std::chrono::steady_clock;
   struct Tenure {
     hlrc::TokenKey key;
-    Clock::time_point end;
+    dsm::Clock::time_point end;
   };
 
   NodeId manager_of(hlrc::TokenKey key) override;
-  void transmit(NodeId to, base::Bytes message, bool synchronizing) override;
+  void transmit(NodeId to, base::Bytes message, dsm::Ordering ordering) override;
   void transmit_grant(NodeId to, base::Bytes message, hlrc::TokenKey key) override;
   void granted(hlrc::TokenKey key, hlrc::Right right, base::ByteView cargo) override;
   void recalled(hlrc::TokenKey key, hlrc::Right keep) override;
@@ -83,7 +86,7 @@ class TokenService final : hlrc::TokenHost {
   TokenHolder& holder_of(hlrc::TokenKey key);
   Tenure& tenure_slot(hlrc::TokenKey key);
 
-  dsm::Node& node_;
+  dsm::Messenger& node_;
   std::array<TokenHolder*, 2> holders_{};
   std::mutex mutex_;
   hlrc::Tokens tokens_;

@@ -7,7 +7,7 @@
 
 namespace cojvm::threads {
 
-Registry::Registry(dsm::Node& node) : node_(node) {}
+Registry::Registry(dsm::Messenger& node, Scheduler& scheduler) : node_(node), scheduler_(scheduler) {}
 Registry::~Registry() = default;
 
 void Registry::add(Thread& thread) {

@@ -26,7 +26,10 @@ class Thread::StateScope {
   const void* edge_;
 };
 
-Thread::Thread(Registry& registry) : registry_(registry), stack_base_(std::to_address(current_stack().end())) {
+Thread::Thread(Registry& registry)
+    : registry_(registry),
+      stack_base_(std::to_address(registry.scheduler().stack().end())),
+      event_raised_(registry.scheduler()) {
   wipe_unused_stack<24 * 1024>();          // The C library reuses the stacks of finished threads.
   blocked([&] { registry_.add(*this); });  // The node's threads may be stopped just now.
 }
@@ -73,15 +76,11 @@ std::uint8_t Thread::await(std::uint8_t events, std::uint8_t consumed, Deadline 
     if (events != interrupted) {
       registry_.node_.help_until([&] {
         const std::lock_guard lock(event_mutex_);
-        return raised() || (deadline && std::chrono::steady_clock::now() >= *deadline);
+        return raised() || registry_.scheduler().has_passed(deadline);
       });
     }
     std::unique_lock lock(event_mutex_);
-    if (deadline) {
-      event_raised_.wait_until(lock, *deadline, raised);
-    } else {
-      event_raised_.wait(lock, raised);
-    }
+    event_raised_.wait(lock, raised, deadline);
     const std::uint8_t seen = events_;
     events_ &= ~consumed;
     return seen;

@@ -2,7 +2,6 @@
 
 #include <atomic>
 #include <chrono>
-#include <condition_variable>
 #include <cstdint>
 #include <functional>
 #include <mutex>
@@ -11,11 +10,10 @@
 #include <type_traits>
 #include <vector>
 
-#include "dsm/node.hpp"
+#include "dsm/messenger.hpp"
+#include "threads/scheduler.hpp"
 
 namespace cojvm::threads {
-
-using Deadline = std::optional<std::chrono::steady_clock::time_point>;
 
 /// Tells the live threads of one node apart, and is reused. Zero is no thread.
 enum class ThreadNumber : std::uint16_t {};
@@ -122,15 +120,17 @@ class Thread {
   std::atomic<const void*> stack_edge_{nullptr};
 
   std::mutex event_mutex_;
-  std::condition_variable event_raised_;
+  Condition event_raised_;
   std::uint8_t events_ = 0;
 };
 
 /// The node's threads, and the means to stop them all.
 class Registry {
  public:
-  explicit Registry(dsm::Node& node);
+  explicit Registry(dsm::Messenger& node, Scheduler& scheduler = Scheduler::of_system());
   ~Registry();
+
+  Scheduler& scheduler() const { return scheduler_; }
 
   /// Runs `action` while every thread but the caller is stopped at a safepoint. Local to this node.
   void with_others_stopped(Thread& caller, const std::function<void()>& action);
@@ -150,11 +150,12 @@ class Registry {
   void report_stopped();
   void await_resumption(Thread& thread);
 
-  dsm::Node& node_;
+  dsm::Messenger& node_;
+  Scheduler& scheduler_;
   std::mutex stopper_mutex_;  // Held through a stop.
   std::mutex mutex_;          // Never held for long.
-  std::condition_variable thread_stopped_;
-  std::condition_variable resumed_;
+  Condition thread_stopped_{scheduler_};
+  Condition resumed_{scheduler_};
   std::vector<Thread*> threads_;
   std::vector<ThreadNumber> spare_numbers_;
   bool stopping_ = false;

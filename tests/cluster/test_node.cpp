@@ -63,7 +63,7 @@ TestNode::TestNode(const base::Options& options)
       shapes_(make_shapes()),
       barrier_values_(options.nodes) {
   heap.set_client(*this);
-  node.set_handler(dsm::Channel::vm, [this](NodeId from, base::ByteView message) {
+  node.set_handler(dsm::Channel::vm, dsm::InFaultHandler::unsafe, [this](NodeId from, base::ByteView message) {
     base::WireReader in(message);
     const std::lock_guard lock(mutex_);
     barrier_values_[raw(from)].push_back(in.get<bool>());

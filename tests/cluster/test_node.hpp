@@ -5,6 +5,7 @@
 #include <atomic>
 #include <condition_variable>
 
+#include "dsm/node.hpp"
 #include "monitors/monitors.hpp"
 
 // These tests run the layers below the VM for real, as one process or under mpirun. Every node runs every test.

@@ -3,9 +3,11 @@
 #include <map>
 #include <random>
 
+#include "dsm/node.hpp"
 #include "heap/budget.hpp"
 #include "heap/pacer.hpp"
 #include "heap/space.hpp"
+#include "heap/verifier.hpp"
 
 namespace cojvm::heap {
 namespace {
@@ -96,6 +98,7 @@ class SpaceModel : public testing::Test {
       return false;
     });
     ASSERT_EQ(space.sweep(Space::SharedPages::withdraw), live_bytes);
+    ASSERT_EQ(Verifier(space).check_layout(), std::nullopt);
     space.trim(random() % (8 * kMegabyte));
   }
 
@@ -147,6 +150,7 @@ TEST_F(SpaceModel, SievesHoldExactlyTheSmallHoles) {
   }
   space.sweep(Space::SharedPages::withdraw);
   ASSERT_TRUE(space.offers_sieves());
+  ASSERT_EQ(Verifier(space).check_layout(), std::nullopt);
   EXPECT_EQ(space.take_sieve(Content::bytes1, kGranuleBytes).free_bytes, 0U);
 
   for (Sieve sieve; (sieve = space.take_sieve(Content::references, kGranuleBytes)).free_bytes != 0;) {
@@ -162,6 +166,67 @@ TEST_F(SpaceModel, SievesHoldExactlyTheSmallHoles) {
     ASSERT_EQ(sieve.free_bytes, 0U);
   }
   EXPECT_LT(dead.size(), kObjects / 100);
+}
+
+/// Two marked objects, then a dead one, and a marked large one.
+class PlantedCorruption : public testing::Test, public Client {
+ protected:
+  static constexpr std::size_t kBytes = 32;
+
+  Object* place(AddressRange range, Granule granule) {
+    space.granule_at(range.begin) = granule;
+    return new (reinterpret_cast<void*>(range.begin)) Object{ClassId{1}, 1};
+  }
+  Object* place(Granule granule) { return place(space.take(Content::references, kBytes, kBytes), granule); }
+  static std::uintptr_t address(const Object* object) { return reinterpret_cast<std::uintptr_t>(object); }
+
+  /// With `value` in `target`, the check must say these words. Before, it must say nothing.
+  template <typename T>
+  void expect_found(const std::function<Flaw()>& check, T& target, T value, const char* words) {
+    ASSERT_EQ(check(), std::nullopt);
+    const T sound = std::exchange(target, value);
+    EXPECT_NE(check().value_or("").find(words), std::string::npos) << words << ", not " << check().value_or("nothing");
+    target = sound;
+  }
+
+  const Shape& shape_of(ClassId /*id*/) override { return shape; }
+  void visit_roots(const std::function<void(Object*)>& /*visit*/) override {}
+  void references_cleared() override {}
+
+  Shape shape{.instance_bytes = 16, .reference_offsets = {8}};
+  dsm::Node node{kOptions};
+  Space space{node};
+  Object* first = place(Granule::marked_object);
+  Object* second = place(Granule::marked_object);
+  Object* dead = place(Granule::object);
+  Object* large = place(space.take_large(Content::references, kLargeObjectBytes), Granule::marked_object);
+};
+
+TEST_F(PlantedCorruption, OfTheMarksIsFound) {
+  const auto check = [&] { return Verifier(space).check_marks(*this, node.heap_range()); };
+  first->at<Object*>(8) = second;
+  expect_found(check, space.granule_at(address(second)), Granule::object, "no marked object starts");
+  expect_found(check, large->at<Object*>(16), dead, "no marked object starts");
+  expect_found(check, first->at<std::uintptr_t>(8), std::uintptr_t{0x1234}, "refers to 0x1234");
+  expect_found(check, shape.anchor, dead, "no marked object starts");
+  expect_found(check, first->length, 3, "longer than its place");
+  expect_found(check, second->class_id, ClassId{}, "has no class");
+}
+
+TEST_F(PlantedCorruption, OfTheLayoutIsFound) {
+  space.sweep(Space::SharedPages::withdraw);
+  const auto check = [&] { return Verifier(space).check_layout(); };
+  const auto granule = [&](const Object* object, std::size_t offset) -> Granule& {
+    return space.granule_at(address(object) + offset);
+  };
+  expect_found(check, granule(second, 0), Granule::marked_object, "a mark outside a collection");
+  expect_found(check, granule(first, 0), Granule::nothing, "neither an object nor a gap");
+  expect_found(check, granule(dead, kBytes), Granule::object, "is not empty");
+  expect_found(check, granule(dead, dsm::kPageBytes), Granule::object, "something starts in it");
+  expect_found(check, granule(large, 0), Granule::nothing, "one unmarked large object");
+
+  space.give_back(Content::references, {address(dead), page_ceiling(address(dead))}, Space::Bytes::stale);
+  EXPECT_NE(check().value_or("").find("on offer twice"), std::string::npos);
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 
 #include "hlrc/diff.hpp"
 #include "hlrc/notice_log.hpp"
+#include "hlrc/verifier.hpp"
 #include "tests/hlrc/simulated_node.hpp"
 
 namespace cojvm::test {
@@ -271,6 +272,31 @@ TEST_F(TwoNodes, AFreedPageLosesItsCopies) {
   EXPECT_EQ(other.protocol().protection(run.first), Protection::none);
   EXPECT_EQ(other.protocol().dirty_pages(), 0U);
   EXPECT_EQ(home.protocol().protection(run.first), Protection::write);
+}
+
+TEST_F(TwoNodes, TheVerifierFindsPlantedFlaws) {
+  // Page 0 is a dirty copy, page 20 a clean one, and page 40 dirty at its home.
+  for (const std::uint32_t page : {0, 20, 40}) at(other, page, Protection::read);
+  at(other, 0, Protection::write) = 1;
+  at(home, 40, Protection::write) = 1;
+  const auto expect_found = [](SimulatedNode& node, std::uint32_t id, void (*corrupt)(Page&), const char* words) {
+    Page& page = const_cast<PageTable&>(node.protocol().pages())[PageId{id}];
+    const Verifier verifier(node.protocol());
+    ASSERT_EQ(verifier.find_flaw(), std::nullopt);
+    const Page sound = page;
+    corrupt(page);
+    EXPECT_NE(verifier.find_flaw().value_or("").find(words), std::string::npos) << words;
+    page = sound;
+  };
+  expect_found(other, 0, [](Page& page) { page.twin = 0; }, "without a twin");
+  expect_found(other, 0, [](Page& page) { page.frozen = true; }, "while its home moves");
+  expect_found(other, 0, [](Page& page) { page.watched = true; }, "is watched");
+  expect_found(other, 20, [](Page& page) { page.twin = 1; }, "is clean, but has a twin");
+  expect_found(other, 20, [](Page& page) { page.fetching = true; }, "too early");
+  expect_found(other, 20, [](Page& page) { page.protection_change = 0; }, "the protection changes");
+  expect_found(home, 40, [](Page& page) { page.dirty = false; }, "would go unnoticed");
+  expect_found(home, 20, [](Page& page) { page.handed_out = false; }, "freed as unshared");
+  expect_found(home, 40, [](Page& page) { page = {.kind = page.kind}; }, "list of dirty home pages");
 }
 
 }  // namespace

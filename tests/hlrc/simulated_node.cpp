@@ -1,5 +1,6 @@
 #include "tests/hlrc/simulated_node.hpp"
 
+#include "hlrc/verifier.hpp"
 #include "tests/hlrc/checker.hpp"
 
 namespace cojvm::test {
@@ -34,7 +35,7 @@ std::uint8_t* SimulatedNode::try_access(std::uint64_t offset, Protection needed)
 
 void SimulatedNode::fault(std::uint64_t offset) {
   protocol_.on_fault(static_cast<PageId>(offset / geometry_.page_bytes));
-  check_mappings();
+  check_pages();
 }
 
 void SimulatedNode::receive(NodeId from, base::ByteView message) {
@@ -44,7 +45,7 @@ void SimulatedNode::receive(NodeId from, base::ByteView message) {
     protocol_.receive(from, message);
   }
   if (!defers) handle_tokens();
-  check_mappings();
+  check_pages();
 }
 
 void SimulatedNode::handle_tokens() {
@@ -71,7 +72,8 @@ void SimulatedNode::receive_with_late_diffs(NodeId from, base::ByteView message)
   }
 }
 
-void SimulatedNode::check_mappings() const {
+void SimulatedNode::check_pages() const {
+  if (const auto flaw = hlrc::Verifier(protocol_).find_flaw()) throw Violation(*flaw);
   std::size_t boundaries = 0;
   for (std::size_t page = 1; page < protection_.size(); ++page)
     boundaries += protection_[page] != protection_[page - 1];
@@ -104,14 +106,14 @@ void SimulatedNode::deliver(NodeId from, base::ByteView payload) {
   token_messages_.emplace_back(from, base::Bytes(payload.begin(), payload.end()));
 }
 
-void SimulatedNode::transmit(NodeId to, base::Bytes message, bool synchronizing) {
-  if (!synchronizing || sabotage_ == Sabotage::plain_token)
+void SimulatedNode::transmit(NodeId to, base::Bytes message, Ordering ordering) {
+  if (ordering == Ordering::plain || sabotage_ == Sabotage::plain_token)
     return protocol_.send(to, std::move(message), Ordering::plain);
   protocol_.send(to, std::move(message), defers ? Ordering::deferred : Ordering::synchronizing);
 }
 
 void SimulatedNode::transmit_grant(NodeId to, base::Bytes message, TokenKey key) {
-  if (sabotage_ == Sabotage::plain_token) return transmit(to, std::move(message), true);
+  if (sabotage_ == Sabotage::plain_token) return transmit(to, std::move(message), Ordering::plain);
   protocol_.send_with_page(to, std::move(message), surroundings_.page_of(key));
 }
 

@@ -76,7 +76,7 @@ class SimulatedNode final : hlrc::Host, hlrc::TokenHost {
   void count(hlrc::Event event, std::uint64_t times) override { events_[event] += times; }
 
   NodeId manager_of(hlrc::TokenKey key) override { return static_cast<NodeId>(raw(key) % geometry_.nodes); }
-  void transmit(NodeId to, base::Bytes message, bool synchronizing) override;
+  void transmit(NodeId to, base::Bytes message, hlrc::Ordering ordering) override;
   void transmit_grant(NodeId to, base::Bytes message, hlrc::TokenKey key) override;
   void granted(hlrc::TokenKey key, hlrc::Right right, base::ByteView cargo) override;
   void recalled(hlrc::TokenKey key, hlrc::Right keep) override;
@@ -85,7 +85,7 @@ class SimulatedNode final : hlrc::Host, hlrc::TokenHost {
   Token& token(hlrc::TokenKey key);
   void answer_recall(hlrc::TokenKey key);
   void receive_with_late_diffs(NodeId from, base::ByteView message);
-  void check_mappings() const;
+  void check_pages() const;
 
   hlrc::Geometry geometry_;
   hlrc::Limits limits_;

@@ -16,7 +16,8 @@ void attach_to_node() {
   the_vm.heap->set_client(collector_client());
   the_vm.heap->set_weak_client(class_unloader());
   the_vm.heap->report_collections([](const heap::CollectionReport& report) { directory().collections.note(report); });
-  the_vm.node->set_handler(dsm::Channel::vm, deliver_letter);
+  // A letter may start a proxy thread.
+  the_vm.node->set_handler(dsm::Channel::vm, dsm::InFaultHandler::unsafe, deliver_letter);
   if (the_vm.is_distributed) start_standby_proxy();
 }
 

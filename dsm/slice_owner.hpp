@@ -1,0 +1,41 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "dsm/messenger.hpp"
+
+namespace cojvm::dsm {
+
+/// What `heap` knows of the cluster: messages, and the pages of the node's own slice. Only slow paths call it.
+class SliceOwner : public Messenger {
+ public:
+  using Messenger::Messenger;
+
+  /// The cluster's cores, each counted once, and at least one per node.
+  virtual unsigned cluster_cores() const = 0;
+  /// A monotonic clock that never runs backwards along a happens-before edge.
+  virtual std::int64_t nano_time() const = 0;
+
+  /// Tells the protocol what whole pages of the own slice are about to hold.
+  virtual void allocate_pages(AddressRange pages, hlrc::PageKind kind) = 0;
+  /// Withdraws other nodes' copies of whole pages of the own slice. Every node must have pinned the homes, and no node
+  /// may use the pages again until it has handled a later message from this one.
+  virtual void free_pages(std::span<const AddressRange> pages) = 0;
+  /// Frees those of the pages that no other node has had, and returns the others, in the same order.
+  virtual std::vector<AddressRange> free_unshared_pages(std::span<const AddressRange> pages) = 0;
+  /// Gives the memory of free pages back to the system, leaving zeros.
+  virtual void drop_pages(AddressRange pages) = 0;
+
+  /// Between these two, the node moves no home. The first waits for a move that the node has begun.
+  virtual void pin_homes() = 0;
+  virtual void unpin_homes() = 0;
+
+  /// With several nodes: sends off the node's writes, and lists the addresses in the own slice that other nodes may
+  /// know, because they were in a page, diff or message that left. The list only grows; this leaves out the first
+  /// `skip`.
+  virtual std::vector<std::uintptr_t> escaped_addresses(std::size_t skip) = 0;
+  virtual void forget_escapes(const std::function<bool(std::uintptr_t)>& is_dead) = 0;
+};
+
+}  // namespace cojvm::dsm

@@ -1,0 +1,96 @@
+#include "hlrc/home_policy.hpp"
+
+#include "hlrc/gap_policy.hpp"
+
+namespace cojvm::hlrc {
+namespace {
+
+// Diffs in a row from one node. Each move of a page quadruples it, so that no page travels back and forth for ever.
+constexpr unsigned kFirstStreak = 2;
+constexpr std::uint8_t kMostCountedMoves = 3;
+// A move costs three messages a node, which a lone page must first have cost in diffs.
+constexpr unsigned kLoneStreak = 8;
+constexpr std::size_t kWorthwhilePages = 4;
+constexpr std::size_t kMostPagesPerMove = 1024;
+
+unsigned needed_streak(const Page& page) { return kFirstStreak << 2 * page.moves; }
+
+}  // namespace
+
+// A node that writes much of a stretch and reads the rest has the best claim to all of it. If the gaps stayed behind,
+// the homes would alternate.
+bool HomePolicy::should_claim(PageRun gap) const {
+  if (gap.count > kPagesPerSplit) return false;
+  for (PageId id = gap.first; id < gap.end(); ++id) {
+    const Page& page = pages_[id];
+    if (!page.habits.was_reached || page.moves != 0 || page.kind == PageKind::references) return false;
+  }
+  return true;
+}
+
+// The first to fill a blank page has as good a claim as a steady writer.
+void HomePolicy::on_diff(PageId id, NodeId writer, std::size_t diff_bytes) {
+  const bool fills_blank = pages_[id].served_blank && diff_bytes >= page_bytes_ / 4;
+  credit(id, writer, fills_blank ? kFirstStreak : 1);
+}
+
+// A claim makes its page due at once. That moves nothing too early: a gap is too short to move by itself, and so has
+// to wait until the written pages beside it are due as well.
+void HomePolicy::on_claim(PageId id, NodeId writer) {
+  if (pages_[id].in_big_array && pages_[id].kind != PageKind::unused) credit(id, writer, kFirstStreak);
+}
+
+// The owner's writes do not count against a first move: it may only be preparing the data for each round.
+void HomePolicy::on_own_change(PageId id) {
+  if (pages_[id].moves != 0) pages_[id].streak = 0;
+}
+
+void HomePolicy::on_moved(PageId id) {
+  pages_[id].moves = std::min<std::uint8_t>(pages_[id].moves + 1, kMostCountedMoves);
+  pages_[id].streak = 0;
+}
+
+void HomePolicy::credit(PageId id, NodeId writer, unsigned diffs) {
+  Page& page = pages_[id];
+  if (page.kind == PageKind::references) return;
+  if (page.last_writer != raw(writer)) page.streak = 0;
+  page.last_writer = raw(writer);
+  page.served_blank = false;
+  page.streak = std::min(page.streak + diffs, 0xffU);
+  if (page.streak >= needed_streak(page)) candidates_.push_back(id);
+}
+
+// Short stretches of a big array stay: homes that alternate would make every change of protection a split.
+void HomePolicy::drop_unfit_candidates() {
+  sort_without_repeats(candidates_);
+  std::erase_if(candidates_,
+                [&](PageId id) { return !pages_.is_home(id) || pages_[id].streak < needed_streak(pages_[id]); });
+  std::vector<PageId> fit;
+  for (auto first = candidates_.begin(); first != candidates_.end();) {
+    const auto writer = static_cast<NodeId>(pages_[*first].last_writer);
+    auto end = first + 1;
+    while (end != candidates_.end() && *end == end[-1] + 1 && pages_[*end].last_writer == raw(writer)) ++end;
+    const bool is_long = end - first >= limits_.few_pages / 2;
+    const PageId page_before{std::max(raw(*first), 1U) - 1};
+    const bool extends_writers_stretch = pages_.home(page_before) == writer;
+    if (!pages_[*first].in_big_array || is_long || extends_writers_stretch) fit.insert(fit.end(), first, end);
+    first = end;
+  }
+  candidates_ = std::move(fit);
+}
+
+std::vector<HomePolicy::Choice> HomePolicy::take_choices() {
+  if (candidates_.empty()) return {};
+  drop_unfit_candidates();
+  const auto pays_alone = [&](PageId id) { return pages_[id].streak >= kLoneStreak; };
+  if (candidates_.size() < kWorthwhilePages && std::ranges::none_of(candidates_, pays_alone)) return {};
+
+  const std::size_t count = std::min({candidates_.size(), kMostPagesPerMove, limits_.cached_pages / 2});
+  std::vector<Choice> choices;
+  for (const PageId id : std::span(candidates_).first(count))
+    choices.push_back({id, static_cast<NodeId>(pages_[id].last_writer)});
+  candidates_.erase(candidates_.begin(), candidates_.begin() + count);
+  return choices;
+}
+
+}  // namespace cojvm::hlrc

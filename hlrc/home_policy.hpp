@@ -1,0 +1,44 @@
+#pragma once
+
+#include "hlrc/page_table.hpp"
+
+// The home of a page of primitives should be at its one steady writer, who then needs no twins and sends no diffs. This
+// only guesses who that is: a wrong guess costs time, and migration.cpp keeps every move safe.
+
+namespace cojvm::hlrc {
+
+class HomePolicy {
+ public:
+  struct Choice {
+    PageId page;
+    NodeId writer;
+  };
+
+  HomePolicy(PageTable& pages, const Geometry& geometry, const Limits& limits)
+      : pages_(pages), page_bytes_(geometry.page_bytes), limits_(limits) {}
+
+  /// At a writer, for the unchanged pages between two of its diffs: whether it should claim them too.
+  bool should_claim(PageRun gap) const;
+
+  // At the home.
+  void on_diff(PageId id, NodeId writer, std::size_t diff_bytes);
+  void on_claim(PageId id, NodeId writer);
+  void on_own_change(PageId id);
+  void on_update_sent(PageId id) { pages_[id].streak = 0; }
+  /// The pages that should move now, sorted. Often none.
+  std::vector<Choice> take_choices();
+
+  /// On every node.
+  void on_moved(PageId id);
+
+ private:
+  void credit(PageId id, NodeId writer, unsigned diffs);
+  void drop_unfit_candidates();
+
+  PageTable& pages_;
+  std::size_t page_bytes_;
+  Limits limits_;
+  std::vector<PageId> candidates_;
+};
+
+}  // namespace cojvm::hlrc
