@@ -3,15 +3,11 @@
 #include <gtest/gtest.h>
 
 #include <csignal>
-#include <cstdlib>
+
+#include "tests/hlrc/seeds.hpp"
 
 namespace cojvm::test {
 namespace {
-
-std::uint64_t setting(const char* name, std::uint64_t fallback) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? std::strtoull(value, nullptr, 10) : fallback;
-}
 
 std::string replay_hint;
 
@@ -21,20 +17,19 @@ extern "C" void print_replay_hint(int /*signal*/) {
 }
 
 TEST(Simulation, ReadsFollowTheMemoryModel) {
-  const std::uint64_t first = setting("COJVM_FIRST_SEED", 1);
-  const std::uint64_t seeds = setting("COJVM_SEEDS", 400);
+  const Seeds seeds(400);
   std::signal(SIGABRT, print_replay_hint);
   std::map<hlrc::Event, std::uint64_t> events;
   unsigned most_nodes = 0;
-  for (std::uint64_t seed = first; seed < first + seeds; ++seed) {
-    replay_hint = fmt::format("replay with COJVM_FIRST_SEED={} COJVM_SEEDS=1\n", seed);
+  for (std::uint64_t seed = seeds.first; seed < seeds.end; ++seed) {
+    replay_hint = Seeds::replay_hint(seed);
     const Outcome outcome = simulate(seed);
     ASSERT_FALSE(outcome.violation) << *outcome.violation << " on " << outcome.nodes << " nodes; " << replay_hint;
     for (const auto& [event, times] : outcome.events) events[event] += times;
     most_nodes = std::max(most_nodes, outcome.nodes);
   }
   std::signal(SIGABRT, SIG_DFL);
-  if (seeds < 400) return;
+  if (!seeds.are_enough) return;
   EXPECT_EQ(most_nodes, kMaxNodes);
   for (const auto& [event, times] : events) EXPECT_GT(times, 0U) << "event " << +raw(event) << " never happened";
 }
