@@ -103,7 +103,7 @@ TEST_F(Layout, TheMostSpecificDefaultMethodIsSelected) {
   EXPECT_EQ(find_selected_method(lay_out(ClassWriter("Deep").implement("Left").implement("Below")), resolved),
             &method("Below", "run"));
   Class& own = lay_out(ClassWriter("Own", "Torn").method("run"));
-  EXPECT_EQ(find_selected_method(own, resolved), &own.methods[0]);
+  EXPECT_EQ(find_selected_method(own, resolved), &method("Own", "run"));
 }
 
 TEST_F(Layout, SubtypesAreRightOnBothSidesOfTheDisplaysEnd) {

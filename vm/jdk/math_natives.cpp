@@ -107,6 +107,7 @@ const Builtins kDoubleBuiltins("java/lang/Double", {{"doubleToRawLongBits(D)J", 
 
 std::vector<MathFunction> math_functions() {
   std::vector<MathFunction> functions;
+  functions.reserve(kMathRows.size());
   for (const auto& [builtin, function] : kMathRows)
     functions.push_back({builtin.method.substr(0, builtin.method.find('(')), function});
   return functions;
