@@ -30,7 +30,8 @@ public class JcToolsQueues {
         NonBlockingHashMap<Integer, Integer> counts = new NonBlockingHashMap<>();
         Elsewhere.inThreads(3, id -> {
             for (int key = 0; key < EACH; key++) {
-                counts.merge(key % 300, key, Integer::sum);
+                // Never zero: this map's replace() succeeds on an equal box, but reports only an identical one.
+                counts.merge(key % 300, key + 1, Integer::sum);
             }
         });
         System.out.println("map: " + counts.size() + " " + counts.hashCode());
