@@ -19,9 +19,8 @@ Outcome run_on_cores(vm::JavaThread& thread, NodeKernel& kernel, const Job& job)
   const KernelCode& code = kernel.code;
   Outcome total(code.reductions);
   total.backend = Backend::host;
-  const auto entry = reinterpret_cast<CpuEntry>(kernel.for_cores.get(thread, job.proofs, total.measured, [&] {
-    return reinterpret_cast<void*>(compile_for_cpu(code, job.proofs, false));
-  }));
+  const auto entry = reinterpret_cast<CpuEntry>(kernel.for_cores.get(
+      thread, job.proofs, total.measured, [&] { return compile_for_cpu(code, job.proofs, false); }));
 
   const std::uint64_t count = job.extents[0];
   const double operations = job.operations * static_cast<double>(count);

@@ -10,13 +10,13 @@ namespace cojvm::gpu {
 base::Bytes KernelCode::encode() const {
   base::WireWriter out;
   out.put_text(name).put_text(bitcode).put(dimensions).put(argument_count);
-  return out.put_all<std::uint32_t>(reference_arguments).put_all<Reduction>(reductions).take();
+  return out.put_all<std::uint32_t>(reference_arguments).put_all<Reduction>(reductions).put(owner).take();
 }
 
 KernelCode KernelCode::decode(base::ByteView bytes) {
   base::WireReader in(bytes);
-  return {std::string(in.get_text()), std::string(in.get_text()),  in.get<unsigned>(),
-          in.get<unsigned>(),         in.get_all<std::uint32_t>(), in.get_all<Reduction>()};
+  return {std::string(in.get_text()),  std::string(in.get_text()), in.get<unsigned>(),     in.get<unsigned>(),
+          in.get_all<std::uint32_t>(), in.get_all<Reduction>(),    in.get<heap::Object*>()};
 }
 
 base::Bytes Job::encode() const {

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <chrono>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -11,11 +12,15 @@
 #include "dsm/node.hpp"
 #include "gpu/kernel/formula.hpp"
 #include "gpu/kernel/reduction.hpp"
+#include "heap/object.hpp"
 
 namespace cojvm::gpu {
 
 /// Unique in the cluster.
 enum class KernelId : std::uint64_t {};
+
+/// What a back end calls to run a kernel. It owns the machine code.
+using KernelEntry = std::shared_ptr<void>;
 
 /// In rising order of preference for the statistics.
 enum class Backend : std::uint8_t { sequential, host, simulated, cuda };
@@ -28,6 +33,8 @@ struct KernelCode {
   unsigned argument_count = 0;
   std::vector<std::uint32_t> reference_arguments;
   std::vector<Reduction> reductions;
+  /// The mirror of the loop's class. Nodes keep the kernel as long as that lives.
+  heap::Object* owner = nullptr;
 
   base::Bytes encode() const;
   static KernelCode decode(base::ByteView bytes);

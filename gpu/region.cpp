@@ -6,6 +6,7 @@
 #include "gpu/shares.hpp"
 #include "vm/runtime/classes/attachments.hpp"
 #include "vm/runtime/classes/linker.hpp"
+#include "vm/runtime/classes/unloading.hpp"
 #include "vm/runtime/cluster/calls.hpp"
 #include "vm/runtime/exceptions.hpp"
 #include "vm/runtime/invoke.hpp"
@@ -25,7 +26,8 @@ KernelCode code_of(const Nest& nest, Kernel& kernel) {
   KernelCode code{.name = nest.name(),
                   .bitcode = std::move(kernel.bitcode),
                   .dimensions = kernel.dimensions,
-                  .argument_count = static_cast<unsigned>(kernel.arguments.size())};
+                  .argument_count = static_cast<unsigned>(kernel.arguments.size()),
+                  .owner = nest.method->owner->mirror};
   for (std::size_t i = 0; i < kernel.arguments.size(); ++i) {
     if (kernel.arguments[i].type == vm::BasicType::reference) code.reference_arguments.push_back(i);
   }
@@ -133,6 +135,7 @@ const Region::Variant* Region::prepare(vm::JavaThread& thread, const vm::Value* 
 const Region::Variant* Region::add_variant(vm::JavaThread& thread, const vm::Value* locals,
                                            std::set<vm::Class*> classes) {
   const Stopwatch watch;
+  const vm::ClassPin until_kept;  // Another thread may drop the last object of a class that the kernel is built for.
   try {
     std::unique_ptr<Kernel> kernel = build_kernel(thread, nest_, locals, std::move(classes));
     keep_known_classes(thread, *nest_.method->owner, *kernel);

@@ -1,7 +1,5 @@
 #include "gpu/shares.hpp"
 
-#include <map>
-
 #include "gpu/device/device_backend.hpp"
 #include "gpu/device/node_device.hpp"
 #include "gpu/host_backend.hpp"
@@ -11,23 +9,18 @@
 namespace cojvm::gpu {
 namespace {
 
-std::mutex kernels_mutex;
-std::map<KernelId, NodeKernel> kernels;
 std::atomic<const DeviceSurvey*> survey{nullptr};
 
 /// `code` is empty unless the node has said that it lacks it.
 Outcome run_share(vm::JavaThread& thread, const base::Bytes& code, const base::Bytes& encoded_job) {
   const Job job = Job::decode(encoded_job);
-  std::unique_lock lock(kernels_mutex);
-  auto found = kernels.find(job.kernel);
-  if (found == kernels.end() && code.empty()) return {};
-  if (found == kernels.end()) found = kernels.try_emplace(job.kernel, KernelCode::decode(code)).first;
-  lock.unlock();
+  NodeKernel* kernel = node_kernel(thread, job.kernel, code);
+  if (kernel == nullptr) return {};
 
   Outcome tried;
-  if (job.wants_device) tried = run_on_device(thread, found->second, job);
+  if (job.wants_device) tried = run_on_device(thread, *kernel, job);
   if (tried.backend != Backend::sequential) return tried;
-  Outcome outcome = run_on_cores(thread, found->second, job);
+  Outcome outcome = run_on_cores(thread, *kernel, job);
   outcome.fallback = tried.fallback;
   return outcome;
 }

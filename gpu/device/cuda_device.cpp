@@ -54,6 +54,7 @@ class Driver {
   COJVM_LIBRARY_FUNCTION(await_event, cuEventSynchronize);
   COJVM_LIBRARY_FUNCTION(elapsed_time, cuEventElapsedTime);
   COJVM_LIBRARY_FUNCTION(load_module, cuModuleLoadDataEx);
+  COJVM_LIBRARY_FUNCTION(unload_module, cuModuleUnload);
   COJVM_LIBRARY_FUNCTION(get_function, cuModuleGetFunction);
   COJVM_LIBRARY_FUNCTION(launch, cuLaunchKernel);
 
@@ -131,8 +132,12 @@ class CudaDevice final : public Device {
 
   std::unique_ptr<Stream> new_stream() override;
 
-  void* compile(const KernelCode& code, Proofs proofs) override {
-    return load(compile_for_gpu(code, proofs, capability_, libdevice()), kGpuEntryName);
+  KernelEntry compile(const KernelCode& code, Proofs proofs) override {
+    CUmodule module = load_module(compile_for_gpu(code, proofs, capability_, libdevice()));
+    // Unloading fails only once the device is lost, and its modules with it.
+    return {function_in(module, kGpuEntryName), [this, module](void*) {
+              if (driver_.set_context(context_) == CUDA_SUCCESS) driver_.unload_module(module);
+            }};
   }
 
   SourceKernel compile_source(const std::string& source, const std::string& name) override {
@@ -150,12 +155,20 @@ class CudaDevice final : public Device {
 
  private:
   CUfunction load(const std::string& image, const char* symbol) const {
+    return function_in(load_module(image), symbol);
+  }
+
+  CUmodule load_module(const std::string& image) const {
     std::array<char, 4096> log{};
     std::array options{CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
     std::array<void*, 2> values{log.data(), reinterpret_cast<void*>(log.size() - 1)};
     CUmodule module = nullptr;
     const CUresult loaded = bound().load_module(&module, image.c_str(), options.size(), options.data(), values.data());
     driver_.check(loaded, log[0] != 0 ? fmt::format("load a kernel ({})", log.data()) : "load a kernel");
+    return module;
+  }
+
+  CUfunction function_in(CUmodule module, const char* symbol) const {
     CUfunction function = nullptr;
     driver_.check(driver_.get_function(&function, module, symbol), "find a kernel");
     return function;

@@ -89,7 +89,7 @@ class Device {
   virtual void unmap(DevicePtr address, std::size_t bytes) = 0;
 
   virtual std::unique_ptr<Stream> new_stream() = 0;
-  virtual void* compile(const KernelCode& code, Proofs proofs) = 0;
+  virtual KernelEntry compile(const KernelCode& code, Proofs proofs) = 0;
   /// Loads a user's CUDA C++. Throws BadSource, or NoDevice if it cannot be compiled here at all.
   virtual SourceKernel compile_source(const std::string& source, const std::string& name) = 0;
 

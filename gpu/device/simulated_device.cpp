@@ -124,11 +124,11 @@ class SimulatedDevice final : public Device {
   }
 
   std::unique_ptr<Stream> new_stream() override { return std::make_unique<SimulatedStream>(simulation_); }
-  void* compile(const KernelCode& code, Proofs proofs) override {
+  KernelEntry compile(const KernelCode& code, Proofs proofs) override {
     // Not run, but this way LLVM's PTX back end sees every kernel of the tests.
     constexpr unsigned kCapability = 90;
     compile_for_gpu(code, proofs, kCapability, libdevice());
-    return reinterpret_cast<void*>(compile_for_cpu(code, proofs, true));
+    return compile_for_cpu(code, proofs, true);
   }
   SourceKernel compile_source(const std::string& /*source*/, const std::string& /*name*/) override {
     throw NoDevice{"the simulated GPU cannot run CUDA C++"};

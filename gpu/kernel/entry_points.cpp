@@ -209,7 +209,7 @@ void print_kernel(std::string_view name, std::string_view text) {
   if (vm::the_vm.options->print_kernels) fmt::print(stderr, "// Kernel for {}\n{}\n", name, text);
 }
 
-CpuEntry compile_for_cpu(const KernelCode& code, Proofs proofs, bool uses_offset) {
+KernelEntry compile_for_cpu(const KernelCode& code, Proofs proofs, bool uses_offset) {
   static std::mutex mutex;
   static auto& engine = *new jit::CpuEngine;
   const jit::OwnedModule module(code.bitcode);
@@ -224,7 +224,10 @@ CpuEntry compile_for_cpu(const KernelCode& code, Proofs proofs, bool uses_offset
   jit::run_passes(*module, "default<O2>", &engine.machine());
   jit::allow_races(entry);
   print_kernel(code.name, vm::the_vm.options->print_kernels ? module.text() : "");
-  return reinterpret_cast<CpuEntry>(engine.load(entry).data());
+  return {engine.load(entry).data(), [](const void* unused) {
+            const std::lock_guard unloading(mutex);
+            engine.unload(unused);
+          }};
 }
 
 std::string compile_for_gpu(const KernelCode& code, Proofs proofs, unsigned capability, std::string_view libdevice) {

@@ -30,8 +30,9 @@ inline constexpr const char* kGpuEntryName = "java_kernel";
 
 using CpuEntry = void (*)(const std::uint64_t* parameters);
 
-/// Runs all its iterations in order, as one block. `uses_offset` is for a device whose memory the CPU can reach.
-CpuEntry compile_for_cpu(const KernelCode& code, Proofs proofs, bool uses_offset);
+/// A CpuEntry, which runs all its iterations in order, as one block. `uses_offset` is for a device whose memory the CPU
+/// can reach.
+KernelEntry compile_for_cpu(const KernelCode& code, Proofs proofs, bool uses_offset);
 /// The innermost dimension lies along x. Any grid will do, with blocks of kThreadsPerBlock threads.
 std::string compile_for_gpu(const KernelCode& code, Proofs proofs, unsigned capability, std::string_view libdevice);
 
