@@ -4,6 +4,7 @@
 
 #include "tests/linking/tiny_library.hpp"
 #include "vm/runtime/classes/registry.hpp"
+#include "vm/runtime/directory/class_names.hpp"
 #include "vm/runtime/exceptions.hpp"
 #include "vm/runtime/roots.hpp"
 
@@ -117,6 +118,22 @@ TEST_F(Linking, ACallMakesTwoLoadersAgreeOnItsTypes) {
   define(ClassWriter("Token"), defines_first);
   Method& client = define(writer, defines_first).methods[0];
   EXPECT_EQ(failure_of([&] { link_call(*thread, client, call); }), Exception::linkage_error);
+}
+
+TEST_F(Linking, AConstraintOutlivesTheLoaderThatMetIt) {
+  Object* user = new_loader();
+  Object* undecided = new_loader();
+  Object* doomed = new_loader();
+  Class& agreed = define(ClassWriter("Coin"), user);
+  ConstrainedNames names;
+  names.enter(user, agreed);
+  ASSERT_TRUE(names.constrain(undecided, doomed, "Coin"));
+  names.enter(doomed, agreed);
+  ASSERT_TRUE(names.constrain(user, undecided, "Coin"));
+
+  names.forget(Deaths({&doomed, 1}));
+  EXPECT_EQ(names.enter(undecided, define(ClassWriter("Coin"), new_loader())), nullptr);
+  EXPECT_EQ(names.enter(undecided, agreed), &agreed);
 }
 
 }  // namespace

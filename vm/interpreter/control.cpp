@@ -18,10 +18,19 @@ namespace {
   return compiled(thread, frame.locals);
 }
 
+/// If the jump's target is a call, the collector would take its arguments for passed on already.
+[[gnu::noinline]] void poll_holding(JavaThread& thread, std::span<const Value> operands) {
+  leave_java(thread, operands, [&] {
+    thread.poll_slow();
+    return Value{};
+  });
+}
+
 COJVM_HANDLER(loop_needs_attention) {
   Method& method = *frame.method;
   frame.save(pc, sp);
-  if (thread.poll_requested.load(std::memory_order_relaxed) != 0) poll_from_java(thread);
+  if (thread.poll_requested.load(std::memory_order_relaxed) != 0)
+    poll_holding(thread, {locals + method.max_locals, sp});
   if (method.loops_until_hot >= 0) COJVM_NEXT(0, sp);
   if (the_vm.compiler == nullptr) {
     method.loops_until_hot = INT32_MAX;

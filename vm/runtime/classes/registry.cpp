@@ -101,17 +101,28 @@ void give_mirror(JavaThread& thread, Class& klass) {
   klass.shape.anchor = klass.mirror = mirror;
 }
 
-Class& publish(JavaThread& thread, std::unique_ptr<Class> made) {
-  if (mirror_class != nullptr) give_mirror(thread, *made);
-  account_for_metadata(*made);
-  return enter_in_table(std::move(made));
+/// Gives an id and a mirror to the class that `make` lays out.
+Class& publish(JavaThread& thread, const std::function<std::unique_ptr<Class>(ClassId)>& make) {
+  const std::optional<ClassId> id = directory().class_ids.take();
+  if (!id) throw_out_of_memory(thread, fmt::format("CoJVM has room for only {} classes", kMaxClassIds - 1));
+  try {
+    std::unique_ptr<Class> made = make(*id);
+    if (mirror_class != nullptr) give_mirror(thread, *made);
+    account_for_metadata(*made);
+    return enter_in_table(std::move(made));
+  } catch (...) {
+    directory().class_ids.give_back(*id);
+    throw;
+  }
 }
 
 Class& create_here(JavaThread& thread, Blueprint blueprint) try {
-  blueprint.id = directory().class_ids.take();
-  if (blueprint.origin.is_hidden) blueprint.name += fmt::format("+0x{:016x}", raw(blueprint.id));
   const Class* host = blueprint.nest_host;
-  Class& klass = publish(thread, build(std::move(blueprint)));
+  Class& klass = publish(thread, [&](ClassId id) {
+    blueprint.id = id;
+    if (blueprint.origin.is_hidden) blueprint.name += fmt::format("+0x{:016x}", raw(id));
+    return build(std::move(blueprint));
+  });
   if (host != nullptr && !host->is_permanent) attach_to_class(thread, klass, host->mirror);
   return klass;
 } catch (const OverridesFinal& error) {
@@ -126,7 +137,7 @@ Class* create_from_bytes(JavaThread& thread, const base::Bytes& blueprint) {
 Class* create_array_class(JavaThread& thread, Class* component) {
   Class* earlier = component->array_class;
   if (earlier != nullptr) return earlier;
-  Class& made = publish(thread, build_array(thread, directory().class_ids.take(), *component));
+  Class& made = publish(thread, [&](ClassId id) { return build_array(thread, id, *component); });
   if (!made.is_permanent) attach_to_class(thread, *component, made.mirror);
   return component->array_class.compare_exchange_strong(earlier, &made) ? &made : earlier;
 }
@@ -204,7 +215,7 @@ void create_first_classes(JavaThread& thread) {
   for_each_class([&](Class& klass) { give_mirror(thread, klass); });
   for (std::size_t index = 0; index < kPrimitiveLetters.size(); ++index) {
     const BasicType type{kPrimitiveLetters[index]};
-    primitive_classes[index] = &publish(thread, lay_out_primitive_class(directory().class_ids.take(), type));
+    primitive_classes[index] = &publish(thread, [&](ClassId id) { return lay_out_primitive_class(id, type); });
   }
 }
 

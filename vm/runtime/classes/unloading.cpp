@@ -51,6 +51,13 @@ void free_class(Class& klass) {
   delete std::atomic_ref(class_table[raw(klass.id)].pointer).exchange(nullptr);
 }
 
+void unload(const Deaths& deaths) {
+  for (WeakTable* table : weak_tables()) table->forget(deaths);
+  if (deaths.classes().empty()) return;
+  forget_frame_layouts();
+  for (Class* klass : deaths.classes()) free_class(*klass);
+}
+
 class Unloader final : public heap::WeakClient {
  public:
   void visit_weak_roots(const heap::ObjectVisitor& visit) override {
@@ -71,12 +78,7 @@ class Unloader final : public heap::WeakClient {
   }
 
   void forget(std::span<Object* const> dead) override {
-    const Deaths deaths(dead);
-    for (WeakTable* table : weak_tables()) table->forget(deaths);
-    if (!deaths.classes().empty()) {
-      forget_frame_layouts();
-      for (Class* klass : deaths.classes()) free_class(*klass);
-    }
+    if (!dead.empty()) unload(Deaths(dead));
     std::size_t live_bytes = 0;
     for_each_unloadable_class([&](const Class& klass) { live_bytes += metadata_bytes(klass); });
     metadata_allowance = static_cast<std::int64_t>(std::max(kLeastMetadataAllowance, live_bytes));

@@ -45,8 +45,9 @@ bool ConstrainedNames::constrain(Object* first, Object* second, std::string_view
   const std::lock_guard lock(mutex_);
   const Class* seen_by_first = shared_class(first, name);
   const Class* seen_by_second = shared_class(second, name);
-  if (seen_by_first != nullptr && seen_by_second != nullptr) return seen_by_first == seen_by_second;
-  constraints_.join(first, second, name);
+  if (seen_by_first != nullptr && seen_by_second != nullptr && seen_by_first != seen_by_second) return false;
+  // A loader that sees the class only through another is free again when that one dies.
+  if (find(first, name) == nullptr || find(second, name) == nullptr) constraints_.join(first, second, name);
   return true;
 }
 
