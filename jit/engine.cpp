@@ -21,7 +21,6 @@
 #include "base/check.hpp"
 #include "jit/frontend/placeholders.hpp"
 #include "jit/passes/races.hpp"
-#include "jit/passes/unroll.hpp"
 #include "vm/runtime/library.hpp"
 
 namespace cojvm::jit {
@@ -211,10 +210,6 @@ std::string compile_to_ptx(llvm::Module& module, unsigned capability) {
   run_passes(module, "default<O3>", machine.get());
   // When the driver unrolls a loop, it assumes that neither the counter nor its distance to the bound overflows.
   module.appendModuleInlineAsm(R"(.pragma "nounroll";)");
-  for (llvm::Function& function : module) {
-    if (!function.isDeclaration()) request_unrolling(function);
-  }
-  run_passes(module, "function(loop-unroll)", machine.get());
   llvm::SmallString<0> ptx;
   llvm::raw_svector_ostream out(ptx);
   llvm::legacy::PassManager passes;

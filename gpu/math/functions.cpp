@@ -46,9 +46,6 @@ constexpr auto kInverseFactorials = inverse_factorials<19>();
 
 Pair inverse_of(double whole) { return Pair{1} / Pair{whole}; }
 
-/// `first + tail * x`: the last step of a series that needs no pairs.
-Pair with_tail(Pair first, double tail, double x) { return {first.high, std::fma(tail, x, first.low)}; }
-
 double power_of_two(int exponent) {
   return std::bit_cast<double>(static_cast<std::uint64_t>(exponent + kBias) << kFractionBits);
 }
@@ -104,11 +101,10 @@ struct Angle {
 /// For a finite angle.
 Angle reduce(double x) {
   if (std::fabs(x) > 0x1p30) return reduce_large(x);
-  const double quadrants = std::rint(x * (1 / kHalfPi.high));
-  const Pair excess = exact_product(quadrants, kHalfPi.low);
-  const Pair rest = exact_sum(std::fma(-quadrants, kHalfPi.high, x), -excess.high);
+  const double quadrants = std::rint(x / kHalfPi.high);
+  const Pair rest = Pair{std::fma(-quadrants, kHalfPi.high, x)} - exact_product(quadrants, kHalfPi.low);
   return {static_cast<unsigned>(static_cast<int>(quadrants)),
-          {rest.high, std::fma(-quadrants, kRestOfHalfPi, rest.low - excess.low)}};
+          {rest.high, std::fma(-quadrants, kRestOfHalfPi, rest.low)}};
 }
 
 /// One piece of code sums either Taylor series, so that neighbouring threads of a GPU stay together.
@@ -121,8 +117,8 @@ Pair sine(Angle angle) {
     tail = std::fma(tail, square.high, is_cosine ? kInverseFactorials[n] : kInverseFactorials[n + 1]);
   }
   const Pair second = is_cosine ? Pair{0.5} : inverse_of(6);
-  const Pair series = ordered_sum({1}, square * with_tail(second, tail, square.high));
-  const Pair value = normalized(is_cosine ? series : series * angle.rest);
+  const Pair series = Pair{1} + square * (second + Pair{tail * square.high});
+  const Pair value = is_cosine ? series : series * angle.rest;
   return (angle.quadrant & 2) != 0 ? -value : value;
 }
 
@@ -148,19 +144,15 @@ Pair other_leg(double leg) { return square_root(exact_sum(1, -leg) * exact_sum(1
 /// For a positive finite number, by the series of `2 atanh((m - 1) / (m + 1))`. Powers need its 68 good bits.
 Pair logarithm(Pair x) {
   int exponent = exponent_of(x.high);
-  Pair mantissa = scaled(x, -exponent);
-  if (mantissa.high > std::numbers::sqrt2) {
-    mantissa = {mantissa.high / 2, mantissa.low / 2};
-    ++exponent;
-  }
-  const Pair ratio = exact_ordered_sum(mantissa.high - 1, mantissa.low) / ordered_sum({1}, mantissa);
+  if (scaled(x.high, -exponent) > std::numbers::sqrt2) ++exponent;
+  const Pair mantissa = scaled(x, -exponent);
+  const Pair ratio = (mantissa - Pair{1}) / (mantissa + Pair{1});
   const Pair square = ratio * ratio;
   double tail = 0;
 #pragma unroll
   for (int n = 27; n >= 7; n -= 2) tail = std::fma(tail, square.high, 1.0 / n);
-  const Pair from_third = ordered_sum(inverse_of(3), square * with_tail(inverse_of(5), tail, square.high));
-  const Pair atanh = ratio * ordered_sum({1}, square * from_third);
-  return normalized(ordered_sum(kLogOfTwo * exponent, {2 * atanh.high, 2 * atanh.low}));
+  const Pair series = Pair{1} + square * (inverse_of(3) + square * (inverse_of(5) + Pair{tail * square.high}));
+  return kLogOfTwo * Pair{static_cast<double>(exponent)} + scaled(ratio, 1) * series;
 }
 
 /// `2^exponent * (1 + excess)`.
@@ -171,12 +163,11 @@ struct Exponential {
 
 Exponential exponential(Pair x) {
   const double doublings = std::rint(x.high * std::numbers::log2e);
-  const Pair rest =
-      normalized({std::fma(-doublings, kLogOfTwo.high, x.high), std::fma(-doublings, kLogOfTwo.low, x.low)});
+  const Pair rest = x - kLogOfTwo * Pair{doublings};
   double tail = 0;
 #pragma unroll
-  for (int n = 15; n >= 3; --n) tail = std::fma(tail, rest.high, kInverseFactorials[n]);
-  const Pair series = ordered_sum({1}, rest * with_tail({0.5}, tail, rest.high));
+  for (int n = 16; n >= 4; --n) tail = std::fma(tail, rest.high, kInverseFactorials[n]);
+  const Pair series = Pair{1} + rest * (Pair{0.5} + rest * (inverse_of(6) + Pair{tail * rest.high}));
   return {static_cast<int>(doublings), rest * series};
 }
 
@@ -232,11 +223,11 @@ double cojvm_gpu_pow(double base, double exponent) {
   if (base < 0 && !is_whole(exponent)) return kNan;
 
   const double sign = base < 0 && !is_whole(exponent / 2) ? -1 : 1;
-  const Pair product = logarithm({std::fabs(base)}) * exponent;
+  const Pair product = logarithm({std::fabs(base)}) * Pair{exponent};
   constexpr double kBeyondRange = 800;
   if (std::fabs(product.high) > kBeyondRange) return sign * (product.high > 0 ? HUGE_VAL : 0);
   const Exponential power = exponential(product);
-  return sign * scaled(ordered_sum({1}, power.excess).rounded(), power.exponent);
+  return sign * scaled((Pair{1} + power.excess).rounded(), power.exponent);
 }
 
 }  // extern "C"

@@ -8,9 +8,7 @@ namespace cojvm::gpu::math {
 
 struct Pair {
   double high;
-  /// Mostly about an ulp of `high`. A larger one is cheaper to make, and costs as many bits as it is larger.
-  /// Adding minus zero changes no number, so the compiler leaves that out.
-  double low = -0.0;
+  double low = 0;  ///< At most about an ulp of `high`.
 
   double rounded() const { return high + low; }
 };
@@ -32,14 +30,6 @@ inline Pair exact_product(double a, double b) {
   return {product, std::fma(a, b, -product)};
 }
 
-inline Pair normalized(Pair a) { return exact_ordered_sum(a.high, a.low); }
-
-/// Half the work of `+`, under the condition of `exact_ordered_sum`. The result is not normalised.
-inline Pair ordered_sum(Pair larger, Pair smaller) {
-  const Pair sum = exact_ordered_sum(larger.high, smaller.high);
-  return {sum.high, sum.low + (larger.low + smaller.low)};
-}
-
 inline Pair operator-(Pair a) { return {-a.high, -a.low}; }
 
 inline Pair operator+(Pair a, Pair b) {
@@ -52,11 +42,6 @@ inline Pair operator-(Pair a, Pair b) { return a + -b; }
 inline Pair operator*(Pair a, Pair b) {
   const Pair product = exact_product(a.high, b.high);
   return {product.high, std::fma(a.high, b.low, std::fma(a.low, b.high, product.low))};
-}
-
-inline Pair operator*(Pair a, double b) {
-  const Pair product = exact_product(a.high, b);
-  return {product.high, std::fma(a.low, b, product.low)};
 }
 
 inline Pair operator/(Pair a, Pair b) {

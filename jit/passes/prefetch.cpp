@@ -3,11 +3,12 @@
 
 #include "jit/passes/prefetch.hpp"
 
+#include <llvm/Analysis/AssumptionCache.h>
 #include <llvm/Analysis/ScalarEvolutionExpressions.h>
+#include <llvm/Analysis/TargetLibraryInfo.h>
+#include <llvm/IR/Dominators.h>
 #include <llvm/IR/PatternMatch.h>
 #include <llvm/Transforms/Utils/LoopUtils.h>
-
-#include "jit/passes/loop_analyses.hpp"
 
 namespace cojvm::jit {
 namespace {
@@ -133,13 +134,18 @@ void emit_prefetch(Emitter& ir, Value* place, Prefetch purpose) {
 }
 
 void insert_prefetches(llvm::Function& function) {
-  LoopAnalyses analyses(function);
-  for (llvm::Loop* loop : analyses.loops.getLoopsInPreorder()) {
+  llvm::DominatorTree dominators(function);
+  llvm::LoopInfo loops(dominators);
+  const llvm::TargetLibraryInfoImpl known_functions{llvm::Triple(function.getParent()->getTargetTriple())};
+  llvm::TargetLibraryInfo library(known_functions);
+  llvm::AssumptionCache assumptions(function);
+  llvm::ScalarEvolution evolution(function, library, assumptions, dominators, loops);
+  for (llvm::Loop* loop : loops.getLoopsInPreorder()) {
     const unsigned trips = loop->isInnermost() ? llvm::getLoopEstimatedTripCount(loop).value_or(0) : 0;
     if (trips < kMinTrips) continue;
-    LoopPrefetcher prefetcher(*loop, analyses.evolution, trips);
+    LoopPrefetcher prefetcher(*loop, evolution, trips);
     for (llvm::BasicBlock* block : loop->blocks()) {
-      const bool is_in_every_iteration = analyses.dominators.dominates(block, loop->getLoopLatch());
+      const bool is_in_every_iteration = dominators.dominates(block, loop->getLoopLatch());
       for (Instruction& instruction : *block) prefetcher.visit(instruction, is_in_every_iteration);
     }
   }
