@@ -18,7 +18,7 @@ ClassCache& cache_for(const void* subject, const Class& owner) {
 
 }  // namespace
 
-std::array<std::atomic<ClassId>, kMaxClassIds> storable_classes;
+std::array<ClassId, kMaxClassIds> storable_classes;
 
 ClassCache& ClassCache::of(const Class& subject) { return cache_for(&subject, subject); }
 
@@ -46,7 +46,7 @@ std::uint64_t cache_selection(ClassCache* cache, ClassId id, Method* resolved) n
 std::int32_t can_store(const Object* array, const Object* element) noexcept {
   if (!vm::class_of(element).is_subtype_of(*vm::class_of(array).component)) return 0;
   // Only once, or threads that store several classes would fight over the entry.
-  std::atomic<ClassId>& storable = storable_classes[raw(array->class_id)];
+  const std::atomic_ref storable(storable_classes[raw(array->class_id)]);
   if (storable.load(std::memory_order_relaxed) == ClassId{})
     storable.store(element->class_id, std::memory_order_relaxed);
   return 1;
@@ -54,8 +54,8 @@ std::int32_t can_store(const Object* array, const Object* element) noexcept {
 
 void forget_cached_classes(const vm::Deaths& deaths) {
   vm::for_each_class([&](const Class& klass) {
-    std::atomic<ClassId>& storable = storable_classes[raw(klass.id)];
-    if (klass.is_array() && (deaths.include(klass) || deaths.include(storable.load()))) storable = ClassId{};
+    ClassId& storable = storable_classes[raw(klass.id)];
+    if (klass.is_array() && (deaths.include(klass) || deaths.include(storable))) storable = ClassId{};
   });
   const std::lock_guard lock(caches_mutex);
   std::erase_if(caches, [&](const auto& entry) { return deaths.include(entry.first.first); });

@@ -30,8 +30,9 @@ struct ClassCache {
   std::array<std::atomic<std::uint64_t>, 1U << kPlaceBits> entries;
 };
 
-/// By an array's class id: the first class that `can_store` has allowed in it, or no class.
-extern std::array<std::atomic<ClassId>, kMaxClassIds> storable_classes;
+/// By an array's class id: the first class that `can_store` has allowed in it, or no class. It is accessed atomically,
+/// but is plain so that no constructor touches all of it.
+extern std::array<ClassId, kMaxClassIds> storable_classes;
 
 /// Takes dead classes out of both.
 void forget_cached_classes(const vm::Deaths& deaths);

@@ -94,6 +94,11 @@ case_dropped_loaders_take_no_memory() {
   jq -e '[.nodes[].peak_memory_kilobytes | debug | . < 300000] | all' stats.json || fail "a node took over 300 MB"
 }
 
+case_a_small_program_takes_little_memory() {
+  prints 1 --stats=stats.json -cp "$classes" ManyLoaders 2 0
+  jq -e '.nodes[0].peak_memory_kilobytes | debug | . < 90000' stats.json || fail "it took over 90 MB"
+}
+
 case_memory_is_steady() {
   for rounds in 20 200; do
     prints '0 lost' -n 2 -Xmx64m "--stats=$rounds.json" -cp "$classes" LocksAndGarbage "$rounds"
