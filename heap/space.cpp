@@ -4,6 +4,8 @@
 #include <cstring>
 #include <utility>
 
+#include "heap/cards.hpp"
+
 namespace cojvm::heap {
 namespace {
 
@@ -33,7 +35,9 @@ Space::Space(dsm::SliceOwner& node)
       granules_(slice_.size() / kGranuleBytes),
       granule_table_(reinterpret_cast<std::uintptr_t>(granules_.data()) - slice_.begin / kGranuleBytes),
       pages_(slice_.size() / kPageBytes),
-      pool_(node) {}
+      pool_(node) {
+  reserve_cards(node.heap_range().end);
+}
 
 AddressRange Space::take(Content content, std::size_t least, std::size_t most) {
   return take(content, least, most, PagePool::Reach::usual);
