@@ -51,6 +51,7 @@ class TinyLibrary final : public Library {
   Object* copy_exception(JavaThread&, Object* original) override { return original; }
   /// All that linking throws is a LinkageError.
   bool is_exception(const Class&, Exception kind) override { return kind == Exception::linkage_error; }
+  const Class* peek_exception_class(Exception) override { return nullptr; }
   void exception_caught() override {}
   std::string describe_loader(Object*) override { return {}; }
   std::string describe_locations(const Class&, const Class&) override { return {}; }

@@ -19,6 +19,8 @@ class KnownClass {
   }
   Class* operator->() const { return &**this; }
 
+  /// Null before the first use.
+  Class* peek() const { return cached_.load(std::memory_order_acquire); }
   /// These two load nothing.
   bool is(const Class& klass) const { return klass.loader == nullptr && klass.name == name_; }
   bool is_ancestor_of(const Class& klass) const {

@@ -52,6 +52,7 @@ class OpenJdk final : public Library {
     return jdk::copy_exception(thread, original);
   }
   bool is_exception(const Class& klass, Exception kind) override { return jdk::is_exception(klass, kind); }
+  const Class* peek_exception_class(Exception kind) override { return jdk::peek_exception_class(kind); }
   void register_finalizer(JavaThread& thread, Object* object) override { jdk::register_finalizer(thread, object); }
   std::string describe_loader(Object* loader) override { return jdk::describe_loader(loader); }
   std::string describe_locations(const Class& first, const Class& second) override {

@@ -92,4 +92,6 @@ Object* copy_exception(JavaThread& thread, Object* original) {
 
 bool is_exception(const Class& klass, Exception kind) { return class_for(kind).is_ancestor_of(klass); }
 
+const Class* peek_exception_class(Exception kind) { return class_for(kind).peek(); }
+
 }  // namespace cojvm::vm::jdk

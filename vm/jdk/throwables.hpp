@@ -11,6 +11,7 @@ inline const KnownField<Object*> kCause(kThrowable, "cause", "Ljava/lang/Throwab
 Object* new_exception(JavaThread& thread, Exception kind, std::string_view message, Object* cause);
 Object* copy_exception(JavaThread& thread, Object* original);
 bool is_exception(const Class& klass, Exception kind);
+const Class* peek_exception_class(Exception kind);
 
 /// Runs the constructor that takes the message, or the one that takes nothing if that is null.
 Object* construct_exception(JavaThread& thread, Class& klass, Object* message);

@@ -39,6 +39,9 @@ enum class Intrinsic : std::uint8_t {
   current_thread,
   copy_array,
   equal_bytes,
+  /// These two take a byte array, and an index that counts chars and that the caller has checked.
+  get_wide_char,
+  put_wide_char,
   keep_alive,
   is_compile_constant,
   first_argument,
@@ -46,6 +49,9 @@ enum class Intrinsic : std::uint8_t {
   check_index,
   /// Takes only those two, and words its exception at length. It returns the index, or nothing.
   check_index_verbosely,
+  /// See MethodTraits::shortcut. The first kind stores nothing.
+  reading_shortcut,
+  writing_shortcut,
 
   // Of a mirror.
   is_instance,
@@ -85,7 +91,13 @@ enum class HandleIntrinsic : std::uint8_t {
 
 enum class Inlining : std::uint8_t { by_size, always, never };
 
+/// What a shortcut returns, having changed nothing, when the method itself must run.
+inline constexpr std::uint64_t kDeclined = std::uint64_t{1} << 63;
+
 struct MethodTraits {
+  /// A function that does the method's work on its usual arguments, and reaches no safepoint. It takes them as C does,
+  /// and returns the bits of a Value, or kDeclined.
+  const void* shortcut = nullptr;
   Intrinsic intrinsic = Intrinsic::none;
   RawAccess raw_access{};
   HandleIntrinsic handle_intrinsic = HandleIntrinsic::none;
@@ -102,6 +114,8 @@ struct FieldTraits {
   bool is_stable = false;
   /// The collector may clear it at any safepoint.
   bool is_referent = false;
+  /// A reference that is worth building into code, behind a test that it has not changed.
+  bool is_seldom_set = false;
 };
 
 /// What a class's code does with atomic operations; see coherence.hpp.

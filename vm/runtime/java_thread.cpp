@@ -47,6 +47,7 @@ Carrier::Carrier() : Mutator(*the_vm.threads, *the_vm.heap) {
   const std::span<const std::byte> stack = threads::current_stack();
   stack_floor = reinterpret_cast<std::uintptr_t>(stack.data());
   stack_limit = stack_floor + std::min(kStackReserveBytes, stack.size() / 2);
+  lock_owner = monitors::lock_word::owned_by(*this);
   pthread_getcpuclockid(pthread_self(), &cpu_clock);
 }
 

@@ -28,6 +28,8 @@ class Carrier : public heap::Mutator {
   /// A method whose native frame lies below this address throws StackOverflowError.
   std::uintptr_t stack_limit = 0;
   std::uintptr_t stack_floor = 0;  ///< The lowest usable stack address.
+  /// The owner's bits in the lock word of a monitor that this thread holds, for compiled code.
+  std::uint32_t lock_owner = 0;
   clockid_t cpu_clock{};
   /// Null until native code needs it.
   std::shared_ptr<JniState> jni;

@@ -62,6 +62,8 @@ class Library {
   virtual Object* copy_exception(JavaThread& thread, Object* original) = 0;
   /// Loads no class.
   virtual bool is_exception(const Class& klass, Exception kind) = 0;
+  /// Null until the VM has made such an exception on this node.
+  virtual const Class* peek_exception_class(Exception kind) = 0;
   /// The interpreter has found a handler.
   virtual void exception_caught() = 0;
   virtual void register_finalizer(JavaThread& thread, Object* object) = 0;
