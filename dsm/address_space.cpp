@@ -130,4 +130,8 @@ void AddressSpace::drop(hlrc::PageRun run) const {
   COJVM_CHECK(result == 0, "cannot free heap pages: {}", std::strerror(errno));
 }
 
+void AddressSpace::unmap_second_view() const {
+  if (is_second_view(writable_view_)) madvise(writable_view_, whole().size(), MADV_DONTNEED);
+}
+
 }  // namespace cojvm::dsm

@@ -32,6 +32,8 @@ class AddressSpace {
   void protect(hlrc::PageRun run, hlrc::Protection protection) const;
   bool is_untouched(hlrc::PageId page) const;
   void drop(hlrc::PageRun run) const;
+  /// The contents stay, and each page is mapped again when it is next touched there.
+  void unmap_second_view() const;
 
  private:
   hlrc::Geometry geometry_;

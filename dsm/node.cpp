@@ -94,6 +94,8 @@ bool Node::are_unchanged(AddressRange pages) const {
 
 void Node::drop_pages(AddressRange pages) { state_->space.drop(pages_of(pages)); }
 
+void Node::drop_second_mappings() { state_->space.unmap_second_view(); }
+
 void Node::set_handler(Channel channel, InFaultHandler safety, Handler handler) {
   if (state_->cluster) state_->cluster->set_handler(channel, safety, std::move(handler));
 }

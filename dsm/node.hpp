@@ -49,6 +49,7 @@ class Node final : public SliceOwner {
   void free_pages(std::span<const AddressRange> pages) override;
   std::vector<AddressRange> free_unshared_pages(std::span<const AddressRange> pages) override;
   void drop_pages(AddressRange pages) override;
+  void drop_second_mappings() override;
   void pin_homes() override;
   void unpin_homes() override;
   std::vector<std::uintptr_t> escaped_addresses(std::size_t skip) override;

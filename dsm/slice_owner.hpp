@@ -26,6 +26,8 @@ class SliceOwner : public Messenger {
   virtual std::vector<AddressRange> free_unshared_pages(std::span<const AddressRange> pages) = 0;
   /// Gives the memory of free pages back to the system, leaving zeros.
   virtual void drop_pages(AddressRange pages) = 0;
+  /// Unmaps what the protocol has mapped a second time, which the system would else count twice for good.
+  virtual void drop_second_mappings() {}
 
   /// Between these two, the node moves no home. The first waits for a move that the node has begun.
   virtual void pin_homes() = 0;

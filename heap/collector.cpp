@@ -84,6 +84,7 @@ void Heap::State::run_collector() {
       lock.unlock();
       collection_ended.notify_all();
       space.trim(allowance * 5 / 4);  // Fresh memory is slow to touch.
+      node.drop_second_mappings();
     });
     if (of_cluster && node.self() == kFirstNode) {
       const std::lock_guard budget_lock(budget_mutex);

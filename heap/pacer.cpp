@@ -34,9 +34,16 @@ std::uint64_t Pacer::allowance_for(std::uint64_t live_bytes) const {
 // If every node stays within this, -Xmx forces no collection of the cluster.
 std::uint64_t Pacer::share_of_room() const { return minus(max_bytes_, cluster_live_bytes()) / nodes_ * 3 / 4; }
 
+bool Pacer::has_room_of_its_own() const {
+  return nodes_ > 1 && share_of_room() >= std::max(own_live_bytes_, kMegabyte);
+}
+
+// The share holds for either kind of collection. Or else a node's peak would depend on how the nodes race for -Xmx.
 std::uint64_t Pacer::allowance() const {
-  if (may_collect_alone()) return std::min(allowance_for(truly_live_bytes_), share_of_room());
-  return allowance_for(std::max(truly_live_bytes_, (truly_live_bytes_ + others_live_bytes_) / nodes_));
+  const std::uint64_t mean_live_bytes = (truly_live_bytes_ + others_live_bytes_) / nodes_;
+  const std::uint64_t bytes =
+      allowance_for(may_collect_alone() ? truly_live_bytes_ : std::max(truly_live_bytes_, mean_live_bytes));
+  return has_room_of_its_own() ? std::min(bytes, share_of_room()) : bytes;
 }
 
 // Garbage that another node has seen survives a node's own collections, and so piles up.
@@ -44,8 +51,7 @@ bool Pacer::may_collect_alone() const {
   const unsigned most_in_a_row = collects_often_ ? kMostNodeCollectionsUnderStress : kMostNodeCollections;
   const std::uint64_t growth = minus(own_live_bytes_, truly_live_bytes_);
   const bool has_piled_up = growth > std::max(truly_live_bytes_, kLeastAllowance) / 8;
-  const bool has_room = share_of_room() >= std::max(own_live_bytes_, kMegabyte);
-  return nodes_ > 1 && node_collections_ < most_in_a_row && !has_piled_up && has_room;
+  return has_room_of_its_own() && node_collections_ < most_in_a_row && !has_piled_up;
 }
 
 void Pacer::on_node_collected(std::uint64_t own_live_bytes) {

@@ -26,6 +26,7 @@ class Pacer {
  private:
   std::uint64_t allowance_for(std::uint64_t live_bytes) const;
   std::uint64_t share_of_room() const;
+  bool has_room_of_its_own() const;
 
   unsigned nodes_;
   std::uint64_t max_bytes_;
