@@ -59,10 +59,12 @@ struct Method : Member, MethodTraits {
   std::uint8_t result_slots = 0;
   std::int32_t vtable_index = -1;  ///< -1 for static, private and interface methods, and constructors.
 
-  /// Counted down by the interpreter, which tells the Compiler whenever one is below zero. Updated racily.
+  /// Counted down by the interpreter and baseline code, which tell the Compiler whenever one is below zero. Racy.
   std::int32_t calls_until_hot = 0;
   std::int32_t loops_until_hot = 0;
-  void* compiler_state = nullptr;           ///< The Compiler's own.
+  /// The Compiler's own. The second is set once the method is hot enough to be optimised.
+  std::atomic<void*> baseline_code{nullptr};
+  void* compiler_state = nullptr;
   std::atomic<void*> native_code{nullptr};  ///< A native method's JNI binding.
 
   /// Whether a virtual call might select another method.

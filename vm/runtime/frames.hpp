@@ -35,10 +35,13 @@ struct Frame {
   };
 };
 
+/// Also that of baseline code.
 struct InterpretedFrame : Frame {
   Value* locals;
   Value* live_top;  ///< The operand stack's top when `pc` was saved.
   Value locked;     ///< A synchronized method's monitor.
+  /// While the interpreter stands in for baseline code: where to note the place at which that shall go on.
+  const void** way_back = nullptr;
 
   /// Must precede anything that can throw, call or reach a safepoint.
   void save(const Cell* at, Value* top) {
