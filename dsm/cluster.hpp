@@ -54,6 +54,9 @@ class Cluster final : hlrc::Host {
   void transmit(NodeId to, base::Bytes message) override;
   void deliver(NodeId from, base::ByteView payload) override;
   void references_leaving(hlrc::PageId page) override { sharing_.references_leaving(page); }
+  std::uint64_t split_slots(hlrc::PageId page, unsigned first_slot, std::uint64_t slots) override {
+    return sharing_.split_slots(page, first_slot, slots);
+  }
   void wait_ended() override { wait_has_ended_ = true; }
   void count(hlrc::Event event, std::uint64_t times) override;
 

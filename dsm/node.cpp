@@ -47,6 +47,11 @@ unsigned Node::cluster_cores() const { return state_->topology.cluster_cores; }
 unsigned Node::nodes_on_host() const { return state_->topology.nodes_on_host; }
 unsigned Node::rank_on_host() const { return state_->topology.rank_on_host; }
 
+void Node::set_split_finder(SplitFinder finder) {
+  if (!state_->cluster) return;
+  state_->cluster->with_sharing([&](Sharing& sharing) { sharing.set_split_finder(std::move(finder)); });
+}
+
 void Node::allocate_pages(AddressRange pages, hlrc::PageKind kind) {
   if (!state_->cluster) return;
   state_->cluster->with_protocol([&](hlrc::Protocol& protocol) { protocol.allocate(pages_of(pages), kind); });

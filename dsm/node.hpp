@@ -45,6 +45,7 @@ class Node final : public SliceOwner {
   // SliceOwner.
   unsigned cluster_cores() const override;
   std::int64_t nano_time() const override;
+  void set_split_finder(SplitFinder finder) override;
   void allocate_pages(AddressRange pages, hlrc::PageKind kind) override;
   void free_pages(std::span<const AddressRange> pages) override;
   std::vector<AddressRange> free_unshared_pages(std::span<const AddressRange> pages) override;

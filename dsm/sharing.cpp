@@ -59,6 +59,11 @@ void Sharing::references_leaving(hlrc::PageId page) {
   escapes_.note_words({words, kPageBytes / sizeof(std::uintptr_t)});
 }
 
+std::uint64_t Sharing::split_slots(hlrc::PageId page, unsigned first_slot, std::uint64_t slots) {
+  const auto bytes_at = [&](std::uintptr_t address) { return host_.bytes_of(page_of(address)) + address % kPageBytes; };
+  return split_finder_(range_of({page, 1}).begin + first_slot * sizeof(std::uint64_t), slots, bytes_at);
+}
+
 void Sharing::verify_in_turn() {
   const hlrc::Verifier verifier(protocol_);
   if (++unverified_steps_ * kPagesVerifiedPerStep < verifier.pages_to_visit()) return;

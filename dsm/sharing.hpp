@@ -4,7 +4,7 @@
 #include <atomic>
 
 #include "dsm/escapes.hpp"
-#include "dsm/messenger.hpp"
+#include "dsm/slice_owner.hpp"
 #include "hlrc/protocol.hpp"
 
 namespace cojvm::dsm {
@@ -15,7 +15,7 @@ namespace cojvm::dsm {
 /// A payload gets its Channel as its last byte.
 class Sharing {
  public:
-  /// `host` must pass its `references_leaving` on to this.
+  /// `host` must pass its `references_leaving` and `split_slots` on to this.
   Sharing(const hlrc::Geometry& geometry, const hlrc::Limits& limits, NodeId self, hlrc::Host& host);
 
   hlrc::Protocol& protocol() { return protocol_; }
@@ -24,12 +24,14 @@ class Sharing {
   void send(NodeId to, Channel channel, base::Bytes payload, Ordering ordering);
   void send_with_page(NodeId to, Channel channel, base::Bytes payload, std::uintptr_t address);
   std::uint64_t messages_sent(Channel channel) const { return messages_sent_[raw(channel)]; }
+  void set_split_finder(SplitFinder finder) { split_finder_ = std::move(finder); }
   void free_pages(std::span<const AddressRange> pages);
   std::vector<AddressRange> free_unshared_pages(std::span<const AddressRange> pages);
   std::vector<std::uintptr_t> escaped_addresses(std::size_t skip);
   void forget_escapes(const std::function<bool(std::uintptr_t)>& is_dead) { escapes_.forget(is_dead); }
 
   void references_leaving(hlrc::PageId page);
+  std::uint64_t split_slots(hlrc::PageId page, unsigned first_slot, std::uint64_t slots);
 
   /// For the end of a protocol step: stops the node if its page table is unsound. A large table is verified only at
   /// every so many calls, so that each costs about the same.
@@ -42,6 +44,7 @@ class Sharing {
   hlrc::Host& host_;
   hlrc::Protocol protocol_;
   Escapes escapes_;
+  SplitFinder split_finder_;
   std::array<std::atomic<std::uint64_t>, kChannels> messages_sent_{};
   std::size_t unverified_steps_ = 0;
 };

@@ -7,6 +7,11 @@
 
 namespace cojvm::dsm {
 
+/// Leads from an address in a page of references of the own slice to its bytes, without a fault.
+using HomeReader = std::function<const std::uint8_t*(std::uintptr_t address)>;
+/// As hlrc::Host::split_slots, for the slots from an address on. It runs under the protocol's lock.
+using SplitFinder = std::function<std::uint64_t(std::uintptr_t first, std::uint64_t slots, const HomeReader& bytes_at)>;
+
 /// What `heap` knows of the cluster: messages, and the pages of the node's own slice. Only slow paths call it.
 class SliceOwner : public Messenger {
  public:
@@ -17,6 +22,8 @@ class SliceOwner : public Messenger {
   /// A monotonic clock that never runs backwards along a happens-before edge.
   virtual std::int64_t nano_time() const = 0;
 
+  /// Call before messages are delivered.
+  virtual void set_split_finder(SplitFinder finder) = 0;
   /// Tells the protocol what whole pages of the own slice are about to hold.
   virtual void allocate_pages(AddressRange pages, hlrc::PageKind kind) = 0;
   /// Withdraws other nodes' copies of whole pages of the own slice. Every node must have pinned the homes, and no node

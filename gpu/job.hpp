@@ -58,7 +58,9 @@ struct Run {
   bool is_overwritten = false;
   bool is_read = true;
   Route route = Route::staged;
-  base::Filler<3> filler;
+  /// The kernel may write a field whose slot has another, which others may write meanwhile.
+  bool has_split_slots = false;
+  base::Filler<2> filler;
 
   std::size_t size() const { return end - begin; }
 };

@@ -58,6 +58,14 @@ std::vector<Run> merge_runs(std::vector<Run> runs) {
   return merged;
 }
 
+bool stores_narrow_fields(const Kernel& kernel) {
+  const auto is_narrow = [](const vm::Field* field) { return vm::bytes_of(field->type) < heap::kSlotBytes; };
+  return std::ranges::any_of(kernel.indirect.stored_fields, is_narrow) ||
+         std::ranges::any_of(kernel.accesses, [](const Access& access) {
+           return access.is_store && !access.is_element && access.width < heap::kSlotBytes;
+         });
+}
+
 }  // namespace
 
 Launch::Launch(vm::JavaThread& thread, const Kernel& kernel, const vm::Value* locals)
@@ -185,7 +193,8 @@ void Launch::describe_memory(Job& job) {
     if (access.is_element ? !klass.is_array() || vm::bytes_of(klass.component->type) != access.width : klass.is_array())
       continue;
     if (!access.is_element) {
-      runs.push_back({holder + access.offset, holder + access.offset + access.width, access.width, access.is_store});
+      const std::uintptr_t slot = holder + access.offset - access.offset % heap::kSlotBytes;
+      runs.push_back({slot, slot + heap::kSlotBytes, heap::kSlotBytes, access.is_store});
       continue;
     }
     const Window window = window_of(access, !job.may_fail);
@@ -203,6 +212,7 @@ void Launch::describe_memory(Job& job) {
     }
   }
   job.runs = merge_runs(std::move(runs));
+  for (Run& run : job.runs) run.has_split_slots = run.width == heap::kSlotBytes && stores_narrow_fields(kernel_);
 }
 
 Job Launch::job(bool wants_device) {

@@ -156,7 +156,7 @@ void Heap::State::await_collection(Mutator& mutator, std::unique_lock<std::mutex
   const std::uint64_t seen = collections;
   const std::uint64_t seen_of_cluster = cluster_collections;
   const bool is_first = !std::exchange(is_collection_wanted, true);
-  const bool is_alone = pacer.may_collect_alone();
+  const bool is_alone = pacer.next_scope() != Scope::cluster;
   if (is_first && is_alone) {
     is_node_collection_ordered = true;
     collector_needed.notify_one();

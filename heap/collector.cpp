@@ -23,6 +23,12 @@
 // another holds a referent strongly, so it clears no Reference and drops no weak root. A token can be elsewhere only if
 // its object has escaped, so no token needs resetting. Other nodes may have copies of an empty page, with its old kind,
 // so such a page is not freed until they can be withdrawn. A hole may be filled at once: that is an ordinary write.
+//
+// Why a node may collect only its young objects. The old ones keep their marks, so the marker neither frees nor enters
+// them, and has to learn in another way of their references to young ones. After a collection there is no young object,
+// so each such reference has been stored since. If a thread of this node stored it, its card is dirty. If it came in a
+// diff, it has escaped, and is a root by 3. With one node, a young object that stays unmarked is dead for certain, so
+// References to it are cleared.
 
 #include <algorithm>
 
@@ -30,7 +36,6 @@
 #include "base/counters.hpp"
 #include "heap/heap_state.hpp"
 #include "heap/marker.hpp"
-#include "heap/verifier.hpp"
 #include "heap/weak_client.hpp"
 
 namespace cojvm::heap {
@@ -38,7 +43,10 @@ namespace {
 
 base::Counter collection_count("collections");
 base::Counter node_collection_count("node_collections");
+base::Counter young_collection_count("young_collections");
 
+// Stopping a thread and giving it new buffers takes about as long as marking this much.
+constexpr std::uint64_t kEffortPerThread = std::uint64_t{16} << 10;
 constexpr std::uint64_t kAlwaysVerified = 8;
 constexpr std::uint64_t kVerifyingPeriod = 7;
 
@@ -66,24 +74,26 @@ void Heap::State::run_collector() {
     collector_needed.wait(lock, [&] { return closing || ordered_collection || is_node_collection_ordered; });
     if (closing) return;
     const std::optional<SoftReferences> of_cluster = std::exchange(ordered_collection, std::nullopt);
+    const Ages ages = !of_cluster && pacer.next_scope() == Scope::young_objects ? Ages::young : Ages::all;
     lock.unlock();
 
     threads.with_all_stopped([&] {
       const base::ScopedActivity activity(base::Activity::collection);
       for (Mutator* mutator : mutators) retire_buffers(*mutator);
-      const CollectionReport report = of_cluster ? begin_cluster_report() : begin_node_report();
-      verify_layout();
-      of_cluster ? collect_cluster(*of_cluster) : collect_node();
-      verify_layout();
+      const CollectionReport report = of_cluster ? begin_cluster_report() : begin_node_report(ages);
+      verify([](const Verifier& verifier) { return verifier.check_layout(); });
+      of_cluster ? collect_cluster(*of_cluster) : collect_node(ages);
+      verify([](const Verifier& verifier) { return verifier.check_swept(); });
       end_report(report);
       collection_count.add();
       lock.lock();
       ++collections;
       is_collection_wanted = is_node_collection_ordered = false;
-      const std::uint64_t allowance = pacer.allowance();
+      const std::uint64_t room = pacer.room();
       lock.unlock();
       collection_ended.notify_all();
-      space.trim(allowance * 5 / 4);  // Fresh memory is slow to touch.
+      if (ages == Ages::young) return;
+      space.trim(room * 5 / 4);  // Fresh memory is slow to touch.
       node.drop_second_mappings();
     });
     if (of_cluster && node.self() == kFirstNode) {
@@ -93,31 +103,54 @@ void Heap::State::run_collector() {
   }
 }
 
-void Heap::State::collect_node() {
+void Heap::State::collect_node(Ages ages) {
   node_collection_count.add();
-  Marker marker(node, space, team, client, ReferenceStrength::phantom, nullptr);
+  const bool has_peers = node.node_count() > 1;
+  Marker marker(node, space, team, client, has_peers ? ReferenceStrength::phantom : ReferenceStrength::soft,
+                has_peers ? nullptr : &exchange);
+  if (ages == Ages::young) {
+    young_collection_count.add();
+    verify_cards();
+    marker.add_dirty_cards(space.take_dirty_cards());
+  } else {
+    space.unmark_all();
+  }
   add_own_roots(marker);
   if (weak_client != nullptr) add_weak_roots(marker);
+  has_peers ? trace_with_escapes(marker) : marker.trace();
+  const std::vector<std::uint64_t> newly_cleared = has_peers ? Exchange::Words() : marker.process_references();
+  verify_marks();
+  notify(observers);
+  const std::uint64_t live_bytes =
+      space.sweep(ages, has_peers ? Space::SharedPages::keep : Space::SharedPages::withdraw);
+
+  std::unique_lock lock(mutex);
+  const std::uint64_t allocated_bytes = std::exchange(spent, 0);
+  const std::uint64_t used_bytes = pacer.own_live_bytes() + allocated_bytes;
+  credit += used_bytes - std::min(used_bytes, live_bytes);
+  if (ages == Ages::young) {
+    pacer.on_young_collected({allocated_bytes, live_bytes, marker.root_effort() + mutators.size() * kEffortPerThread});
+  } else {
+    pacer.on_node_collected(live_bytes);
+  }
+  lock.unlock();
+  add_cleared_references(newly_cleared);
+}
+
+void Heap::State::trace_with_escapes(Marker& marker) {
   for (std::size_t known = 0, rounds = 0;; ++rounds) {
     const std::vector<std::uintptr_t> escaped = node.escaped_addresses(known);
-    if (escaped.empty() && rounds != 0) break;
+    if (escaped.empty() && rounds != 0) return;
     known += escaped.size();
     marker.add_roots(escaped);
     marker.trace();
   }
-  verify_marks();
-  notify(observers);
-  const std::uint64_t live_bytes = space.sweep(Space::SharedPages::keep);
-
-  const std::lock_guard lock(mutex);
-  const std::uint64_t used_bytes = pacer.own_live_bytes() + std::exchange(spent, 0);
-  credit += used_bytes - std::min(used_bytes, live_bytes);
-  pacer.on_node_collected(live_bytes);
 }
 
 void Heap::State::collect_cluster(SoftReferences soft_references) {
   node.pin_homes();
   drain_channels();
+  space.unmark_all();
 
   const auto traced = soft_references == SoftReferences::keep ? ReferenceStrength::soft : ReferenceStrength::none;
   Marker marker(node, space, team, client, traced, &exchange);
@@ -131,31 +164,34 @@ void Heap::State::collect_cluster(SoftReferences soft_references) {
   notify(observers);
   notify(cluster_observers);
   node.forget_escapes([&](std::uintptr_t address) { return !space.overlaps_marked({address, address + 1}); });
-  finish_collection(space.sweep(Space::SharedPages::withdraw), std::move(newly_cleared));
+  finish_collection(space.sweep(Ages::all, Space::SharedPages::withdraw), std::move(newly_cleared));
   node.unpin_homes();
 }
 
 // Verifying costs as much as collecting, so a long run has only some of its collections verified. Their period shares
 // no factor with that of the cluster's collections.
-bool Heap::State::is_verifying() const {
-  return options.stress.collect_often && (collections < kAlwaysVerified || collections % kVerifyingPeriod == 0);
-}
-
-void Heap::State::verify_layout() const {
-  if (!is_verifying()) return;
-  const Flaw flaw = Verifier(space).check_layout();
+void Heap::State::verify(const std::function<Flaw(const Verifier&)>& check) const {
+  if (!options.stress.collect_often || (collections >= kAlwaysVerified && collections % kVerifyingPeriod != 0)) return;
+  const Flaw flaw = check(Verifier(space));
   COJVM_CHECK(!flaw, "the heap of node {} is unsound: {}", raw(node.self()), *flaw);
 }
 
 void Heap::State::verify_marks() const {
-  if (!is_verifying() || client == nullptr) return;
-  const Flaw flaw = Verifier(space).check_marks(*client, node.heap_range());
-  COJVM_CHECK(!flaw, "the heap of node {} is unsound: {}", raw(node.self()), *flaw);
+  if (client == nullptr) return;
+  verify([&](const Verifier& verifier) { return verifier.check_marks(*client, node.heap_range()); });
 }
 
-CollectionReport Heap::State::begin_node_report() {
+void Heap::State::verify_cards() const {
+  if (client == nullptr) return;
+  const auto escaped = [&] {
+    return node.node_count() > 1 ? node.escaped_addresses(0) : std::vector<std::uintptr_t>();
+  };
+  verify([&](const Verifier& verifier) { return verifier.check_cards(*client, escaped); });
+}
+
+CollectionReport Heap::State::begin_node_report(Ages ages) {
   const std::lock_guard lock(mutex);
-  return {.kind = CollectionReport::Kind::of_node,
+  return {.kind = ages == Ages::young ? CollectionReport::Kind::of_young_objects : CollectionReport::Kind::of_node,
           .began_at = node.nano_time(),
           .bytes_before = pacer.cluster_live_bytes() + spent};
 }
@@ -177,7 +213,7 @@ CollectionReport Heap::State::begin_cluster_report() {
 }
 
 void Heap::State::end_report(CollectionReport report) {
-  if (report.kind != CollectionReport::Kind::of_node && node.self() != kFirstNode) return;
+  if (report.is_of_whole_heap() && node.self() != kFirstNode) return;
   report.ended_at = node.nano_time();
   std::unique_lock lock(mutex);
   report.bytes_after = pacer.cluster_live_bytes();
@@ -251,13 +287,16 @@ void Heap::State::finish_collection(std::uint64_t own_live_bytes, std::vector<st
   lock.lock();
   ++cluster_collections;
   pacer.on_cluster_collected(own_live_bytes, result.sum);
-  const std::size_t cleared_before = cleared_references.size();
-  for (const Exchange::Words& references : result.words) {
-    for (const std::uint64_t reference : references) cleared_references.push_back(reinterpret_cast<Object*>(reference));
-  }
-  const bool has_news = cleared_references.size() != cleared_before;
   lock.unlock();
-  if (has_news) client->references_cleared();
+  for (const Exchange::Words& references : result.words) add_cleared_references(references);
+}
+
+void Heap::State::add_cleared_references(std::span<const std::uint64_t> references) {
+  if (references.empty()) return;
+  std::unique_lock lock(mutex);
+  for (const std::uint64_t reference : references) cleared_references.push_back(reinterpret_cast<Object*>(reference));
+  lock.unlock();
+  client->references_cleared();
 }
 
 }  // namespace cojvm::heap

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "heap/heap_state.hpp"
+#include "heap/split_slots.hpp"
 
 namespace cojvm::heap {
 
@@ -19,6 +20,9 @@ Heap::State::State(const base::Options& options, dsm::SliceOwner& node, threads:
   // A report goes to a listener of the layers above, whose locks are unknown here.
   node.set_handler(dsm::Channel::heap, dsm::InFaultHandler::unsafe,
                    [this](NodeId from, base::ByteView message) { on_message(from, message); });
+  node.set_split_finder([this](std::uintptr_t first, std::uint64_t slots, const dsm::HomeReader& bytes_at) {
+    return find_split_slots(space, *client, first, slots, bytes_at);
+  });
 }
 
 Heap::State::~State() {
@@ -140,13 +144,13 @@ bool Heap::has_cleared_references() {
 
 Object* Heap::object_at(std::uintptr_t address) const {
   const std::uintptr_t start = state_->space.find_object(address);
-  return start != 0 && state_->space.granule_at(start) == Granule::object ? reinterpret_cast<Object*>(start) : nullptr;
+  return start != 0 && starts_object(state_->space.granule_at(start)) ? reinterpret_cast<Object*>(start) : nullptr;
 }
 
 void Heap::visit_objects(const std::function<void(Object*)>& visit) const {
   const dsm::AddressRange range = state_->space.touched_part();
   for (std::uintptr_t address = range.begin; address < range.end; address += kGranuleBytes) {
-    if (state_->space.granule_at(address) == Granule::object) visit(object_at(address));
+    if (starts_object(state_->space.granule_at(address))) visit(object_at(address));
   }
 }
 
@@ -160,7 +164,7 @@ std::uint64_t Heap::max_bytes() const { return state_->options.max_heap_bytes; }
 // Other nodes' allocations count from the next collection on.
 std::uint64_t Heap::total_bytes() const {
   const std::lock_guard lock(state_->mutex);
-  return std::min(max_bytes(), state_->pacer.cluster_live_bytes() + std::max(state_->spent, state_->pacer.allowance()));
+  return std::min(max_bytes(), state_->pacer.cluster_live_bytes() + std::max(state_->spent, state_->pacer.room()));
 }
 
 std::uint64_t Heap::free_bytes() const {

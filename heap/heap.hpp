@@ -21,8 +21,13 @@ class WeakClient;
 inline constexpr std::size_t kGranuleBytes = 16;
 inline constexpr std::size_t kContentKinds = raw(Content::references) + 1;
 
-/// What starts at a granule. An object reaches to the next granule that starts something.
+/// What starts at a granule. An object reaches to the next granule that starts something. Marks stay between
+/// collections, so there an object is marked if it is old.
 enum class Granule : std::uint8_t { nothing, object, marked_object, gap };
+
+constexpr bool starts_object(Granule granule) {
+  return granule == Granule::object || granule == Granule::marked_object;
+}
 
 /// A thread's memory is cleared this much at a time.
 inline constexpr std::size_t kBufferBytes = std::size_t{32} * 1024;
@@ -48,11 +53,13 @@ struct AllocationBuffer {
 using LivenessTest = std::function<bool(dsm::AddressRange)>;
 
 struct CollectionReport {
-  enum class Kind : std::uint64_t { of_node, of_cluster, of_cluster_on_request };
+  enum class Kind : std::uint64_t { of_young_objects, of_node, of_cluster, of_cluster_on_request };
   Kind kind;
   std::int64_t began_at, ended_at;  ///< By SliceOwner::nano_time.
   /// In the whole heap. A node that collects alone goes by what it last knew of the others.
   std::uint64_t bytes_before, bytes_after;
+
+  bool is_of_whole_heap() const { return kind >= Kind::of_cluster; }
 };
 
 /// What the collector asks of the layers above. Called while the node's threads are stopped, on the collector's own
@@ -60,7 +67,8 @@ struct CollectionReport {
 class Client {
  public:
   virtual ~Client() = default;
-  /// For classes of objects that this node allocated; on the first node, for all.
+  /// For classes of objects that this node allocated; on the first node, for all. Also called at any time under the
+  /// protocol's lock, so it must neither wait nor touch the heap.
   virtual const Shape& shape_of(ClassId id) = 0;
   /// Reports the node's roots other than stacks and registers. They may be null, or lie in any node's slice.
   virtual void visit_roots(const std::function<void(Object*)>& visit) = 0;
@@ -131,7 +139,7 @@ class Heap {
   /// The same; on all nodes or on none.
   void set_weak_client(WeakClient& client);
 
-  /// `observer` runs in every collection, once the live objects are known. Call before the first allocation.
+  /// `observer` runs in every collection, once the survivors are known. Call before the first allocation.
   void observe_collections(std::function<void(const LivenessTest&)> observer);
   /// The same, but only in collections of the whole cluster: no others free what another node has known. Messages that
   /// the observer sends are handled before their receivers' threads go on.

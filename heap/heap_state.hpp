@@ -8,6 +8,7 @@
 #include "heap/pacer.hpp"
 #include "heap/space.hpp"
 #include "heap/team.hpp"
+#include "heap/verifier.hpp"
 
 namespace cojvm::heap {
 
@@ -43,9 +44,10 @@ struct Heap::State {
 
   // collector.cpp
   void run_collector();
-  void collect_node();
+  void collect_node(Ages ages);
+  void trace_with_escapes(Marker& marker);
   void collect_cluster(SoftReferences soft_references);
-  CollectionReport begin_node_report();
+  CollectionReport begin_node_report(Ages ages);
   CollectionReport begin_cluster_report();
   void end_report(CollectionReport report);
   void add_own_roots(Marker& marker);
@@ -54,11 +56,12 @@ struct Heap::State {
   void add_weak_roots_in_use(Marker& marker);
   void forget_dead_weak_roots(Marker& marker);
   void notify(const std::vector<Observer>& which);
-  void verify_layout() const;
+  void verify(const std::function<Flaw(const Verifier&)>& check) const;
   void verify_marks() const;
-  bool is_verifying() const;
+  void verify_cards() const;
   void drain_channels();
   void finish_collection(std::uint64_t own_live_bytes, std::vector<std::uint64_t> newly_cleared);
+  void add_cleared_references(std::span<const std::uint64_t> references);
 
   struct Question {
     threads::Thread& thread;
@@ -87,7 +90,7 @@ struct Heap::State {
   std::uint64_t promised = 0;  // Granted to threads that have not woken yet.
   std::uint64_t spent = 0;     // Since the last collection.
   Pacer pacer;
-  std::uint64_t collections = 0;  // Of both kinds.
+  std::uint64_t collections = 0;  // Of all kinds.
   std::uint64_t cluster_collections = 0;
   bool is_collection_wanted = false;
   bool is_node_collection_ordered = false;

@@ -4,6 +4,12 @@
 #include <utility>
 
 namespace cojvm::heap {
+namespace {
+
+constexpr std::size_t kEffortPerRoot = 32;
+constexpr std::size_t kCardRangesAtOnce = 512;
+
+}  // namespace
 
 Marker::Marker(dsm::Messenger& node, Space& space, Team& team, Client* client, ReferenceStrength traced,
                Exchange* exchange)
@@ -15,6 +21,7 @@ Marker::Marker(dsm::Messenger& node, Space& space, Team& team, Client* client, R
 }
 
 void Marker::add_root(std::uintptr_t word) {
+  root_effort_ += kEffortPerRoot;
   tracers_[0].add(space_.slice().contains(word) ? space_.find_object(word) : word);
 }
 
@@ -24,13 +31,31 @@ void Marker::add_root(std::uintptr_t word) {
   }
 }
 
+void Marker::add_dirty_cards(std::span<const dsm::AddressRange> cards) {
+  for (const dsm::AddressRange range : cards) root_effort_ += range.size();
+  std::atomic<std::size_t> taken = 0;
+  const auto scan_cards = [&](Tracer& tracer) {
+    for (std::size_t first = 0; (first = taken.fetch_add(kCardRangesAtOnce)) < cards.size();) {
+      for (const dsm::AddressRange range : cards.subspan(first, std::min(kCardRangesAtOnce, cards.size() - first)))
+        tracer.scan_marked_in(range);
+    }
+  };
+  if (cards.size() <= kCardRangesAtOnce) return scan_cards(tracers_[0]);
+  drain_together(scan_cards);
+}
+
+void Marker::drain_together(const std::function<void(Tracer&)>& first) {
+  spare_work_.begin(team_.assemble());
+  team_.run([&](unsigned member) {
+    first(tracers_[member]);
+    tracers_[member].drain(spare_work_);
+  });
+}
+
 void Marker::trace() {
   for (;;) {
     // Waking the team costs more than a little marking.
-    if (!tracers_[0].drain_a_little()) {
-      spare_work_.begin(team_.assemble());
-      team_.run([&](unsigned member) { tracers_[member].drain(spare_work_); });
-    }
+    if (!tracers_[0].drain_a_little()) drain_together([](Tracer&) {});
     if (exchange_ == nullptr) return;
     std::vector<Exchange::Words> outgoing(node_.node_count());
     std::size_t count = 0;

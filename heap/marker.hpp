@@ -18,14 +18,20 @@ class Marker {
   void add_root(std::uintptr_t word);
   void add_root(Object* object) { add_root(reinterpret_cast<std::uintptr_t>(object)); }
   void add_roots(std::span<const std::uintptr_t> words);
+  /// Makes roots of what the old objects on these cards refer to.
+  void add_dirty_cards(std::span<const dsm::AddressRange> cards);
   /// Marks all that the roots reach.
   void trace();
   /// Returns the References of this slice that it cleared, or whose finalizers are due.
   std::vector<std::uint64_t> process_references();
   /// Those of the objects, in any slices, that are not marked.
   std::vector<Object*> dead_among(const std::vector<Object*>& objects);
+  /// The effort that went into roots and cards, as the bytes of objects that would take as long to mark.
+  std::uint64_t root_effort() const { return root_effort_; }
 
  private:
+  /// Each member of the team does `first` before.
+  void drain_together(const std::function<void(Tracer&)>& first);
   std::vector<Object*> found(std::vector<Object*> Tracer::* list);
   std::uintptr_t& referent_of(Object* reference);
   /// These two are collective.
@@ -39,6 +45,7 @@ class Marker {
   Team& team_;
   Exchange* exchange_;
   dsm::AddressRange heap_;
+  std::uint64_t root_effort_ = 0;
   SpareWork spare_work_;
   std::deque<Tracer> tracers_;
 };

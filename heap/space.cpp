@@ -17,6 +17,11 @@ constexpr std::size_t kCacheLineBytes = 64;
 // From this size on, fresh pages are better than clearing old ones: the program may never touch most of them.
 constexpr std::size_t kRemapBytes = std::size_t{32} << 20;
 
+// So much of the heap has one word of the granule table.
+constexpr std::size_t kLeapBytes = sizeof(std::uint64_t) * kGranuleBytes;
+
+bool starts_nothing(const Granule* word) { return *reinterpret_cast<const std::uint64_t*>(word) == 0; }
+
 void clear(AddressRange range) {
   if (range.size() != 0) std::memset(reinterpret_cast<void*>(range.begin), 0, range.size());
 }
@@ -71,6 +76,8 @@ Sieve Space::take_sieve(Content content, std::size_t bytes) {
     if (sieves[granules].empty()) continue;
     const Sieve sieve = sieves[granules].back();
     sieves[granules].pop_back();
+    sieve_bytes_ -= sieve.free_bytes;
+    young_.push_back({sieve.range, sieve.range.size() - sieve.free_bytes});
     return sieve;
   }
   return {};
@@ -124,6 +131,7 @@ std::optional<Space::Hole> Space::take_hole(Content content, std::size_t least) 
     if (holes[width].empty() || holes[width].back().range.size() < least) continue;
     const Hole hole = holes[width].back();
     holes[width].pop_back();
+    if (!hole.is_young) young_.push_back({hole.range});
     return hole;
   }
   return std::nullopt;
@@ -140,6 +148,7 @@ std::optional<PagePool::Run> Space::take_pages(PageUse use, Content content, std
     page_at(page) = {.use = use, .content = content, .pages_before = before++};
   }
   node_.allocate_pages(run->range, page_kind(content));
+  young_.push_back({run->range});
   return run;
 }
 
@@ -157,7 +166,10 @@ std::uintptr_t Space::find_object(std::uintptr_t address) const {
     return first_page + page_at(first_page).front_padding;
   }
   address &= ~(kGranuleBytes - 1);
-  while (address > slice_.begin && granule_at(address) == Granule::nothing) address -= kGranuleBytes;
+  while (address > slice_.begin && granule_at(address) == Granule::nothing) {
+    const bool may_leap = address % kLeapBytes == 0 && starts_nothing(&granule_at(address - kLeapBytes));
+    address -= may_leap ? kLeapBytes : kGranuleBytes;
+  }
   return granule_at(address) == Granule::gap ? 0 : address;
 }
 

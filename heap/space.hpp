@@ -8,6 +8,9 @@
 // Each page holds one kind of Content. Small objects lie side by side in runs of such pages, and may cross from one
 // to the next; a large object has pages to itself. Side tables say where objects start and end, so neither finding
 // nor sweeping an object touches it.
+//
+// An object is young until it has survived a collection. All young objects lie in the memory that was handed out since
+// the last sweep, so a young collection sweeps nothing else.
 
 namespace cojvm::heap {
 
@@ -18,6 +21,9 @@ inline constexpr std::size_t kRowBytes = std::size_t{8} * 1024;
 
 /// Smaller holes are not listed one by one, but gathered into sieves.
 inline constexpr std::size_t kMinHoleBytes = 256;
+
+/// The objects that a collection may free.
+enum class Ages : std::uint8_t { young, all };
 
 /// This node's slice: where its objects are, and where there is room.
 class Space {
@@ -57,11 +63,17 @@ class Space {
 
   // The rest is for the collector, while threads are stopped and have given back their buffers.
 
-  /// The start of the object that covers any address in the slice, or zero.
+  /// The start of the object that covers any address in the slice, or zero. For a live object it may be called at any
+  /// time.
   std::uintptr_t find_object(std::uintptr_t address) const;
   bool overlaps_marked(dsm::AddressRange range) const;
-  /// Frees the unmarked objects and unmarks the others. Returns the bytes that remain in use.
-  std::uint64_t sweep(SharedPages shared_pages);
+  /// Begins a young collection: cleans the cards, and returns the dirty ones that may belong to old objects. No range
+  /// leaves its page.
+  std::vector<dsm::AddressRange> take_dirty_cards();
+  /// Begins any other: makes all objects young, and so cleans the cards.
+  void unmark_all();
+  /// Frees the unmarked objects. Returns the bytes that remain in use, in the whole slice.
+  std::uint64_t sweep(Ages ages, SharedPages shared_pages);
   void trim(std::size_t kept_bytes);
 
  private:
@@ -78,14 +90,18 @@ class Space {
   struct Hole {
     dsm::AddressRange range;
     Bytes bytes;
+    bool is_young = true;  ///< It lies in a YoungRange.
   };
-  /// By the bit width of their size.
+  /// Memory that has been handed out since the last sweep. It begins and ends where an object or a gap does.
+  struct YoungRange {
+    dsm::AddressRange range;
+    std::size_t old_bytes = 0;  ///< The survivors in a sieve.
+  };
+  /// By the bit width of their size. The young ones come last.
   using Holes = std::array<std::vector<Hole>, 20>;
   /// By their largest hole, in granules.
   using Sieves = std::array<std::vector<Sieve>, kMinHoleBytes / kGranuleBytes>;
   struct SweepResult {
-    std::uint64_t live_bytes = 0;
-    std::uint64_t sieve_bytes = 0;  ///< In the holes of all sieves.
     Sieve open_sieve;
     std::size_t largest_open_hole = 0;
     std::vector<dsm::AddressRange> freed_pages;
@@ -99,6 +115,10 @@ class Space {
   void add_hole(Content content, Hole hole);
   dsm::AddressRange large_object_in(dsm::AddressRange pages) const;
   void release(const std::vector<dsm::AddressRange>& pages, SharedPages shared_pages);
+  void sweep_all(SweepResult& result);
+  void sweep_young(SweepResult& result);
+  /// For small objects of one content, or the pages of one large object.
+  void sweep_range(dsm::AddressRange range, SweepResult& result);
   void sweep_small_objects(dsm::AddressRange run, SweepResult& result);
   void reclaim(Content content, dsm::AddressRange dead, SweepResult& result);
   void reclaim_hole(Content content, dsm::AddressRange hole, SweepResult& result);
@@ -115,7 +135,10 @@ class Space {
   unsigned rows_placed_ = 0;
   std::array<Holes, kContentKinds> holes_;
   std::array<Sieves, kContentKinds> sieves_;
-  bool offers_sieves_ = false;  // Changes only while threads are stopped.
+  std::vector<YoungRange> young_;
+  std::uint64_t old_bytes_ = 0;
+  std::uint64_t sieve_bytes_ = 0;  // In the holes of all sieves on offer.
+  bool offers_sieves_ = false;     // Changes only while threads are stopped.
 };
 
 }  // namespace cojvm::heap

@@ -2,6 +2,7 @@
 
 #include <emmintrin.h>
 
+#include <algorithm>
 #include <bit>
 
 #include "heap/space.hpp"
@@ -26,31 +27,50 @@ struct Starts {
   std::uint64_t dead = 0;
 };
 
-/// Also unmarks what lives, and erases the rest.
+/// Also erases what is dead.
 Starts sweep_group(Granule* group) {
   Starts starts;
   for (unsigned first = 0; first < kGroupGranules; first += sizeof(__m128i)) {
-    auto* const part = reinterpret_cast<__m128i*>(group + first);
-    const __m128i marked = _mm_cmpeq_epi8(*part, _mm_set1_epi8(raw(Granule::marked_object)));
-    const __m128i unmarked_start = _mm_andnot_si128(marked, _mm_cmpgt_epi8(*part, _mm_setzero_si128()));
+    auto* const place = reinterpret_cast<__m128i*>(group + first);
+    const __m128i part = _mm_loadu_si128(place);
+    const __m128i marked = _mm_cmpeq_epi8(part, _mm_set1_epi8(raw(Granule::marked_object)));
+    const __m128i unmarked_start = _mm_andnot_si128(marked, _mm_cmpgt_epi8(part, _mm_setzero_si128()));
     starts.live |= static_cast<std::uint64_t>(_mm_movemask_epi8(marked)) << first;
     starts.dead |= static_cast<std::uint64_t>(_mm_movemask_epi8(unmarked_start)) << first;
-    *part = _mm_and_si128(marked, _mm_set1_epi8(raw(Granule::object)));
+    _mm_storeu_si128(place, _mm_and_si128(marked, part));
   }
+  return starts;
+}
+
+Starts sweep_granules(Granule* first, std::size_t count) {
+  if (count >= kGroupGranules) return sweep_group(first);
+  std::array<Granule, kGroupGranules> padded{};
+  std::copy_n(first, count, padded.begin());
+  const Starts starts = sweep_group(padded.data());
+  std::copy_n(padded.begin(), count, first);
   return starts;
 }
 
 }  // namespace
 
-std::uint64_t Space::sweep(SharedPages shared_pages) {
+std::uint64_t Space::sweep(Ages ages, SharedPages shared_pages) {
   const std::lock_guard lock(mutex_);
+  SweepResult result;
+  ages == Ages::young ? sweep_young(result) : sweep_all(result);
+  young_.clear();
+  release(result.freed_pages, shared_pages);
+  offers_sieves_ = sieve_bytes_ > std::max(kMostIdleSieveBytes, old_bytes_ / kMostIdlePartOfLive);
+  return old_bytes_;
+}
+
+void Space::sweep_all(SweepResult& result) {
   for (Holes& holes : holes_) {
     for (std::vector<Hole>& bucket : holes) bucket.clear();
   }
   for (Sieves& sieves : sieves_) {
     for (std::vector<Sieve>& bucket : sieves) bucket.clear();
   }
-  SweepResult result;
+  old_bytes_ = sieve_bytes_ = 0;
   for (AddressRange run{slice_.begin, slice_.begin}; run.end < pool_.high_water(); run.begin = run.end) {
     const PageInfo first = page_at(run.begin);
     const auto continues = [&](const PageInfo& page) {
@@ -60,20 +80,40 @@ std::uint64_t Space::sweep(SharedPages shared_pages) {
     do {
       run.end += kPageBytes;
     } while (run.end < pool_.high_water() && continues(page_at(run.end)));
+    if (first.use != PageUse::free) sweep_range(run, result);
+  }
+}
 
-    if (first.use == PageUse::small_objects) {
-      sweep_small_objects(run, result);
-    } else if (first.use == PageUse::large_object) {
-      const AddressRange object = large_object_in(run);
-      const bool lives = granule_at(object.begin) == Granule::marked_object;
-      granule_at(object.begin) = lives ? Granule::object : Granule::nothing;
-      if (lives) result.live_bytes += object.size();
-      if (!lives) result.freed_pages.push_back(run);
+void Space::sweep_young(SweepResult& result) {
+  for (Holes& holes : holes_) {
+    for (std::vector<Hole>& bucket : holes) {
+      while (!bucket.empty() && bucket.back().is_young) bucket.pop_back();
     }
   }
-  release(result.freed_pages, shared_pages);
-  offers_sieves_ = result.sieve_bytes > std::max(kMostIdleSieveBytes, result.live_bytes / kMostIdlePartOfLive);
-  return result.live_bytes;
+  const auto holds_small_objects = [&](AddressRange range) {
+    return page_at(range.begin).use == PageUse::small_objects;
+  };
+  std::ranges::sort(young_, {}, [](const YoungRange& young) { return young.range.begin; });
+  AddressRange run;
+  for (const auto [range, old_bytes] : young_) {
+    old_bytes_ -= old_bytes;  // They are about to be counted again.
+    const bool continues = range.begin == run.end && holds_small_objects(run) && holds_small_objects(range) &&
+                           content_at(run.begin) == content_at(range.begin);
+    if (!continues && run.size() != 0) sweep_range(run, result);
+    run = {continues ? run.begin : range.begin, range.end};
+  }
+  if (run.size() != 0) sweep_range(run, result);
+}
+
+void Space::sweep_range(AddressRange range, SweepResult& result) {
+  if (page_at(range.begin).use == PageUse::small_objects) return sweep_small_objects(range, result);
+  const AddressRange object = large_object_in(range);
+  if (granule_at(object.begin) == Granule::marked_object) {
+    old_bytes_ += object.size();
+  } else {
+    granule_at(object.begin) = Granule::nothing;
+    result.freed_pages.push_back(range);
+  }
 }
 
 void Space::sweep_small_objects(AddressRange run, SweepResult& result) {
@@ -81,13 +121,13 @@ void Space::sweep_small_objects(AddressRange run, SweepResult& result) {
   std::uintptr_t stretch = run.begin;  // Where the present stretch of live or of dead objects began.
   bool is_live = false;
   const auto end_stretch = [&](std::uintptr_t end) {
-    if (is_live) result.live_bytes += end - stretch;
+    if (is_live) old_bytes_ += end - stretch;
     if (!is_live) reclaim(content, {stretch, end}, result);
     stretch = end;
     is_live = !is_live;
   };
   for (std::uintptr_t group = run.begin; group < run.end; group += kGroupGranules * kGranuleBytes) {
-    const Starts starts = sweep_group(&granule_at(group));
+    const Starts starts = sweep_granules(&granule_at(group), (run.end - group) / kGranuleBytes);
     for (std::uint64_t ahead = ~std::uint64_t{0}, ends = 0;
          (ends = (is_live ? starts.dead : starts.live) & ahead) != 0;) {
       const int granule = std::countr_zero(ends);
@@ -111,7 +151,7 @@ void Space::reclaim(Content content, AddressRange dead, SweepResult& result) {
 // A sieve must not span anything that another thread may be given.
 void Space::reclaim_hole(Content content, AddressRange hole, SweepResult& result) {
   if (hole.size() == 0) return;
-  add_hole(content, {hole, Bytes::stale});
+  add_hole(content, {.range = hole, .bytes = Bytes::stale, .is_young = false});
   if (hole.size() >= kMinHoleBytes) return close_sieve(content, result);
   Sieve& sieve = result.open_sieve;
   if (sieve.free_bytes != 0 && hole.end - sieve.range.begin > kBufferBytes) close_sieve(content, result);
@@ -126,7 +166,7 @@ void Space::close_sieve(Content content, SweepResult& result) {
   const std::size_t largest_hole = std::exchange(result.largest_open_hole, 0);
   if (sieve.free_bytes == 0 || sieve.free_bytes < sieve.range.size() / kLeastFreePartOfSieve) return;
   sieves_[raw(content)][largest_hole / kGranuleBytes].push_back(sieve);
-  result.sieve_bytes += sieve.free_bytes;
+  sieve_bytes_ += sieve.free_bytes;
 }
 
 // A page that is kept lies idle, as one gap, until a collection of the cluster withdraws its copies.

@@ -101,12 +101,39 @@ const Shape& Tracer::shape_of(const Object* object) {
   add(reinterpret_cast<std::uintptr_t>(shapes_[id]->anchor));  // Once for all instances.
 }
 
+[[gnu::always_inline]] inline void Tracer::scan_fields(Object* object, const Shape& shape) {
+  for (const std::uint32_t offset : shape.reference_offsets) follow(object->at<std::uintptr_t>(offset));
+  if (shape.strength != ReferenceStrength::none) scan_referent(object, shape);
+}
+
 [[gnu::always_inline]] inline void Tracer::scan(Object* object) {
   const Shape& shape = shape_of(object);
-  for (const std::uint32_t offset : shape.reference_offsets) follow(object->at<std::uintptr_t>(offset));
-  const std::uintptr_t* slots = &object->at<std::uintptr_t>(shape.is_array ? kHeaderBytes : shape.instance_bytes);
-  for (const std::uintptr_t reference : std::span(slots, object->length)) follow(reference);
-  if (shape.strength != ReferenceStrength::none) scan_referent(object, shape);
+  scan_fields(object, shape);
+  const std::uintptr_t* slots = &object->at<std::uintptr_t>(shape.trailing_offset());
+  for (const std::uintptr_t reference : std::span(slots, shape.trailing_count(object))) follow(reference);
+}
+
+void Tracer::scan_within(std::uintptr_t object, dsm::AddressRange range) {
+  auto* header = reinterpret_cast<Object*>(object);
+  const Shape& shape = shape_of(header);
+  scan_fields(header, shape);
+  const std::uintptr_t first = object + shape.trailing_offset();
+  const std::uintptr_t end = std::min(range.end, first + std::size_t{kSlotBytes} * shape.trailing_count(header));
+  for (std::uintptr_t slot = std::max(range.begin, first); slot < end; slot += kSlotBytes)
+    follow(*reinterpret_cast<const std::uintptr_t*>(slot));
+}
+
+void Tracer::scan_marked_in(dsm::AddressRange range) {
+  const auto is_marked = [&](std::uintptr_t address) {
+    return std::atomic_ref(space_.granule_at(address)).load(std::memory_order_relaxed) == Granule::marked_object;
+  };
+  // A large object is the first of all its pages, though it starts inside one.
+  const std::uintptr_t first = space_.find_object(range.begin);
+  if (first != 0 && is_marked(first)) scan_within(first, range);
+  const std::uintptr_t after = std::max(range.begin, first - first % kGranuleBytes) + kGranuleBytes;
+  for (std::uintptr_t address = after; address < range.end; address += kGranuleBytes) {
+    if (is_marked(address)) scan_within(address, range);
+  }
 }
 
 // Objects pass through a short queue, in which their cache misses overlap.

@@ -34,6 +34,8 @@ class alignas(64) Tracer {
 
   /// For null, or the start of an object.
   void add(std::uintptr_t reference);
+  /// Follows the references that marked objects have in a part of one page, and perhaps more of theirs.
+  void scan_marked_in(dsm::AddressRange range);
   /// True if that was all.
   bool drain_a_little();
   void drain(SpareWork& spare);
@@ -50,6 +52,8 @@ class alignas(64) Tracer {
   void report(std::uintptr_t reference);
   void scan_some(std::size_t most);
   void scan(Object* object);
+  void scan_fields(Object* object, const Shape& shape);
+  void scan_within(std::uintptr_t object, dsm::AddressRange range);
   void scan_referent(Object* reference, const Shape& shape);
   void learn_shape(const Object* object);
 

@@ -1,11 +1,27 @@
 #include "heap/verifier.hpp"
 
 #include <algorithm>
+#include <map>
 
 namespace cojvm::heap {
 
 using dsm::AddressRange;
 using dsm::kPageBytes;
+
+namespace {
+
+std::size_t bytes_of(const Object* object, const Shape& shape) {
+  return shape.trailing_offset() + std::size_t{kSlotBytes} * shape.trailing_count(object);
+}
+
+void visit_slots(Object* object, const Shape& shape, const std::function<void(const std::uintptr_t&)>& visit) {
+  for (const std::uint32_t offset : shape.reference_offsets) visit(object->at<std::uintptr_t>(offset));
+  for (std::size_t offset = shape.trailing_offset(); offset < bytes_of(object, shape); offset += kSlotBytes)
+    visit(object->at<std::uintptr_t>(offset));
+  if (shape.strength != ReferenceStrength::none) visit(object->at<std::uintptr_t>(shape.referent_offset));
+}
+
+}  // namespace
 
 std::size_t Verifier::count_starts(AddressRange range) const {
   const std::span granules(&space_.granule_at(range.begin), range.size() / kGranuleBytes);
@@ -39,6 +55,15 @@ Flaw Verifier::check_layout() const {
   return std::nullopt;
 }
 
+Flaw Verifier::check_swept() const {
+  const AddressRange touched = space_.touched_part();
+  const std::span granules(&space_.granule_at(touched.begin), touched.size() / kGranuleBytes);
+  const auto unmarked = std::ranges::find(granules, Granule::object);
+  if (unmarked == granules.end()) return check_layout();
+  return fmt::format("the object at {:#x} is neither marked nor freed",
+                     touched.begin + (unmarked - granules.begin()) * kGranuleBytes);
+}
+
 Flaw Verifier::check_page(std::uintptr_t page) const {
   using PageUse = Space::PageUse;
   const Space::PageInfo& info = space_.page_at(page);
@@ -48,15 +73,12 @@ Flaw Verifier::check_page(std::uintptr_t page) const {
   if (info.use == PageUse::small_objects) {
     const bool continues_run = previous.use == info.use && previous.content == info.content;
     if (!continues_run && space_.granule_at(page) == Granule::nothing) return "begins with neither an object nor a gap";
-    if (std::memchr(&space_.granule_at(page), raw(Granule::marked_object), kPageBytes / kGranuleBytes) != nullptr) {
-      return "has a mark outside a collection";
-    }
     return std::nullopt;
   }
   const std::size_t starts = count_starts({page, page + kPageBytes});
   if (info.use == PageUse::large_object && info.pages_before == 0) {
-    const bool is_sound = starts == 1 && space_.granule_at(page + info.front_padding) == Granule::object;
-    return is_sound ? Flaw() : "does not begin with one unmarked large object";
+    const bool is_sound = starts == 1 && starts_object(space_.granule_at(page + info.front_padding));
+    return is_sound ? Flaw() : "does not begin with one large object";
   }
   if (starts != 0) return "is free or inside a large object, but something starts in it";
   if (info.use == PageUse::free) return std::nullopt;
@@ -91,7 +113,7 @@ Flaw Verifier::check_sieve(Content content, const Sieve& sieve) const {
 }
 
 // Pages of primitives are left alone: their home may have moved, and reading them would fetch them.
-Flaw Verifier::check_marks(Client& client, AddressRange heap) const {
+Flaw Verifier::check_marked_objects(Client& client, const ObjectCheck& check) const {
   const AddressRange touched = space_.touched_part();
   for (std::uintptr_t page = touched.begin; page < touched.end; page += kPageBytes) {
     if (space_.content_at(page) != Content::references) continue;
@@ -101,19 +123,40 @@ Flaw Verifier::check_marks(Client& client, AddressRange heap) const {
       auto* object = reinterpret_cast<Object*>(start);
       const std::uint32_t id = raw(object->class_id);
       const bool has_class = id != 0 && id < kMaxClassIds;
-      const Flaw flaw = has_class ? check_object(object, client.shape_of(object->class_id), heap) : "has no class";
+      const Flaw flaw = has_class ? check(object, client.shape_of(object->class_id)) : "has no class";
       if (flaw) return fmt::format("the object at {:#x}, of class {}, {}", start, id, *flaw);
     }
   }
   return std::nullopt;
 }
 
+Flaw Verifier::check_marks(Client& client, AddressRange heap) const {
+  return check_marked_objects(client,
+                              [&](Object* object, const Shape& shape) { return check_object(object, shape, heap); });
+}
+
+Flaw Verifier::check_cards(Client& client, const std::function<std::vector<std::uintptr_t>()>& escaped) const {
+  std::map<std::uintptr_t, Object*> holders;  // By the young objects that no card leads to.
+  Flaw flaw = check_marked_objects(client, [&](Object* object, const Shape& shape) {
+    visit_slots(object, shape, [&](const std::uintptr_t& slot) {
+      const std::uintptr_t reference = slot;
+      const bool is_young = space_.slice().contains(reference) && space_.granule_at(reference) == Granule::object;
+      if (is_young && card_at(reinterpret_cast<std::uintptr_t>(&slot)) == Card::clean) holders[reference] = object;
+    });
+    return Flaw();
+  });
+  if (flaw || holders.empty()) return flaw;
+  for (const std::uintptr_t address : escaped()) holders.erase(space_.find_object(address));
+  if (holders.empty()) return std::nullopt;
+  const auto [young, holder] = *holders.begin();
+  return fmt::format("the old object at {}, of class {}, refers to the young one at {:#x} without a dirty card",
+                     static_cast<void*>(holder), raw(holder->class_id), young);
+}
+
 Flaw Verifier::check_object(Object* object, const Shape& shape, AddressRange heap) const {
   if (shape.content != Content::references) return "holds primitives, in a page of references";
   const auto address = reinterpret_cast<std::uintptr_t>(object);
-  const std::size_t first_slot = shape.is_array ? kHeaderBytes : shape.instance_bytes;
-  const std::size_t bytes = first_slot + std::size_t{kSlotBytes} * static_cast<std::uint32_t>(object->length);
-  const std::uintptr_t last_byte = address + bytes - 1;
+  const std::uintptr_t last_byte = address + bytes_of(object, shape) - 1;
   if (!space_.slice().contains(last_byte) || space_.find_object(last_byte) != address)
     return "is longer than its place";
 
@@ -123,9 +166,7 @@ Flaw Verifier::check_object(Object* object, const Shape& shape, AddressRange hea
     const bool is_live = is_own ? space_.granule_at(reference) == Granule::marked_object : heap.contains(reference);
     if (reference != 0 && !is_live) stray = reference;
   };
-  for (const std::uint32_t offset : shape.reference_offsets) check(object->at<std::uintptr_t>(offset));
-  for (std::size_t offset = first_slot; offset < bytes; offset += kSlotBytes) check(object->at<std::uintptr_t>(offset));
-  if (shape.strength != ReferenceStrength::none) check(object->at<std::uintptr_t>(shape.referent_offset));
+  visit_slots(object, shape, check);
   check(reinterpret_cast<std::uintptr_t>(shape.anchor));
   if (stray != 0) return fmt::format("refers to {:#x}, where no marked object starts", stray);
   return std::nullopt;

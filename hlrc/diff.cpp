@@ -39,6 +39,31 @@ std::uint64_t changed_slots(const Slot* now, const Slot* before) {
   return mask;
 }
 
+/// The slots of a group in which only one half has changed.
+struct Halves {
+  std::uint64_t low = 0;
+  std::uint64_t high = 0;
+};
+
+Halves changed_halves(const std::uint8_t* now, const std::uint8_t* before, std::uint64_t changed) {
+  Halves halves;
+  for (; changed != 0; changed &= changed - 1) {
+    const int slot = std::countr_zero(changed);
+    const std::uint64_t difference =
+        reinterpret_cast<const std::uint64_t*>(now)[slot] ^ reinterpret_cast<const std::uint64_t*>(before)[slot];
+    if (difference >> 32 == 0) halves.low |= std::uint64_t{1} << slot;
+    if (difference << 32 == 0) halves.high |= std::uint64_t{1} << slot;
+  }
+  return halves;
+}
+
+/// Leaves out the slots that are not split.
+Halves read_halves(base::WireReader& in, unsigned group, const SplitSlots& split_slots) {
+  const auto [low, high] = in.get<Halves>();
+  const std::uint64_t split = (low | high) != 0 ? split_slots(group * kGroupSlots, low | high) : 0;
+  return {low & split, high & split};
+}
+
 }  // namespace
 
 DiffSummary write_diff(const Geometry& geometry, PageId id, PageKind kind, const std::uint8_t* page,
@@ -63,7 +88,9 @@ DiffSummary write_diff(const Geometry& geometry, PageId id, PageKind kind, const
       }
       if (!summary.changed) out.put(id);
       summary.changed = true;
-      out.put(static_cast<std::uint16_t>(offset / kGroupBytes)).put(mask).append(values, count * sizeof(Slot));
+      out.put(static_cast<std::uint16_t>(offset / kGroupBytes)).put(mask);
+      if (kind == PageKind::references) out.put(changed_halves(page + offset, twin + offset, mask));
+      out.append(values, count * sizeof(Slot));
     }
     if (summary.changed) out.put(kEndMark);
     return summary;
@@ -81,12 +108,13 @@ bool skip_empty_diff(base::WireReader& in) {
 }
 
 void apply_diff(const Geometry& geometry, PageId id, PageKind kind, std::uint8_t* page, base::WireReader& in,
-                std::vector<ReferenceStore>& deferred) {
+                const SplitSlots& split_slots, std::vector<ReferenceStore>& deferred) {
   with_slot_type(kind, [&]<typename Slot>(Slot) {
     constexpr std::size_t kGroupBytes = kGroupSlots * sizeof(Slot);
     for (auto group = in.get<std::uint16_t>(); group != kEndMark; group = in.get<std::uint16_t>()) {
       COJVM_CHECK(group < geometry.page_bytes / kGroupBytes, "a diff reaches beyond page {}", raw(id));
       auto mask = in.get<std::uint64_t>();
+      const Halves halves = kind == PageKind::references ? read_halves(in, group, split_slots) : Halves{};
       const std::uint8_t* source = in.take(std::popcount(mask) * sizeof(Slot)).data();
       auto* words = reinterpret_cast<std::uint64_t*>(page + group * kGroupBytes);
       if (mask == kWholeGroup && kind != PageKind::references) {
@@ -97,7 +125,10 @@ void apply_diff(const Geometry& geometry, PageId id, PageKind kind, std::uint8_t
         const int slot = std::countr_zero(mask);
         std::uint64_t value = 0;
         std::memcpy(&value, source, sizeof(Slot));
-        if (kind == PageKind::references && geometry.may_be_reference(value)) {
+        if (((halves.low | halves.high) >> slot & 1) != 0) {
+          const std::size_t half = halves.high >> slot & 1;
+          store_whole(reinterpret_cast<std::uint32_t*>(words + slot) + half, source + half * sizeof(std::uint32_t));
+        } else if (kind == PageKind::references && geometry.may_be_reference(value)) {
           deferred.push_back({id, words + slot, value});
         } else {
           store_whole(reinterpret_cast<Slot*>(words) + slot, source);

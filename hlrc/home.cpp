@@ -155,7 +155,8 @@ void Protocol::apply_diffs(NodeId from, base::WireReader& in) {
     COJVM_CHECK(pages_.is_home(id), "node {} sent a diff to the wrong home", raw(from));
     Page& page = pages_[id];
     const std::size_t size_before = in.rest().size();
-    apply_diff(geometry_, id, page.kind, host_.bytes_of(id), in, references);
+    const auto split_slots = [&](unsigned first, std::uint64_t slots) { return host_.split_slots(id, first, slots); };
+    apply_diff(geometry_, id, page.kind, host_.bytes_of(id), in, split_slots, references);
     page.twin = 0;  // A thread here might restore the twin's value, which would then pass for no change.
     page.watched = false;
     updates_.cancel(id);

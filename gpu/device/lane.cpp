@@ -34,16 +34,30 @@ void store_changes(std::byte* heap, const std::byte* now, const std::byte* befor
   }
 }
 
+/// A slot whose halves have both changed is stored at once, so that no reader sees half of a long.
+void store_changed_halves(std::byte* heap, const std::byte* now, const std::byte* before, std::size_t bytes) {
+  for (std::size_t slot = 0; slot < bytes; slot += heap::kSlotBytes) {
+    const auto* fresh = reinterpret_cast<const std::uint32_t*>(now + slot);
+    const auto* old = reinterpret_cast<const std::uint32_t*>(before + slot);
+    if (fresh[0] != old[0] && fresh[1] != old[1]) {
+      *reinterpret_cast<volatile std::uint64_t*>(heap + slot) = *reinterpret_cast<const std::uint64_t*>(fresh);
+    } else if (const std::size_t half = fresh[0] != old[0] ? 0 : 1; fresh[half] != old[half]) {
+      reinterpret_cast<volatile std::uint32_t*>(heap + slot)[half] = fresh[half];
+    }
+  }
+}
+
 void write_back(const Run& run, const std::byte* staged) {
   auto* heap = reinterpret_cast<std::byte*>(run.begin);
   if (!needs_twin(run)) {
     std::memcpy(heap, staged, run.size());
     return;
   }
-  const auto store = run.width == 1   ? store_changes<std::uint8_t>
-                     : run.width == 2 ? store_changes<std::uint16_t>
-                     : run.width == 4 ? store_changes<std::uint32_t>
-                                      : store_changes<std::uint64_t>;
+  const auto store = run.has_split_slots ? store_changed_halves
+                     : run.width == 1    ? store_changes<std::uint8_t>
+                     : run.width == 2    ? store_changes<std::uint16_t>
+                     : run.width == 4    ? store_changes<std::uint32_t>
+                                         : store_changes<std::uint64_t>;
   store(heap, staged, staged + run.size(), run.size());
 }
 

@@ -29,7 +29,8 @@ std::uint64_t Argument::evaluate(const vm::Value* locals, std::span<const std::u
         klass.is_array() && !klass.component->is_primitive() && std::cmp_less(earlier[detail], object->length);
     return exists ? object->elements<std::uint64_t>()[earlier[detail]] : 0;
   }
-  return kind == Kind::length ? object->length : vm::load_value(&object->at<std::byte>(detail), type).bits;
+  if (kind == Kind::length) return vm::class_of(object).is_array() ? object->length : 0;
+  return vm::load_value(&object->at<std::byte>(detail), type).bits;
 }
 
 bool Kernel::knows(const std::set<vm::Class*>& classes) const {

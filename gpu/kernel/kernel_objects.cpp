@@ -72,7 +72,7 @@ bool KernelTranslator::note_access(Value* holder, llvm::Instruction* access, std
   const std::uint64_t width = ir_.module().getDataLayout().getTypeStoreSize(llvm::getLoadStoreType(access));
   kernel_.accesses.push_back({.argument = *number,
                               .offset = offset,
-                              .width = static_cast<std::uint8_t>(index != nullptr ? width : heap::kSlotBytes),
+                              .width = static_cast<std::uint8_t>(width),
                               .is_element = index != nullptr,
                               .is_store = llvm::isa<llvm::StoreInst>(access),
                               .line = line()});

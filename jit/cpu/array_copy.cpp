@@ -44,7 +44,10 @@ struct [[gnu::packed]] Two {
 }
 
 // No other thread may see half a reference, which memmove does not promise.
-void move_references(Object* volatile* to, Object* const volatile* from, std::int32_t count) {
+void move_references(vm::ReferenceSlot* target, vm::ReferenceSlot* source, std::int32_t count) {
+  Object* volatile* to = &target->without_barrier();
+  Object* const volatile* from = &source->without_barrier();
+  heap::dirty_cards(target, std::size_t{heap::kSlotBytes} * count);
   if (to < from) {
     for (std::int32_t i = 0; i < count; ++i) to[i] = from[i];
   } else {

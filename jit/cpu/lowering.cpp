@@ -3,6 +3,7 @@
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/InstIterator.h>
 
+#include "jit/cpu/card_marks.hpp"
 #include "jit/cpu/runtime_calls.hpp"
 #include "jit/cpu/safepoints.hpp"
 #include "jit/frontend/emitter.hpp"
@@ -151,6 +152,7 @@ void order_publication(llvm::Function& function) {
 }
 
 void lower_placeholders(llvm::Function& function) {
+  insert_card_marks(function);
   for (CallInst* call : calls_of(function, kPoll)) lower_poll(Expansion(call));
   for (CallInst* call : calls_of(function, kIsInstance)) lower_is_instance(Expansion(call));
   for (CallInst* call : calls_of(function, kSelectMethod)) lower_select_method(Expansion(call));

@@ -33,7 +33,7 @@ void MethodTranslator::access_raw(vm::Method& method, Arguments& arguments) {
   };
   // Without a base, the offset is an address in the first node's own memory.
   const auto outside_heap = [&] {
-    if (!is_plain(access) || !vm::the_vm.is_first_node) return call_method();
+    if (!is_plain(access) || !vm::the_vm.is_first_node || access.type == BasicType::reference) return call_method();
     access_place(access, ir_.CreateIntToPtr(offset, ir_.getPtrTy()), arguments);
   };
   choose(base.non_null_since != nullptr ? ir_.getTrue() : ir_.CreateIsNotNull(base.value), in_heap, outside_heap);

@@ -185,7 +185,7 @@ TEST(Collection, DataPassedBetweenNodesSurvivesChurn) {
       ASSERT_TRUE(slot == nullptr || is_intact(slot));
       slot = new_entry(thread, random(), 8 * (1 + random() % (step % 50 == 0 ? 40'000 : 200)));
       if (step % 20 != 0) continue;
-      Cell*& shared = cluster().shared(random() % kSlots);
+      auto& shared = cluster().shared(random() % kSlots);
       slot = access(thread, shared, monitors::Access::write, [&](auto atomic) { return atomic.exchange(slot); });
       if (slot == nullptr) continue;
       const Synchronized lock(thread, slot);

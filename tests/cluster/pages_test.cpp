@@ -62,6 +62,7 @@ TEST(Pages, RacilyPublishedObjectsAreWhole) {
     for (int round = 1; round <= 300; ++round) {
       Cell* cell = new_cell(thread, round, new_cell(thread, -round));
       slots[(round * 7 + number) % kSlots * kSpacing].store(cell, std::memory_order_release);
+      heap::dirty_card(&slots[(round * 7 + number) % kSlots * kSpacing]);
       for (int slot = 0; slot < kSlots; ++slot) {
         const Cell* seen = slots[slot * kSpacing].load(std::memory_order_acquire);
         if (seen == nullptr) continue;

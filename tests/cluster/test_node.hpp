@@ -19,8 +19,8 @@ inline constexpr std::uint64_t kHeapBytes = std::uint64_t{64} << 20;
 
 /// The one class of plain objects. A Reference uses `left` for its referent and `right` for `next`.
 struct Cell : Object {
-  Cell* left;
-  Cell* right;
+  heap::SlotOf<Cell> left;
+  heap::SlotOf<Cell> right;
   std::int64_t value;
 };
 
@@ -45,7 +45,7 @@ class TestNode final : heap::Client {
 
   /// Slots of an array that every node has as a root. They are cleared before each test.
   template <typename T = Cell>
-  T*& shared(unsigned slot) {
+  heap::SlotOf<T>& shared(unsigned slot) {
     return board_.load()->elements<T*>()[slot];
   }
   void clear_shared();
@@ -87,13 +87,21 @@ auto access(Mutator& thread, T& field, monitors::Access kind, Operation operatio
   return result;
 }
 
+template <typename T, typename Operation>
+auto access(Mutator& thread, heap::SlotOf<T>& slot, monitors::Access kind, Operation operation) {
+  return access(thread, slot.without_barrier(), kind, [&](auto atomic) {
+    heap::dirty_card(&slot);
+    return operation(atomic);
+  });
+}
+
 template <typename T>
-T load(Mutator& thread, T& field) {
+auto load(Mutator& thread, T& field) {
   return access(thread, field, monitors::Access::read, [](auto atomic) { return atomic.load(); });
 }
 
 template <typename T>
-void store(Mutator& thread, T& field, std::type_identity_t<T> value) {
+void store(Mutator& thread, T& field, decltype(load(thread, field)) value) {
   access(thread, field, monitors::Access::write, [&](auto atomic) { return atomic.exchange(value); });
 }
 

@@ -73,6 +73,30 @@ TEST(Pacer, ANodeCollectsAloneUntilGarbagePilesUp) {
   EXPECT_FALSE(pacer.may_collect_alone());
 }
 
+TEST(Pacer, YoungObjectsAreCollectedUntilSurvivorsFillTheHeadroom) {
+  Pacer pacer({.max_heap_bytes = 4000 * kMegabyte});
+  pacer.on_cluster_collected(500 * kMegabyte, 500 * kMegabyte);
+  const std::uint64_t headroom = pacer.room();
+  std::uint64_t allocated = 0;
+  while (pacer.next_scope() == Scope::young_objects) {
+    ASSERT_LE(pacer.allowance(), pacer.room());
+    allocated += pacer.allowance();
+    pacer.on_young_collected({pacer.allowance(), pacer.own_live_bytes() + pacer.allowance() / 20, 0});
+  }
+  EXPECT_EQ(pacer.next_scope(), Scope::cluster);
+  EXPECT_GT(allocated, 10 * headroom);
+  EXPECT_LE(pacer.own_live_bytes() + pacer.allowance(), 500 * kMegabyte + headroom);
+}
+
+TEST(Pacer, OldObjectsAreCollectedInTheEndThoughNothingSurvives) {
+  Pacer pacer({.max_heap_bytes = 4000 * kMegabyte});
+  pacer.on_cluster_collected(4 * kMegabyte, 4 * kMegabyte);
+  for (std::uint64_t allocated = 0; pacer.next_scope() == Scope::young_objects; allocated += pacer.allowance()) {
+    ASSERT_LT(allocated, 400 * kMegabyte);
+    pacer.on_young_collected({pacer.allowance(), pacer.own_live_bytes(), 0});
+  }
+}
+
 /// Checks a Space against a map of the objects that should be in it.
 class SpaceModel : public testing::Test {
  protected:
@@ -89,16 +113,18 @@ class SpaceModel : public testing::Test {
     highest = std::max(highest, range.end);
   }
 
-  void collect(unsigned surviving_percent) {
+  void collect(Ages ages, unsigned surviving_percent) {
+    if (ages == Ages::all) space.unmark_all();
     std::uint64_t live_bytes = 0;
     std::erase_if(objects, [&](const auto& object) {
-      if (random() % 100 >= surviving_percent) return true;
-      space.granule_at(object.first) = Granule::marked_object;
+      Granule& granule = space.granule_at(object.first);
+      if (granule == Granule::object && random() % 100 >= surviving_percent) return true;
+      granule = Granule::marked_object;
       live_bytes += object.second.size();
       return false;
     });
-    ASSERT_EQ(space.sweep(Space::SharedPages::withdraw), live_bytes);
-    ASSERT_EQ(Verifier(space).check_layout(), std::nullopt);
+    ASSERT_EQ(space.sweep(ages, Space::SharedPages::withdraw), live_bytes);
+    ASSERT_EQ(Verifier(space).check_swept(), std::nullopt);
     space.trim(random() % (8 * kMegabyte));
   }
 
@@ -128,7 +154,7 @@ TEST_F(SpaceModel, FindsSweepsAndReusesObjectsOfEverySize) {
       const std::size_t granules = 1 + random() % (kLimits[random() % std::size(kLimits)] / kGranuleBytes);
       ASSERT_NO_FATAL_FAILURE(allocate(static_cast<Content>(random() % kContentKinds), granules * kGranuleBytes));
     }
-    ASSERT_NO_FATAL_FAILURE(collect(random() % 60));
+    ASSERT_NO_FATAL_FAILURE(collect(cycle % 2 == 0 ? Ages::all : Ages::young, random() % 60));
     for (const auto& [start, range] : objects) {
       for (const std::uintptr_t address : {start - 1, start, range.end - 1, range.end})
         ASSERT_NO_FATAL_FAILURE(expect_found(address));
@@ -148,7 +174,7 @@ TEST_F(SpaceModel, SievesHoldExactlyTheSmallHoles) {
     if (!lives) dead[start] = range;
     lives = !lives;
   }
-  space.sweep(Space::SharedPages::withdraw);
+  space.sweep(Ages::all, Space::SharedPages::withdraw);
   ASSERT_TRUE(space.offers_sieves());
   ASSERT_EQ(Verifier(space).check_layout(), std::nullopt);
   EXPECT_EQ(space.take_sieve(Content::bytes1, kGranuleBytes).free_bytes, 0U);
@@ -159,13 +185,18 @@ TEST_F(SpaceModel, SievesHoldExactlyTheSmallHoles) {
       const auto next_object = objects.lower_bound(hole.begin);
       ASSERT_TRUE(dead.erase(hole.begin) == 1 || !objects.contains(hole.begin));
       for (auto object = next_object; object != objects.end() && object->first < hole.end; ++object) {
-        ASSERT_NE(space.granule_at(object->first), Granule::object);
+        ASSERT_FALSE(starts_object(space.granule_at(object->first)));
       }
       sieve = {{hole.end, sieve.range.end}, sieve.free_bytes - hole.size()};
     }
     ASSERT_EQ(sieve.free_bytes, 0U);
   }
   EXPECT_LT(dead.size(), kObjects / 100);
+
+  // The sieves come back, and their survivors are not counted twice.
+  std::erase_if(objects, [&](const auto& object) { return !starts_object(space.granule_at(object.first)); });
+  ASSERT_NO_FATAL_FAILURE(collect(Ages::young, 0));
+  EXPECT_TRUE(space.offers_sieves());
 }
 
 /// Two marked objects, then a dead one, and a marked large one.
@@ -206,24 +237,34 @@ TEST_F(PlantedCorruption, OfTheMarksIsFound) {
   const auto check = [&] { return Verifier(space).check_marks(*this, node.heap_range()); };
   first->at<Object*>(8) = second;
   expect_found(check, space.granule_at(address(second)), Granule::object, "no marked object starts");
-  expect_found(check, large->at<Object*>(16), dead, "no marked object starts");
+  expect_found(check, large->at<Object*>(16).without_barrier(), dead, "no marked object starts");
   expect_found(check, first->at<std::uintptr_t>(8), std::uintptr_t{0x1234}, "refers to 0x1234");
   expect_found(check, shape.anchor, dead, "no marked object starts");
   expect_found(check, first->length, 3, "longer than its place");
   expect_found(check, second->class_id, ClassId{}, "has no class");
 }
 
+TEST_F(PlantedCorruption, OfTheCardsIsFound) {
+  std::vector<std::uintptr_t> escaped;
+  const auto check = [&] { return Verifier(space).check_cards(*this, [&] { return escaped; }); };
+  large->at<Object*>(16) = dead;
+  expect_found(check, card_at(address(large) + 16), Card::clean, "without a dirty card");
+  card_at(address(large) + 16) = Card::clean;
+  escaped = {address(dead) + 8};
+  EXPECT_EQ(check(), std::nullopt);
+}
+
 TEST_F(PlantedCorruption, OfTheLayoutIsFound) {
-  space.sweep(Space::SharedPages::withdraw);
-  const auto check = [&] { return Verifier(space).check_layout(); };
+  space.sweep(Ages::all, Space::SharedPages::withdraw);
+  const auto check = [&] { return Verifier(space).check_swept(); };
   const auto granule = [&](const Object* object, std::size_t offset) -> Granule& {
     return space.granule_at(address(object) + offset);
   };
-  expect_found(check, granule(second, 0), Granule::marked_object, "a mark outside a collection");
+  expect_found(check, granule(second, 0), Granule::object, "neither marked nor freed");
   expect_found(check, granule(first, 0), Granule::nothing, "neither an object nor a gap");
-  expect_found(check, granule(dead, kBytes), Granule::object, "is not empty");
-  expect_found(check, granule(dead, dsm::kPageBytes), Granule::object, "something starts in it");
-  expect_found(check, granule(large, 0), Granule::nothing, "one unmarked large object");
+  expect_found(check, granule(dead, kBytes), Granule::marked_object, "is not empty");
+  expect_found(check, granule(dead, dsm::kPageBytes), Granule::marked_object, "something starts in it");
+  expect_found(check, granule(large, 0), Granule::nothing, "one large object");
 
   space.give_back(Content::references, {address(dead), page_ceiling(address(dead))}, Space::Bytes::stale);
   EXPECT_NE(check().value_or("").find("on offer twice"), std::string::npos);

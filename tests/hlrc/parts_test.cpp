@@ -18,13 +18,15 @@ using PageBytes = std::array<std::uint64_t, kGeometry.page_bytes / 8>;
 std::uint8_t* bytes(PageBytes& page) { return reinterpret_cast<std::uint8_t*>(page.data()); }
 
 /// Applies to `home` the changes that turned zeros into `page`.
-std::vector<ReferenceStore> merge(PageKind kind, PageBytes& page, PageBytes& home) {
+std::vector<ReferenceStore> merge(PageKind kind, PageBytes& page, PageBytes& home, std::uint64_t split = 0) {
   PageBytes twin{};
   base::WireWriter out;
   EXPECT_TRUE(write_diff(kGeometry, PageId{3}, kind, bytes(page), bytes(twin), out).changed);
   base::WireReader in(out.view());
   std::vector<ReferenceStore> deferred;
-  apply_diff(kGeometry, in.get<PageId>(), kind, bytes(home), in, deferred);
+  apply_diff(
+      kGeometry, in.get<PageId>(), kind, bytes(home), in,
+      [&](unsigned first, std::uint64_t slots) { return first == 0 ? slots & split : 0; }, deferred);
   EXPECT_TRUE(in.rest().empty());
   return deferred;
 }
@@ -43,6 +45,14 @@ TEST(Diff, StoresWholeSlotsAndNoOthers) {
     EXPECT_EQ(home.back(), merged);
     EXPECT_EQ(std::ranges::count(home, ~std::uint64_t{0}), std::ssize(home) - 1);
   }
+}
+
+TEST(Diff, StoresHalvesOnlyOfSplitSlots) {
+  constexpr std::uint64_t kHigh = std::uint64_t{1} << 32;
+  PageBytes page{1, kHigh, kHigh + 1, 1, kHigh};
+  PageBytes home{7 * kHigh + 7, 7 * kHigh + 7, 7 * kHigh + 7, 7 * kHigh + 7, 7 * kHigh + 7};
+  merge(PageKind::references, page, home, 0b00111);
+  EXPECT_EQ(home, (PageBytes{7 * kHigh + 1, kHigh + 7, kHigh + 1, 1, kHigh}));
 }
 
 TEST(Diff, CarriesAPageThatChangedEverywhere) {

@@ -22,6 +22,11 @@ constexpr ClassId kNumbers{3};
 constexpr std::uint32_t kSerialOffset = 8;
 constexpr std::uint32_t kLinkOffset = 16;
 constexpr std::uint32_t kCellBytes = 24;
+// A record is | header | serial number | long | narrow fields |.
+constexpr ClassId kRecord{4};
+constexpr std::uint32_t kLongOffset = 16;
+constexpr std::uint32_t kNarrowOffset = 24;
+constexpr std::uint32_t kRecordBytes = kNarrowOffset + 12 * heap::kHalfSlotBytes;
 
 heap::Object* as_object(std::uintptr_t address) { return reinterpret_cast<heap::Object*>(address); }
 
@@ -43,24 +48,29 @@ Runtime::Runtime(const base::Options& options, Site& site, World& world)
       monitors(site, threads, heap),
       world_(world) {
   heap.set_client(*this);
+  heap.report_collections([&world](const heap::CollectionReport& report) {
+    const Tally alone =
+        report.kind == heap::CollectionReport::Kind::of_node ? Tally::node_collection : Tally::young_collection;
+    ++world.tallies[raw(report.is_of_whole_heap() ? Tally::cluster_collection : alone)];
+  });
   site.set_handler(dsm::Channel::vm, dsm::InFaultHandler::unsafe, [this](NodeId, base::ByteView message) {
     letters.push_back(base::WireReader(message).get<Letter>());
   });
 }
 
 bool Runtime::is_allocated(std::uintptr_t address) const {
-  const auto granule = *reinterpret_cast<const heap::Granule*>(granule_table + address / heap::kGranuleBytes);
-  return granule == heap::Granule::object || granule == heap::Granule::marked_object;
+  return starts_object(*reinterpret_cast<const heap::Granule*>(granule_table + address / heap::kGranuleBytes));
 }
 
 // The world moves on in the middle of marking.
 const heap::Shape& Runtime::shape_of(ClassId id) {
-  static const std::array<heap::Shape, 4> shapes{
+  static const std::array<heap::Shape, 5> shapes{
       {{},
        {.instance_bytes = kCellBytes, .reference_offsets = {kLinkOffset}},
        {.instance_bytes = kCellBytes, .strength = heap::ReferenceStrength::weak, .referent_offset = kLinkOffset},
-       {.is_array = true, .content = Content::bytes8}}};
-  if (world_.dice.chance(10)) world_.fibers.yield();
+       {.is_array = true, .content = Content::bytes8},
+       {.instance_bytes = kRecordBytes, .split_offsets = {24, 32, 40, 48, 56, 64}}}};
+  if (world_.fibers.is_in_thread() && world_.dice.chance(10)) world_.fibers.yield();
   return shapes.at(raw(id));
 }
 
@@ -139,7 +149,10 @@ class Program::Actor {
 
   Held allocate(ClassId id, std::int32_t length) {
     const bool is_array = id == kNumbers;
-    const std::size_t bytes = (is_array ? heap::kHeaderBytes : kCellBytes) + length * heap::kSlotBytes;
+    const std::size_t bytes = (is_array        ? heap::kHeaderBytes
+                               : id == kRecord ? kRecordBytes
+                                               : kCellBytes) +
+                              length * heap::kSlotBytes;
     const auto object = reinterpret_cast<std::uintptr_t>(
         thread_.allocate(id, length, bytes, is_array ? Content::bytes8 : Content::references));
     require(object != 0, "the heap is full");
@@ -172,6 +185,9 @@ class Program::Actor {
   void store_reference(std::uintptr_t slot, Held held) {
     program_.stored_[slot].insert(held.serial);
     store(slot, held.object);
+    // The nodes share this process's cards, and each reads only those of its own slice.
+    if (runtime_.site.own_slice().contains(slot) && world_.defect != Defect::no_cards)
+      heap::dirty_card(as_object(slot));
   }
 
   Held load_reference(std::uintptr_t slot) {
@@ -195,6 +211,7 @@ class Program::Actor {
     if (number_ == 0 || dice_.chance(40)) program_.barrier_ = new_object();
     if (number_ == 0 || dice_.chance(40)) program_.impatient_barrier_ = new_object();
     if (number_ == 0 || dice_.chance(40)) program_.gate_.object = new_object();
+    if (number_ == 0 || dice_.chance(40)) program_.record_ = runtime_.statics.emplace_back(allocate(kRecord, 0).object);
     for (Lock& lock : program_.locks_) lock.guarded.push_back(new_word());
     if (number_ < 4) {
       const std::uintptr_t boxes = allocate_static(kCell, 3);
@@ -211,7 +228,8 @@ class Program::Actor {
     static constexpr std::array kOperations{&Actor::use_monitor,  &Actor::use_monitor, &Actor::use_volatile,
                                             &Actor::use_volatile, &Actor::make_cell,   &Actor::make_cell,
                                             &Actor::use_box,      &Actor::use_box,     &Actor::use_link,
-                                            &Actor::make_garbage, &Actor::use_letters, &Actor::use_weak_reference};
+                                            &Actor::make_garbage, &Actor::use_letters, &Actor::use_weak_reference,
+                                            &Actor::use_record};
     thread_.poll();
     (this->*any_of(kOperations))();
     check_object(any_of(held_));
@@ -383,6 +401,23 @@ class Program::Actor {
     for (unsigned left = 4; left > 0; --left) read(any_of(any_of(program_.rows_)), "after a barrier");
   }
 
+  // Fields of both widths.
+
+  std::uint32_t& narrow_field(Protection needed) {
+    maybe_yield();
+    const std::uintptr_t address = program_.record_ + kNarrowOffset + number_ * heap::kHalfSlotBytes;
+    return *reinterpret_cast<std::uint32_t*>(runtime_.site.reach(address, needed));
+  }
+
+  /// No thread ever writes a long that has bits in both halves.
+  void use_record() {
+    require(narrow_field(Protection::read) == narrow_value_, "a write to a narrow field was undone");
+    narrow_field(Protection::write) = ++narrow_value_;
+    const std::uint64_t seen = load(program_.record_ + kLongOffset);
+    require(seen >> 32 == 0 || seen << 32 == 0, "the long {:#x} is torn", seen);
+    store(program_.record_ + kLongOffset, std::uint64_t{dice_.below(2)} << (number_ % 2 * 32));
+  }
+
   // Objects that come and go.
 
   void make_cell() {
@@ -451,6 +486,7 @@ class Program::Actor {
   Held spare_;
   Held weak_;
   std::uint64_t referent_serial_ = 0;
+  std::uint32_t narrow_value_ = 0;
 };
 
 Program::Program(World& world)

@@ -49,6 +49,7 @@ class Runtime final : heap::Client {
 /// - that nobody passes the barrier before all have arrived and its action has run, and that each gets its own index;
 /// - that a barrier with time limits breaks for all or for none;
 /// - that every object that a thread can reach is still allocated, and is the one that was stored there;
+/// - that no write to a narrow field disturbs its neighbour, and that no race tears a long;
 /// - that a weak reference is cleared only if its referent is not otherwise reachable.
 class Program {
  public:
@@ -82,6 +83,8 @@ class Program {
   std::vector<Volatile> volatiles_;
   /// Slots for references, which threads use without synchronization.
   std::vector<std::uintptr_t> boxes_;
+  /// An object with a long that all threads write, and a narrow field for each.
+  std::uintptr_t record_ = 0;
   /// By thread: words that it writes before the barrier, for all to read after it.
   std::vector<std::vector<std::uintptr_t>> rows_;
   /// A monitor at which threads wait, without a time limit, until all have come.

@@ -25,6 +25,12 @@ enum class Defect : std::uint8_t {
   unnoted_messages,
   /// A collection of the cluster starts to mark while nodes still hold unsent writes.
   plain_collection_rounds,
+  /// Storing a reference dirties no card.
+  no_cards,
+  /// A home stores the whole slot when a narrow field has changed.
+  no_slot_split,
+  /// A home stores only the half of a long that has changed.
+  every_slot_split,
 };
 
 /// What a run got round to.
@@ -40,6 +46,7 @@ enum class Tally : std::uint8_t {
   timed_barrier_broken,
   letter_received,
   foreign_object_checked,
+  young_collection,
   node_collection,
   cluster_collection,
   escape_while_marking,

@@ -54,7 +54,10 @@ INSTANTIATE_TEST_SUITE_P(RuntimeSimulation, PlantedDefect,
                                          Planted{"Barrier", Defect::barrier_without_acquire, "after a barrier"},
                                          Planted{"EscapeInPage", Defect::unnoted_pages, "was freed"},
                                          Planted{"EscapeInMessage", Defect::unnoted_messages, "was freed"},
-                                         Planted{"Collection", Defect::plain_collection_rounds, "was freed"}),
+                                         Planted{"Collection", Defect::plain_collection_rounds, "was freed"},
+                                         Planted{"Cards", Defect::no_cards, "without a dirty card"},
+                                         Planted{"NarrowField", Defect::no_slot_split, "narrow field"},
+                                         Planted{"WideField", Defect::every_slot_split, "is torn"}),
                          [](const auto& test) { return test.param.name; });
 
 }  // namespace

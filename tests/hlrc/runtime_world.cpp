@@ -123,12 +123,10 @@ void Site::free_pages(std::span<const AddressRange> pages) {
 }
 
 std::vector<AddressRange> Site::free_unshared_pages(std::span<const AddressRange> pages) {
-  ++world_.tallies[raw(Tally::node_collection)];
   return sharing_.free_unshared_pages(pages);
 }
 
 void Site::pin_homes() {
-  ++world_.tallies[raw(Tally::cluster_collection)];
   sharing_.protocol().pin_homes();
   world_.fibers.await([&] { return !sharing_.protocol().is_moving_homes(); });
 }
@@ -156,6 +154,11 @@ void Site::transmit(NodeId to, base::Bytes message) { world_.transmit(self(), to
 
 void Site::references_leaving(hlrc::PageId page) {
   if (world_.defect != Defect::unnoted_pages) sharing_.references_leaving(page);
+}
+
+std::uint64_t Site::split_slots(hlrc::PageId page, unsigned first_slot, std::uint64_t slots) {
+  if (world_.defect == Defect::no_slot_split) return 0;
+  return world_.defect == Defect::every_slot_split ? slots : sharing_.split_slots(page, first_slot, slots);
 }
 
 void Site::count(hlrc::Event event, std::uint64_t times) {

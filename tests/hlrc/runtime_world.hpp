@@ -46,6 +46,7 @@ class Site final : public dsm::SliceOwner, hlrc::Host {
   // dsm::SliceOwner.
   unsigned cluster_cores() const override { return node_count(); }
   std::int64_t nano_time() const override { return now().time_since_epoch().count(); }
+  void set_split_finder(dsm::SplitFinder finder) override { sharing_.set_split_finder(std::move(finder)); }
   void allocate_pages(dsm::AddressRange pages, hlrc::PageKind kind) override;
   void free_pages(std::span<const dsm::AddressRange> pages) override;
   std::vector<dsm::AddressRange> free_unshared_pages(std::span<const dsm::AddressRange> pages) override;
@@ -64,6 +65,7 @@ class Site final : public dsm::SliceOwner, hlrc::Host {
   void transmit(NodeId to, base::Bytes message) override;
   void deliver(NodeId from, base::ByteView payload) override { dispatcher_.add(from, payload); }
   void references_leaving(hlrc::PageId page) override;
+  std::uint64_t split_slots(hlrc::PageId page, unsigned first_slot, std::uint64_t slots) override;
   void wait_ended() override {}
   void count(hlrc::Event event, std::uint64_t times) override;
 

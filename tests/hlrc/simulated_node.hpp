@@ -72,6 +72,9 @@ class SimulatedNode final : hlrc::Host, hlrc::TokenHost {
   void transmit(NodeId to, base::Bytes message) override { surroundings_.transmit(to, std::move(message)); }
   void deliver(NodeId from, base::ByteView payload) override;
   void references_leaving(hlrc::PageId /*page*/) override {}
+  std::uint64_t split_slots(hlrc::PageId /*page*/, unsigned /*first_slot*/, std::uint64_t /*slots*/) override {
+    return 0;
+  }
   void wait_ended() override {}
   void count(hlrc::Event event, std::uint64_t times) override { events_[event] += times; }
 

@@ -40,15 +40,28 @@ class Layout : public testing::Test {
   Class& serializable = lay_out(ClassWriter(spec::kSerializable, spec::kObject, kInterface));
 };
 
-TEST_F(Layout, FieldsTakeWholeSlotsAfterTheInheritedOnes) {
-  lay_out(ClassWriter("Base").field("flag", "Z").field("next", "LBase;"));
+TEST_F(Layout, WideFieldsTakeWholeSlotsAfterTheInheritedOnes) {
+  lay_out(ClassWriter("Base").field("share", "D").field("next", "LBase;"));
   const std::array injected{InjectedField{"vm.extra", "[I"}};
   Class& derived = lay_out(ClassWriter("Derived", "Base").field("count", "J"), injected);
-  EXPECT_EQ(find_field(derived, "flag", "Z")->offset, 8U);
+  EXPECT_EQ(find_field(derived, "share", "D")->offset, 8U);
   EXPECT_EQ(find_field(derived, "count", "J")->offset, 24U);
   EXPECT_EQ(find_field(derived, "count", "I"), nullptr);
   EXPECT_EQ(derived.shape.instance_bytes, 40U);
   EXPECT_EQ(derived.shape.reference_offsets, (std::vector<std::uint32_t>{16, 32}));
+  EXPECT_TRUE(derived.shape.split_offsets.empty() && !derived.shape.has_field_in_header);
+}
+
+TEST_F(Layout, NarrowFieldsFillTheHeaderAndThenShareSlots) {
+  lay_out(ClassWriter("Base").field("next", "LBase;").field("a", "Z").field("b", "I").field("wide", "J"));
+  Class& derived = lay_out(ClassWriter("Derived", "Base").field("c", "F").field("d", "C"));
+  EXPECT_EQ(find_field(derived, "a", "Z")->offset, 4U);
+  EXPECT_EQ(find_field(derived, "b", "I")->offset, 16U);
+  EXPECT_EQ(find_field(derived, "c", "F")->offset, 20U);
+  EXPECT_EQ(find_field(derived, "d", "C")->offset, 32U);
+  EXPECT_EQ(derived.shape.instance_bytes, 40U);
+  EXPECT_EQ(derived.shape.split_offsets, (std::vector<std::uint32_t>{0, 16, 32}));
+  EXPECT_TRUE(derived.shape.has_field_in_header);
 }
 
 TEST_F(Layout, StaticReferencesComeFirstInTheMirror) {
@@ -62,8 +75,9 @@ TEST_F(Layout, StaticReferencesComeFirstInTheMirror) {
 }
 
 TEST_F(Layout, TheCollectorSeesEveryReferenceOfAHead) {
-  MirrorHead head{};
-  const auto offset_of = [&](Object*& slot) {
+  alignas(MirrorHead) std::array<char, sizeof(MirrorHead)> bytes{};
+  auto& head = *reinterpret_cast<MirrorHead*>(bytes.data());
+  const auto offset_of = [&](ReferenceSlot& slot) {
     return static_cast<std::uint32_t>(reinterpret_cast<char*>(&slot) - reinterpret_cast<char*>(&head));
   };
   Class& mirrors = lay_out(ClassWriter(spec::kClass).field("modifiers", "I"));

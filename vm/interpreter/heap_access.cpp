@@ -9,13 +9,13 @@ namespace cojvm::vm {
 namespace {
 
 template <typename T, bool kVolatile>
-[[gnu::always_inline]] inline Value load(JavaThread& thread, T& place) {
+[[gnu::always_inline]] inline Value load(JavaThread& thread, heap::Stored<T>& place) {
   if constexpr (kVolatile) return Value::of(load_volatile(thread, place));
   return Value::of(place);
 }
 
 template <typename T, bool kVolatile>
-[[gnu::always_inline]] inline void store(JavaThread& thread, T& place, Value value) {
+[[gnu::always_inline]] inline void store(JavaThread& thread, heap::Stored<T>& place, Value value) {
   if constexpr (std::is_same_v<T, std::uint8_t>) value.bits &= 1;
   if constexpr (kVolatile) {
     store_volatile(thread, place, value.as<T>());
@@ -33,7 +33,7 @@ COJVM_HANDLER(access_field) {
     COJVM_GO(throw_null_pointer, pc, sp);
   frame.pc = pc;  // So that --stats can place a page fault.
   if constexpr (kVolatile) frame.save(pc, sp);
-  T& place = object->at<T>(pc[1].number);
+  auto& place = object->at<T>(pc[1].number);
   if constexpr (kStores) {
     store<T, kVolatile>(thread, place, *(sp - kSlotsOf<T>));
     COJVM_NEXT(3, first);
@@ -77,7 +77,7 @@ COJVM_HANDLER(access_element) {
     COJVM_THROW();
   }
   if constexpr (kVolatile || (kStores && sizeof(T) == 1) || (kStores && std::is_pointer_v<T>)) frame.save(pc, sp);
-  T& place = array->elements<T>()[index];
+  auto& place = array->elements<T>()[index];
   if constexpr (!kStores) {
     *first = load<T, kVolatile>(thread, place);
     COJVM_NEXT(1, first + kSlotsOf<T>);

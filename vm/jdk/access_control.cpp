@@ -67,22 +67,22 @@ Object* context_of_stack(JavaThread& thread) {
   return context;
 }
 
-const Builtins kAccessBuiltins("java/security/AccessController",
-                               {
-                                   {"executePrivileged(Ljava/security/PrivilegedAction;Ljava/security/"
-                                    "AccessControlContext;Ljava/lang/Class;)Ljava/lang/Object;",
-                                    lengthy<local<execute_privileged<kRunAction>>>},
-                                   {"executePrivileged(Ljava/security/PrivilegedExceptionAction;Ljava/security/"
-                                    "AccessControlContext;Ljava/lang/Class;)Ljava/lang/Object;",
-                                    lengthy<local<execute_privileged<kRunExceptionAction>>>},
-                                   {"getStackAccessControlContext()Ljava/security/AccessControlContext;",
-                                    local<context_of_stack>},
-                                   {"ensureMaterializedForStackWalk(Ljava/lang/Object;)V", nothing},
-                                   {"getProtectionDomain(Ljava/lang/Class;)Ljava/security/ProtectionDomain;",
-                                    local<[](Object* mirror) { return head_of_mirror(mirror).protection_domain; }>},
-                                   {"getInheritedAccessControlContext()Ljava/security/AccessControlContext;",
-                                    local<[](JavaThread& thread) { return kInheritedContext(thread.thread_object); }>},
-                               });
+const Builtins kAccessBuiltins(
+    "java/security/AccessController",
+    {
+        {"executePrivileged(Ljava/security/PrivilegedAction;Ljava/security/"
+         "AccessControlContext;Ljava/lang/Class;)Ljava/lang/Object;",
+         lengthy<local<execute_privileged<kRunAction>>>},
+        {"executePrivileged(Ljava/security/PrivilegedExceptionAction;Ljava/security/"
+         "AccessControlContext;Ljava/lang/Class;)Ljava/lang/Object;",
+         lengthy<local<execute_privileged<kRunExceptionAction>>>},
+        {"getStackAccessControlContext()Ljava/security/AccessControlContext;", local<context_of_stack>},
+        {"ensureMaterializedForStackWalk(Ljava/lang/Object;)V", nothing},
+        {"getProtectionDomain(Ljava/lang/Class;)Ljava/security/ProtectionDomain;",
+         local<[](Object* mirror) -> Object* { return head_of_mirror(mirror).protection_domain; }>},
+        {"getInheritedAccessControlContext()Ljava/security/AccessControlContext;",
+         local<[](JavaThread& thread) -> Object* { return kInheritedContext(thread.thread_object); }>},
+    });
 
 }  // namespace
 }  // namespace cojvm::vm::jdk

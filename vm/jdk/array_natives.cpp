@@ -54,7 +54,7 @@ void set(JavaThread& thread, Object* array, std::int32_t index, Object* value) {
   void* address = element_address(thread, array, index);
   if (value != nullptr && !class_of(value).is_subtype_of(component))
     throw_new(thread, kIllegalArgument, "array element type mismatch");
-  *static_cast<Object**>(address) = value;
+  *static_cast<ReferenceSlot*>(address) = value;
 }
 
 Object* make_array(JavaThread& thread, Class& component, std::span<const std::int32_t> lengths) {

@@ -12,7 +12,9 @@ const std::array kBoxClasses{KnownClass("java/lang/Boolean"),   KnownClass("java
                              KnownClass("java/lang/Float"),     KnownClass("java/lang/Double")};
 
 /// A box has one field.
-void* contents(Object* box) { return box + 1; }
+void* contents(Object* box) {
+  return &box->at<std::byte>(class_of(box).shape.has_field_in_header ? offsetof(Object, length) : heap::kHeaderBytes);
+}
 
 template <typename From>
 Value convert(From value, BasicType to) {

@@ -156,7 +156,7 @@ const Builtins kClassBuiltins(
         {"getDeclaringClass0()Ljava/lang/Class;", local<declaring_class>},
         {"getSimpleBinaryName0()Ljava/lang/String;", local<simple_binary_name>},
         {"getProtectionDomain0()Ljava/security/ProtectionDomain;",
-         local<[](Class& klass) { return head_of_mirror(klass.element().mirror).protection_domain; }>},
+         local<[](Class& klass) -> Object* { return head_of_mirror(klass.element().mirror).protection_domain; }>},
         {"getPrimitiveClass(Ljava/lang/String;)Ljava/lang/Class;", local<primitive_named>},
         {"getGenericSignature0()Ljava/lang/String;", local<[](JavaThread& thread, Class& klass) {
            return generic_signature(thread, klass, attributes_of(klass));

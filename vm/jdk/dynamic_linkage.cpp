@@ -39,7 +39,7 @@ Object* propose(JavaThread& thread, LinkKey key, Object* proposal) {
 }
 
 template <typename Link>
-std::span<Object*> link_once(JavaThread& thread, LinkKey key, Link link) {
+std::span<ReferenceSlot> link_once(JavaThread& thread, LinkKey key, Link link) {
   Object* outcome = ask_first_node<&outcome_so_far>(thread, key);
   if (outcome == nullptr) {
     try {
@@ -98,10 +98,10 @@ Object* bootstrap(JavaThread& thread, const KnownMethod& linker, Class& from, st
 /// `link` takes the array in which the JDK leaves the appendix, and returns the adapter's MemberName.
 template <typename Link>
 CallSite link_adapter(JavaThread& thread, LinkKey key, Link link) {
-  const std::span<Object*> results = link_once(thread, key, [&] {
+  const std::span<ReferenceSlot> results = link_once(thread, key, [&] {
     Object* appendix = kObject.new_array(thread, 1);
     Object* adapter = link(appendix);
-    return std::array{adapter, references_in(appendix)[0]};
+    return std::array<Object*, 2>{adapter, references_in(appendix)[0]};
   });
   return {&member_name_target(results[0]), false, results[1]};
 }

@@ -52,7 +52,7 @@ HoldUp explain_sighting(JavaThread& thread, Object* target, const Sighting& sigh
   return explain_wait(thread, target, sighting.status, awaited);
 }
 
-std::vector<Object*> in_cycles(std::span<Object*> targets, const std::map<Object*, Object*>& waits_for) {
+std::vector<Object*> in_cycles(std::span<ReferenceSlot> targets, const std::map<Object*, Object*>& waits_for) {
   std::vector<Object*> found;
   for (Object* target : targets) {
     auto step = waits_for.find(target);
@@ -84,7 +84,7 @@ HoldUp explain_wait(JavaThread& thread, Object* target, ThreadStatus status, Obj
   return hold_up;
 }
 
-Object*& park_blocker_of(Object* thread_object) { return kParkBlocker(thread_object); }
+ReferenceSlot& park_blocker_of(Object* thread_object) { return kParkBlocker(thread_object); }
 
 const Class& synchronizer_class() { return *kOwnable; }
 
@@ -93,7 +93,7 @@ Object* synchronizer_owner(Object* object) { return kOwnable.is_instance(object)
 // All owners are looked up between two sightings of all threads. A thread that stayed in one wait throughout cannot
 // have let go of anything meanwhile, so a cycle of such threads is real.
 std::vector<Object*> deadlocked_among(JavaThread& thread, Object* threads, bool (*counts)(const HoldUp&)) {
-  const std::span<Object*> targets = references_in(threads);
+  const std::span<ReferenceSlot> targets = references_in(threads);
   std::map<Object*, Sighting> sightings;
   for (Object* target : targets) sightings[target] = sight_thread(thread, target);
   std::map<Object*, Object*> waits_for;

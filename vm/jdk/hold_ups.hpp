@@ -19,7 +19,7 @@ HoldUp what_holds_up(JavaThread& thread, Object* target);
 HoldUp explain_wait(JavaThread& thread, Object* target, ThreadStatus status, Object* awaited);
 
 /// LockSupport's blocker.
-Object*& park_blocker_of(Object* thread_object);
+ReferenceSlot& park_blocker_of(Object* thread_object);
 /// AbstractOwnableSynchronizer.
 const Class& synchronizer_class();
 /// The Thread that has a lock of java.util.concurrent to itself. Null for any other object.

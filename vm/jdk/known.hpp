@@ -81,9 +81,9 @@ template <typename T>
 class KnownField : public KnownMember {
  public:
   using KnownMember::KnownMember;
-  T& operator()(Object* object) const { return object->at<T>(offset()); }
+  heap::Stored<T>& operator()(Object* object) const { return object->at<T>(offset()); }
   /// For a static field.
-  T& operator()() const { return (*this)(owner_->mirror); }
+  heap::Stored<T>& operator()() const { return (*this)(owner_->mirror); }
 
   std::uint32_t offset() const {
     if (offset_.load(std::memory_order_relaxed) == 0) offset_.store(look_up_field().offset, std::memory_order_relaxed);
@@ -100,13 +100,13 @@ class KnownMethod : public KnownMember {
   Method& operator*() const;
 
   template <typename... Arguments>
-  Value operator()(JavaThread& thread, Arguments... arguments) const {
+  Value operator()(JavaThread& thread, const Arguments&... arguments) const {
     return dispatch(thread, **this, pack_arguments(arguments...).data());
   }
 
   /// For a constructor: `new`.
   template <typename... Arguments>
-  Object* construct(JavaThread& thread, Arguments... arguments) const {
+  Object* construct(JavaThread& thread, const Arguments&... arguments) const {
     Object* object = owner_.allocate(thread);
     (*this)(thread, object, arguments...);
     return object;

@@ -33,7 +33,7 @@ const KnownMethod kNewGcInfo(kGcInfo, "<init>",
                              "lang/management/MemoryUsage;[Ljava/lang/Object;)V");
 
 constexpr Long kUndefined = -1;
-/// By Collector. A single node has only the first.
+/// By Collector.
 constexpr std::array<std::string_view, 2> kCollectorNames{"CoJVM cluster", "CoJVM node"};
 
 std::uint64_t own_used_bytes(JavaThread& /*thread*/) { return the_vm.heap->own_used_bytes(); }
@@ -76,7 +76,7 @@ void reset_peak(Object* pool) {
   directory().memory_watch.peak_class_bytes = 0;
 }
 
-/// A node's own collection leaves the garbage that other nodes have seen, so it does not count.
+/// A node's own collection leaves old garbage, or what other nodes have seen, so it does not count.
 Object* usage_after_collection(JavaThread& thread, Object* pool) {
   if (!kIsHeap(pool)) return nullptr;
   return heap_usage(thread, ask_first_node<&last_of>(thread, Collector::cluster).report.bytes_after);
@@ -89,24 +89,23 @@ Object* new_pools(JavaThread& thread) {
   return kPoolBean.array_from(thread, pools, std::identity{});
 }
 
-std::size_t collector_count() { return the_vm.is_distributed ? kCollectorNames.size() : 1; }
-
 /// The collectors, and then the manager of the classes.
 Object* new_managers(JavaThread& thread) {
   std::array<Object*, kCollectorNames.size() + 1> managers{};
-  for (std::size_t index = 0; index < collector_count(); ++index)
+  for (std::size_t index = 0; index < kCollectorNames.size(); ++index)
     managers[index] = kNewCollector.construct(thread, new_string(thread, kCollectorNames[index]));
-  managers[collector_count()] = kNewManager.construct(thread, new_string(thread, "Class registry"));
-  return kManagerBean.array_from(thread, std::span(managers).first(collector_count() + 1), std::identity{});
+  managers.back() = kNewManager.construct(thread, new_string(thread, "Class registry"));
+  return kManagerBean.array_from(thread, managers, std::identity{});
 }
 
 Object* managers_of_pool(JavaThread& thread, Object* pool) {
-  const std::span<Object*> all = references_in(kManagers(thread).object());
-  return kManagerBean.array_from(thread, kIsHeap(pool) ? all.first(collector_count()) : all.last(1), std::identity{});
+  const std::span<ReferenceSlot> all = references_in(kManagers(thread).object());
+  return kManagerBean.array_from(thread, kIsHeap(pool) ? all.first(kCollectorNames.size()) : all.last(1),
+                                 std::identity{});
 }
 
 Object* pools_of_manager(JavaThread& thread, Object* manager) {
-  const std::span<Object*> all = references_in(kPools(thread).object());
+  const std::span<ReferenceSlot> all = references_in(kPools(thread).object());
   return kPoolBean.array_from(thread, kCollector.is_instance(manager) ? all.first(1) : all.last(1), std::identity{});
 }
 

@@ -50,9 +50,9 @@ void check_usage(JavaThread& thread, std::uint64_t bytes) {
   hold_against(thread, bytes, watch().usage_threshold, kUsageSensor(heap_pool_bean(thread)), Repeats::no);
 }
 
-/// A node that collects alone has only old figures of the others.
+/// Other collections leave garbage, and go by old figures of the other nodes.
 void check_thresholds(JavaThread& thread, const heap::CollectionReport& report) {
-  if (report.kind == Kind::of_node) return;
+  if (!report.is_of_whole_heap()) return;
   check_usage(thread, report.bytes_before);
   check_usage(thread, report.bytes_after);
   hold_against(thread, report.bytes_after, watch().collection_threshold, kCollectionSensor(heap_pool_bean(thread)),
@@ -66,15 +66,16 @@ void announce(JavaThread& thread, const Collection& collection) {
   const Kind kind = collection.report.kind;
   const Long now = std::chrono::floor<std::chrono::milliseconds>(the_vm.node->wall_time()).count();
   kNotify(thread, bean, now, kManagerName(bean),
-          new_string(thread, kind == Kind::of_node ? "end of minor GC" : "end of major GC"),
+          new_string(thread, collection.report.is_of_whole_heap() ? "end of major GC" : "end of minor GC"),
           new_string(thread, kind == Kind::of_cluster_on_request ? "System.gc()" : "Allocation Failure"),
           new_gc_info(thread, kGetBuilder(thread, bean).object(), collection));
 }
 
 void print(const heap::CollectionReport& report) {
+  const char* part = report.kind == Kind::of_node ? "one node" : "young objects";
   fmt::print(stderr, "cojvm: collected {}: {} MB to {} MB in {:.1f} ms\n",
-             report.kind == Kind::of_node ? "one node" : "the heap", report.bytes_before >> 20,
-             report.bytes_after >> 20, static_cast<double>(report.ended_at - report.began_at) / 1e6);
+             report.is_of_whole_heap() ? "the heap" : part, report.bytes_before >> 20, report.bytes_after >> 20,
+             static_cast<double>(report.ended_at - report.began_at) / 1e6);
 }
 
 /// What a listener throws is lost, as on the stock VM.

@@ -120,7 +120,7 @@ Value convert_argument(JavaThread& thread, const Class& type, Object* argument) 
 
 Value call_reflectively(JavaThread& thread, Object* executable, Object* receiver, Object* arguments) {
   Method& method = reflected_method(executable);
-  const std::span<Object*> types = references_in(kind_of(executable).parameter_types(executable));
+  const std::span<ReferenceSlot> types = references_in(kind_of(executable).parameter_types(executable));
   if (types.size() != (arguments == nullptr ? 0 : references_in(arguments).size()))
     throw_new(thread, kIllegalArgument, "wrong number of arguments");
   auto* slots = static_cast<Value*>(alloca((method.argument_slots + 1) * sizeof(Value)));

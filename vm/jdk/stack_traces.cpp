@@ -147,7 +147,7 @@ std::int32_t fetch_frames(JavaThread& /*thread*/, Object* /*walker*/, std::int64
   for (Walk& rest = *reinterpret_cast<Walk*>(anchor); count > 0 && !rest.empty();
        --count, ++index, rest = rest.subspan(1)) {
     Method& method = rest.front().method();
-    Object*& frame = references_in(frames)[index];
+    ReferenceSlot& frame = references_in(frames)[index];
     if ((mode & kClassesOnly) != 0) {
       frame = method.owner->mirror;
     } else {

@@ -162,7 +162,7 @@ Object* take_snapshots(JavaThread& thread, std::span<const ThreadId> ids, Snapsh
 }
 
 ThreadSnapshot unpack_snapshot(Object* packed) {
-  const std::span<Object*> parts = references_in(packed);
+  const std::span<ReferenceSlot> parts = references_in(packed);
   base::WireReader in(bytes_in(parts[kNumbers]));
   return {.sighting = in.get<Sighting>(),
           .awaited = parts[kAwaited],

@@ -67,13 +67,14 @@ template <typename T>
 void put(Object* /*unsafe*/, Object* base, Long offset, T value) {
   if (splits_slot(base, offset, sizeof(T))) return write_split(base, offset, &value, sizeof(T));
   std::memcpy(address<void>(base, offset), &value, sizeof(T));
+  if (std::is_pointer_v<T> && base != nullptr) heap::dirty_card(address<void>(base, offset));
 }
 
 /// Raw memory needs no token: each forwarded access is a release and an acquire.
 template <typename T, typename Operation>
 T atomic(JavaThread& thread, Object* base, Long offset, Access access, Operation operation) {
-  T& place = *address<T>(base, offset);
-  return base == nullptr ? operation(std::atomic_ref<T>(place)) : atomically(thread, place, access, operation);
+  if (base == nullptr) return operation(std::atomic_ref<T>(*address<T>(base, offset)));
+  return atomically(thread, base->at<T>(offset), access, operation);
 }
 
 template <typename T>

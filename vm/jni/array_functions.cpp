@@ -50,14 +50,14 @@ Object* make_object_array(JavaThread& thread, jint length, Class& component, Obj
   return array;
 }
 
-Object*& object_element(JavaThread& thread, Object* array, jint index) {
+ReferenceSlot& object_element(JavaThread& thread, Object* array, jint index) {
   if (index < 0 || index >= array->length) raise_bad_index(thread, index, array->length);
   throw_if_pending(thread);
   return references_in(array)[index];
 }
 
 void set_object_element(JavaThread& thread, Object* array, jint index, Object* value) {
-  Object*& element = object_element(thread, array, index);
+  ReferenceSlot& element = object_element(thread, array, index);
   if (value != nullptr && !class_of(value).is_subtype_of(*class_of(array).component))
     return raise_bad_store(thread, value);
   element = value;
@@ -127,7 +127,7 @@ void add_array_functions(JNINativeInterface_& table) {
   COJVM_JNI_PRIMITIVES(COJVM_JNI_ARRAYS)
   set<[](JavaThread&, Object* array) { return array->length; }>(table.GetArrayLength);
   set<make_object_array>(table.NewObjectArray);
-  set<[](JavaThread& thread, Object* array, jint index) { return object_element(thread, array, index); }>(
+  set<[](JavaThread& thread, Object* array, jint index) -> Object* { return object_element(thread, array, index); }>(
       table.GetObjectArrayElement);
   set<set_object_element>(table.SetObjectArrayElement);
   set<get_critical_elements>(table.GetPrimitiveArrayCritical);

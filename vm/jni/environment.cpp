@@ -129,7 +129,7 @@ JNINativeInterface_ make_table() {
     return klass.is_interface() || klass.super == nullptr ? nullptr : klass.super->mirror;
   }>(table.GetSuperclass);
   set<[](JavaThread&, Class& klass, Class& other) { return klass.is_subtype_of(other); }>(table.IsAssignableFrom);
-  set<[](JavaThread&, Class& klass) { return jdk::kClassModule(klass.mirror); }>(table.GetModule);
+  set<[](JavaThread&, Class& klass) -> Object* { return jdk::kClassModule(klass.mirror); }>(table.GetModule);
   set<[](JavaThread&, Object* object) { return class_of(object).mirror; }>(table.GetObjectClass);
   set<[](JavaThread&, Object* object, Class& klass) {
     return object == nullptr || class_of(object).is_subtype_of(klass);

@@ -32,19 +32,19 @@ Field* field_id(JavaThread& thread, Class& klass, const char* name, const char* 
 }
 
 template <typename T>
-T& place_of(Object* object, const Field& field) {
+heap::Stored<T>& place_of(Object* object, const Field& field) {
   return (field.is_static() ? field.owner->mirror : object)->at<T>(field.offset);
 }
 
 template <typename T>
 T get_field(JavaThread& thread, Object* object, Field* field) {
-  T& place = place_of<T>(object, *field);
+  auto& place = place_of<T>(object, *field);
   return field->has(flag::kVolatile) ? load_volatile(thread, place) : place;
 }
 
 template <typename T>
 void set_field(JavaThread& thread, Object* object, Field* field, T value) {
-  T& place = place_of<T>(object, *field);
+  auto& place = place_of<T>(object, *field);
   if constexpr (std::is_same_v<T, jboolean>) value &= 1;
   if (field->has(flag::kVolatile)) {
     store_volatile(thread, place, value);

@@ -112,6 +112,8 @@ struct Class : ClassTraits {
   bool is_throwable = false;
   Head head = Head::none;
   heap::Shape shape;
+  /// The offset of a half slot that no field has taken yet, or zero.
+  std::uint32_t spare_offset = offsetof(Object, length);
 
   std::unique_ptr<const ClassFile> file;  ///< Null for arrays and primitives.
   std::vector<Field> fields;

@@ -15,17 +15,17 @@ struct MirrorHead : Object {
   ClassId mirrored;
   /// While a thread initialises the class, its id.
   std::uint64_t init_state;
-  Object* init_lock;
+  ReferenceSlot init_lock;
   /// Null until the first failure, and then an Object[] with a place for each constant pool entry.
-  Object* link_failures;
-  Object* attachments;
-  Object* protection_domain;
+  ReferenceSlot link_failures;
+  ReferenceSlot attachments;
+  ReferenceSlot protection_domain;
 };
 
 struct LoaderHead : Object {
   static constexpr unsigned kReferences = 1;
 
-  Object* attachments;
+  ReferenceSlot attachments;
 };
 
 inline MirrorHead& head_of_mirror(Object* mirror) { return *static_cast<MirrorHead*>(mirror); }

@@ -24,6 +24,7 @@ void inherit(Class& klass) {
     klass.display = super->display;
     klass.virtual_methods = super->virtual_methods;
     klass.shape = super->shape;
+    klass.spare_offset = super->spare_offset;
     klass.has_finalizer = super->has_finalizer;
     klass.is_throwable = super->is_throwable;
     klass.head = super->head;
@@ -42,12 +43,30 @@ void inherit(Class& klass) {
   });
 }
 
-/// A head's references come last in it.
+/// A head's references come last in it. It leaves the header to the VM.
 void add_head(Class& klass, Head head, std::uint32_t bytes, std::uint32_t references) {
   klass.head = head;
+  klass.spare_offset = 0;
   klass.shape.instance_bytes = bytes;
   for (std::uint32_t left = references; left > 0; --left)
     klass.shape.reference_offsets.push_back(bytes - left * heap::kSlotBytes);
+}
+
+std::uint32_t add_slot(heap::Shape& shape) {
+  return std::exchange(shape.instance_bytes, shape.instance_bytes + heap::kSlotBytes);
+}
+
+/// The first is the header's, and after that each new slot gives two.
+std::uint32_t add_half_slot(Class& klass) {
+  heap::Shape& shape = klass.shape;
+  if (klass.spare_offset == offsetof(Object, length)) {
+    shape.has_field_in_header = true;
+    shape.split_offsets.push_back(0);
+  }
+  if (klass.spare_offset != 0) return std::exchange(klass.spare_offset, 0);
+  const std::uint32_t slot = shape.split_offsets.emplace_back(add_slot(shape));
+  klass.spare_offset = slot + heap::kHalfSlotBytes;
+  return slot;
 }
 
 void add_field(Class& klass, const Member& member) {
@@ -59,8 +78,7 @@ void add_field(Class& klass, const Member& member) {
     klass.static_reference_count += is_reference ? 1 : 0;
     return;
   }
-  field.offset = klass.shape.instance_bytes;
-  klass.shape.instance_bytes += heap::kSlotBytes;
+  field.offset = bytes_of(field.type) == heap::kSlotBytes ? add_slot(klass.shape) : add_half_slot(klass);
   if (is_reference) klass.shape.reference_offsets.push_back(field.offset);
 }
 

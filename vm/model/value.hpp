@@ -10,6 +10,7 @@
 namespace cojvm::vm {
 
 using heap::Object;
+using heap::ReferenceSlot;
 
 /// A local, an operand, an argument or a result. Narrow types are widened to int. An int or float lies in the low half,
 /// and the high half means nothing. A long or double takes two places among locals, operands and arguments, and lies in
@@ -29,6 +30,8 @@ struct Value {
       return {static_cast<std::uint32_t>(static_cast<std::int32_t>(value))};
     }
   }
+
+  static Value of(const ReferenceSlot& slot) { return of<Object*>(slot); }
 
   template <typename T>
   T as() const {
@@ -76,8 +79,9 @@ inline Value load_value(const void* address, BasicType type) {
   return visit_storage(type, [&]<typename T>(T) { return Value::of(*static_cast<const T*>(address)); });
 }
 
+/// `address` lies in the heap.
 inline void store_value(void* address, BasicType type, Value value) {
-  visit_storage(type, [&]<typename T>(T) { *static_cast<T*>(address) = value.as<T>(); });
+  visit_storage(type, [&]<typename T>(T) { *static_cast<heap::Stored<T>*>(address) = value.as<T>(); });
 }
 
 }  // namespace cojvm::vm

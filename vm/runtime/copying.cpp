@@ -12,10 +12,10 @@ constexpr auto kBadIndex = Exception::array_index_out_of_bounds;
 constexpr auto kBadStore = Exception::array_store;
 
 /// Whole slots at a time: a racing reader must never see half a reference, or half a long.
-template <typename Slot>
 void move_slots(void* target, const void* source, std::size_t count) {
-  auto* to = static_cast<Slot*>(target);
-  const auto* from = static_cast<const Slot*>(source);
+  auto* to = static_cast<std::uint64_t*>(target);
+  const auto* from = static_cast<const std::uint64_t*>(source);
+  heap::dirty_cards(target, count * heap::kSlotBytes);
   if (to <= from || to >= from + count) {
     for (std::size_t index = 0; index < count; ++index) {
       to[index] = from[index];
@@ -30,7 +30,7 @@ void move_slots(void* target, const void* source, std::size_t count) {
 }
 
 void move_elements(BasicType type, void* target, const void* source, std::size_t count) {
-  if (type == BasicType::reference) return move_slots<Object*>(target, source, count);
+  if (type == BasicType::reference) return move_slots(target, source, count);
   std::memmove(target, source, count * bytes_of(type));
 }
 
@@ -47,8 +47,8 @@ void check_copy_range(JavaThread& thread, Object* array, std::int32_t index, std
             index < 0 ? index : end, array_text(class_of(array)), array->length);
 }
 
-void copy_checking_each(JavaThread& thread, const Class& source_class, Object** from, const Class& target_class,
-                        Object** to, std::int32_t count) {
+void copy_checking_each(JavaThread& thread, const Class& source_class, ReferenceSlot* from, const Class& target_class,
+                        ReferenceSlot* to, std::int32_t count) {
   const Class& wanted = *target_class.component;
   for (std::int32_t index = 0; index < count; ++index) {
     Object* element = from[index];
@@ -78,8 +78,7 @@ Object* clone_object(JavaThread& thread, Object* original) {
   }
   if (!klass.is_cloneable) throw_new(thread, Exception::clone_not_supported, klass.java_name());
   Object* copy = new_instance(thread, klass);
-  move_slots<std::uint64_t>(copy + 1, original + 1,
-                            (klass.shape.instance_bytes - heap::kHeaderBytes) / heap::kSlotBytes);
+  move_slots(copy, original, klass.shape.instance_bytes / heap::kSlotBytes);  // The header may hold a field.
   return copy;
 }
 

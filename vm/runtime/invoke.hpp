@@ -14,7 +14,7 @@ Value invoke(JavaThread& thread, Method& method, const Value* arguments);
 Value dispatch(JavaThread& thread, Method& method, const Value* arguments);
 
 template <typename... Arguments>
-auto pack_arguments(Arguments... arguments) {
+auto pack_arguments(const Arguments&... arguments) {
   std::array<Value, (kSlotsOf<Arguments> + ... + 1)> slots{};
   [[maybe_unused]] std::size_t next = 0;
   ((slots[next] = Value::of(arguments), next += kSlotsOf<Arguments>), ...);

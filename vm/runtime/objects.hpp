@@ -37,7 +37,7 @@ inline base::ByteView bytes_in(Object* array) {
   return {array->elements<std::uint8_t>(), static_cast<std::size_t>(array->length)};
 }
 
-inline std::span<Object*> references_in(Object* array) {
+inline std::span<ReferenceSlot> references_in(Object* array) {
   return {array->elements<Object*>(), static_cast<std::size_t>(array->length)};
 }
 

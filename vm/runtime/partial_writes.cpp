@@ -1,5 +1,6 @@
 #include "vm/runtime/partial_writes.hpp"
 
+#include <algorithm>
 #include <cstring>
 
 #include "vm/runtime/synchronization.hpp"
@@ -35,8 +36,10 @@ bool splits_slot(const Object* base, std::int64_t offset, std::int64_t bytes) {
   if (!the_vm.is_distributed || base == nullptr) return false;
   const Class& klass = class_of(base);
   const std::int64_t slot = slot_bytes(klass);
-  if (offset % slot != 0) return true;
-  const std::int64_t rest = bytes % slot;
+  const bool begins_second_field =
+      std::ranges::binary_search(klass.shape.split_offsets, offset - heap::kHalfSlotBytes, std::less<std::int64_t>());
+  if (offset % slot != 0 && !begins_second_field) return true;
+  const std::int64_t rest = (offset + bytes) % slot;
   return rest != 0 && (klass.is_array() || is_wide_field(klass, offset + bytes - rest));
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// Diffs carry whole slots, and Unsafe can write less than one. Two nodes that write different parts of a slot would
+// Diffs carry whole fields and elements, and Unsafe can write less. Two nodes that write different parts of one would
 // undo each other's writes, so such a part is written with the token of its block.
 
 #include "vm/runtime/java_thread.hpp"

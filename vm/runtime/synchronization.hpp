@@ -42,22 +42,33 @@ T atomically(JavaThread& thread, T& place, monitors::Access access, Operation op
   return result;
 }
 
-template <typename T>
-T load_volatile(JavaThread& thread, T& place) {
-  return atomically(thread, place, monitors::Access::read, [](std::atomic_ref<T> cell) { return cell.load(); });
+template <typename Operation>
+Object* atomically(JavaThread& thread, ReferenceSlot& slot, monitors::Access access, Operation operation) {
+  return atomically(thread, slot.without_barrier(), access, [&](std::atomic_ref<Object*> cell) {
+    if (access == monitors::Access::write) heap::dirty_card(&slot);
+    return operation(cell);
+  });
+}
+
+/// The opposite of heap::Stored.
+template <typename Place>
+using Loaded = std::conditional_t<std::is_same_v<Place, ReferenceSlot>, Object*, Place>;
+
+template <typename Place>
+Loaded<Place> load_volatile(JavaThread& thread, Place& place) {
+  return atomically(thread, place, monitors::Access::read, [](auto cell) { return cell.load(); });
 }
 
 /// Returns the value that was there.
-template <typename T>
-T store_volatile(JavaThread& thread, T& place, std::type_identity_t<T> value) {
-  return atomically(thread, place, monitors::Access::write,
-                    [=](std::atomic_ref<T> cell) { return cell.exchange(value); });
+template <typename Place>
+Loaded<Place> store_volatile(JavaThread& thread, Place& place, Loaded<Place> value) {
+  return atomically(thread, place, monitors::Access::write, [=](auto cell) { return cell.exchange(value); });
 }
 
 /// Returns the value that was there.
-template <typename T>
-T compare_and_exchange(JavaThread& thread, T& place, std::type_identity_t<T> expected, std::type_identity_t<T> value) {
-  return atomically(thread, place, monitors::Access::write, [&](std::atomic_ref<T> cell) {
+template <typename Place>
+Loaded<Place> compare_and_exchange(JavaThread& thread, Place& place, Loaded<Place> expected, Loaded<Place> value) {
+  return atomically(thread, place, monitors::Access::write, [&](auto cell) {
     cell.compare_exchange_strong(expected, value);
     return expected;
   });

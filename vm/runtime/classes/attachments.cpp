@@ -7,10 +7,11 @@ namespace cojvm::vm {
 namespace {
 
 /// The links of a list are Object[]{attached, next}.
-void push(JavaThread& thread, Object*& head, Object* object) {
+void push(JavaThread& thread, ReferenceSlot& head, Object* object) {
   Object* link = new_object_array(thread, 2);
   references_in(link)[0] = object;
-  references_in(link)[1] = std::atomic_ref(head).exchange(link);
+  references_in(link)[1] = std::atomic_ref(head.without_barrier()).exchange(link);
+  heap::dirty_card(&head);
 }
 
 }  // namespace

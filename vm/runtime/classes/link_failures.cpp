@@ -16,10 +16,10 @@ void repeat_link_failure(JavaThread& thread, const Class& from, std::uint16_t in
 
 void throw_link_failure(JavaThread& thread, const Class& from, std::uint16_t index, Object* error) {
   if (from.loader == nullptr) throw_object(thread, error);
-  Object*& field = head_of_mirror(from.mirror).link_failures;
+  ReferenceSlot& field = head_of_mirror(from.mirror).link_failures;
   if (load_volatile(thread, field) == nullptr)
     compare_and_exchange(thread, field, kNull, new_object_array(thread, from.pool().size()));
-  Object*& place = references_in(load_volatile(thread, field))[index];
+  ReferenceSlot& place = references_in(load_volatile(thread, field))[index];
   if (Object* earlier = compare_and_exchange(thread, place, kNull, error)) throw_again(thread, earlier);
   throw_object(thread, error);
 }

@@ -15,9 +15,7 @@ struct Collection {
   std::int64_t number = 0;             ///< Among its collector's, from one.
   std::int64_t total_nanoseconds = 0;  ///< Of all those, up to this one.
 
-  Collector collector() const {
-    return report.kind == heap::CollectionReport::Kind::of_node ? Collector::node : Collector::cluster;
-  }
+  Collector collector() const { return report.is_of_whole_heap() ? Collector::cluster : Collector::node; }
 };
 
 /// The collections on all nodes.
