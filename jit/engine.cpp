@@ -54,6 +54,10 @@ void initialize_targets() {
     LLVMInitializeNVPTXAsmPrinter();
     // Cold exits look alike, and comparing their tails takes quadratic time.
     std::vector options{"cojvm", "-enable-tail-merge=false"};
+    // It turns a loop's conditional moves into branches, on the guess that they are predictable.
+    options.push_back("-x86-cmov-converter=false");
+    // It takes the addresses that only cold exits need to the entry, where each is computed and spilled.
+    options.push_back("-disable-constant-hoisting");
     // On these processors, code with a jump that touches a 32-byte boundary misses the cache of decoded instructions.
     if (llvm::is_contained({"skylake", "skylake-avx512", "cascadelake"}, llvm::sys::getHostCPUName())) {
       options.insert(options.end(),

@@ -101,8 +101,8 @@ void TieredCompiler::exit_taken(vm::JavaThread& thread, ExitPoint& exit) {
     const ExitPoint::Frame& frame = exit.frames.back();
     failed_.add(*frame.method, frame.bci, exit.reason);
     if (options_.print_compilation) {
-      static constexpr std::array kReasons{"unlinked",         "untaken branch", "failed check",
-                                           "unexpected class", "hoisted check",  "exception"};
+      static constexpr std::array kReasons{"unlinked",      "untaken branch", "failed check",  "unexpected class",
+                                           "hoisted check", "exception",      "changed target"};
       fmt::print(stderr, "exit from {}: {} at {} @{}\n", name_of(unit), kReasons[raw(exit.reason)],
                  frame.method->qualified_name(), frame.bci);
     }

@@ -1,4 +1,4 @@
-pkg_check_modules(FFI REQUIRED IMPORTED_TARGET libffi)
+pkg_check_modules(NUMERICS REQUIRED IMPORTED_TARGET gmp libisal nettle)
 find_package(nlohmann_json REQUIRED)
 
 cojvm_layer(vm/classfile USES cojvm_base)
@@ -6,8 +6,8 @@ cojvm_layer(vm/model USES cojvm_vm_classfile)
 cojvm_layer(vm/runtime USES cojvm_vm_model cojvm_monitors)
 cojvm_layer(vm/interpreter USES cojvm_vm_runtime)
 cojvm_layer(vm/diagnosis USES cojvm_vm_runtime nlohmann_json::nlohmann_json)
-cojvm_layer(vm/jdk USES cojvm_vm_diagnosis ${CMAKE_DL_LIBS})
-cojvm_layer(vm/jni USES cojvm_vm_jdk PkgConfig::FFI)
+cojvm_layer(vm/jdk USES cojvm_vm_diagnosis PkgConfig::NUMERICS ${CMAKE_DL_LIBS})
+cojvm_layer(vm/jni USES cojvm_vm_jdk)
 
 target_include_directories(cojvm_vm_jni SYSTEM PRIVATE ${COJVM_JAVA_HOME}/include ${COJVM_JAVA_HOME}/include/linux)
 set_source_files_properties(jdk/boot.cpp PROPERTIES COMPILE_DEFINITIONS COJVM_VERSION="${PROJECT_VERSION}")

@@ -1,4 +1,4 @@
-// Copies and comparisons of arrays. Most are of a few bytes of a string, so the way to them is what counts.
+// Copies of arrays. Most are of a few bytes of a string, so the way to them is what counts.
 
 #include <bit>
 
@@ -19,15 +19,6 @@ void move_ends(std::byte* to, const std::byte* from, std::size_t bytes) {
   *reinterpret_cast<Word*>(to + bytes - sizeof(Word)) = last;
 }
 
-/// For one to two words.
-template <typename Word>
-bool equal_ends(const std::byte* one, const std::byte* other, std::size_t bytes) {
-  const auto difference = [&](std::size_t offset) {
-    return reinterpret_cast<const Word*>(one + offset)->bits ^ reinterpret_cast<const Word*>(other + offset)->bits;
-  };
-  return (difference(0) | difference(bytes - sizeof(Word))) == 0;
-}
-
 struct [[gnu::packed]] Eight {
   std::uint64_t bits;
 };
@@ -37,11 +28,6 @@ struct [[gnu::packed]] Four {
 struct [[gnu::packed]] Two {
   std::uint16_t bits;
 };
-
-[[gnu::noinline]] std::int32_t move_many(std::byte* to, const std::byte* from, std::size_t bytes) {
-  std::memmove(to, from, bytes);
-  return 1;
-}
 
 // No other thread may see half a reference, which memmove does not promise.
 void move_references(vm::ReferenceSlot* target, vm::ReferenceSlot* source, std::int32_t count) {
@@ -69,6 +55,20 @@ void move_references(vm::ReferenceSlot* target, vm::ReferenceSlot* source, std::
 
 }  // namespace
 
+void move_bytes(std::byte* to, const std::byte* from, std::size_t bytes) noexcept {
+  if (bytes > 2 * sizeof(Eight)) {
+    std::memmove(to, from, bytes);
+  } else if (bytes >= sizeof(Eight)) {
+    move_ends<Eight>(to, from, bytes);
+  } else if (bytes >= sizeof(Four)) {
+    move_ends<Four>(to, from, bytes);
+  } else if (bytes >= sizeof(Two)) {
+    move_ends<Two>(to, from, bytes);
+  } else if (bytes != 0) {
+    *to = *from;
+  }
+}
+
 std::int32_t try_copy_array(Object* source, std::int32_t source_index, Object* target, std::int32_t target_index,
                             std::int32_t count) noexcept {
   if (source == nullptr || target == nullptr || source->class_id != target->class_id ||
@@ -80,31 +80,8 @@ std::int32_t try_copy_array(Object* source, std::int32_t source_index, Object* t
   if (shift < 0) return copy_other(source, source_index, target, target_index, count);
   std::byte* to = target->elements<std::byte>() + (static_cast<std::size_t>(target_index) << shift);
   const std::byte* from = source->elements<std::byte>() + (static_cast<std::size_t>(source_index) << shift);
-  const std::size_t bytes = static_cast<std::size_t>(count) << shift;
-  if (bytes > 2 * sizeof(Eight)) return move_many(to, from, bytes);
-  if (bytes >= sizeof(Eight)) {
-    move_ends<Eight>(to, from, bytes);
-  } else if (bytes >= sizeof(Four)) {
-    move_ends<Four>(to, from, bytes);
-  } else if (bytes >= sizeof(Two)) {
-    move_ends<Two>(to, from, bytes);
-  } else if (bytes != 0) {
-    *to = *from;
-  }
+  move_bytes(to, from, static_cast<std::size_t>(count) << shift);
   return 1;
-}
-
-std::int32_t equal_bytes(Object* one, Object* other) noexcept {
-  if (one->length != other->length) return 0;
-  const auto bytes = static_cast<std::size_t>(one->length);
-  const std::byte* left = one->elements<std::byte>();
-  const std::byte* right = other->elements<std::byte>();
-  const bool are_equal = bytes > 2 * sizeof(Eight) ? std::memcmp(left, right, bytes) == 0
-                         : bytes >= sizeof(Eight)  ? equal_ends<Eight>(left, right, bytes)
-                         : bytes >= sizeof(Four)   ? equal_ends<Four>(left, right, bytes)
-                         : bytes >= sizeof(Two)    ? equal_ends<Two>(left, right, bytes)
-                                                   : bytes == 0 || *left == *right;
-  return are_equal ? 1 : 0;
 }
 
 }  // namespace cojvm::jit::runtime

@@ -179,7 +179,8 @@ void MethodTranslator::call_entry(Value* callee, const vm::Method& shape, const 
   result->setDoesNotThrow();
   check_pending();
   if (shape.result_type == vm::BasicType::void_) return;
-  push(gives_reference ? result : ir_.from_bits(result, ir_.stack_type(shape.result_type)));
+  if (!gives_reference) return push(ir_.from_bits(result, ir_.stack_type(shape.result_type)));
+  push(of_declared_type(result, *shape.owner, vm::Signature(shape.descriptor).result));
 }
 
 }  // namespace cojvm::jit

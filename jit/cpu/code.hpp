@@ -22,6 +22,7 @@ enum class ExitReason : std::uint8_t {
   unexpected_class,
   hoisted_check,
   exception,  ///< It has a handler, and the method's handlers were left out.
+  changed_target,
   // These do not call for new code:
   error,          ///< The interpreter is to throw something rare.
   superseded,     ///< Quick code is in a loop, and there is better code by now.
@@ -61,6 +62,13 @@ struct Unit {
   bool wants_full_effort = false;
   bool is_queued = false;
   bool is_refused = false;
+
+  /// What versions so far have built in for a field that is seldom set. The addresses are only compared.
+  struct Guess {
+    std::uint64_t value = 0;
+    unsigned values_tried = 0;
+  };
+  std::map<std::uint64_t, Guess> guesses;  ///< By the field's holder.
 };
 
 struct MethodState {

@@ -9,6 +9,7 @@
 namespace cojvm::jit {
 
 using llvm::Value;
+using vm::BasicType;
 using vm::Intrinsic;
 
 namespace {
@@ -21,6 +22,20 @@ vm::Class* class_constant(const Operand& mirror) {
 Value* identity_hash(Emitter& ir, Value* object) {
   Value* mixed = ir.CreateMul(ir.to_bits(object), ir.getInt64(vm::kIdentityHashFactor));
   return ir.CreateTrunc(ir.CreateLShr(mixed, vm::kIdentityHashShift), ir.getInt32Ty());
+}
+
+/// If all the objects that the method is given are arrays of one primitive type, the type that their elements go by.
+std::optional<BasicType> only_element_type(const vm::Method& method) {
+  if (!method.is_static()) return std::nullopt;
+  std::optional<BasicType> only;
+  const vm::Signature signature(method.descriptor);
+  for (const std::string_view parameter : signature.parameters) {
+    if (vm::basic_type_of(parameter) != BasicType::reference) continue;
+    if (parameter.size() != 2) return std::nullopt;
+    const BasicType type = vm::basic_type_of(parameter.substr(1));
+    if (std::exchange(only, type).value_or(type) != type) return std::nullopt;
+  }
+  return only == BasicType::boolean ? BasicType::byte : only;
 }
 
 void keep_alive(Emitter& ir, Value* object) {
@@ -45,9 +60,12 @@ bool MethodTranslator::call_intrinsic(vm::Method& method, Arguments& arguments) 
     case Intrinsic::copy_array:
       copy_array(method, arguments);
       return true;
-    case Intrinsic::equal_bytes:
-      push(equal_bytes(arguments[0], arguments[1]));
-      return true;
+    case Intrinsic::get_wide_char:
+    case Intrinsic::put_wide_char:
+      return access_wide_char(method.intrinsic, arguments);
+    case Intrinsic::reading_shortcut:
+    case Intrinsic::writing_shortcut:
+      return call_shortcut(method, arguments);
     case Intrinsic::keep_alive:
       keep_alive(ir_, arguments[0].value);
       return true;
@@ -91,17 +109,70 @@ Operand MethodTranslator::mirror_of(const Operand& object) {
 }
 
 void MethodTranslator::copy_array(vm::Method& method, Arguments& arguments) {
+  const vm::Class* klass = arguments[0].exact;
+  if (klass != nullptr && klass == arguments[2].exact && klass->is_array() && klass->component->is_primitive() &&
+      may_assume(ExitReason::failed_check)) {
+    return copy_primitives(klass->component->type, arguments);
+  }
   Value* is_done = ir_.call_native(runtime::try_copy_array, {arguments[0].value, arguments[1].value, arguments[2].value,
                                                              arguments[3].value, arguments[4].value});
   choose(ir_.CreateIsNotNull(is_done), [] {}, [&] { call_entry(ir_.address(&method), method, arguments); });
 }
 
-Value* MethodTranslator::equal_bytes(Operand& one, Operand& other) {
-  check_not_null(one);
-  check_not_null(other);
-  llvm::CallInst* are_equal = ir_.call_native(runtime::equal_bytes, {one.value, other.value});
-  are_equal->setOnlyReadsMemory();
-  return are_equal;
+/// Most of these checks fold away, as the arrays are often new, or copied whole.
+void MethodTranslator::copy_primitives(BasicType type, const Arguments& arguments) {
+  const Operand& source = arguments[0];
+  const Operand& target = arguments[2];
+  Value* count = arguments[4].value;
+  const auto exists = [&](const Operand& array) {
+    return array.non_null_since != nullptr ? ir_.getTrue() : ir_.CreateIsNotNull(array.value);
+  };
+  Value* both_exist = source.non_null_since != nullptr ? exists(target) : ir_.CreateAnd(exists(source), exists(target));
+  assume(both_exist, ExitReason::failed_check);
+  const auto wide = [&](Value* number) { return ir_.CreateZExt(number, ir_.getInt64Ty()); };
+  const auto fits = [&](const Operand& array, Value* index) {
+    return ir_.CreateICmpULE(ir_.CreateAdd(wide(index), wide(count)), wide(length_of(array)));
+  };
+  assume(ir_.CreateAnd(fits(source, arguments[1].value), fits(target, arguments[3].value)), ExitReason::failed_check);
+  llvm::CallInst* call =
+      ir_.call_native(runtime::move_bytes, {ir_.element(target.value, arguments[3].value, type),
+                                            ir_.element(source.value, arguments[1].value, type),
+                                            ir_.CreateMul(wide(count), ir_.getInt64(vm::bytes_of(type)))});
+  call->setMetadata(llvm::LLVMContext::MD_tbaa, ir_.alias_tag(type == BasicType::boolean ? BasicType::byte : type));
+}
+
+bool MethodTranslator::access_wide_char(Intrinsic access, Arguments& arguments) {
+  if (!may_assume(ExitReason::failed_check)) return false;
+  Operand& array = arguments[0];
+  check_not_null(array);
+  Value* index = ir_.CreateShl(arguments[1].value, 1);
+  assume(ir_.CreateICmpULT(index, ir_.CreateAnd(length_of(array), -2)), ExitReason::failed_check);
+  Value* place = ir_.element(array.value, index, BasicType::byte);
+  llvm::MDNode* tag = ir_.alias_tag(BasicType::byte);
+  if (access == Intrinsic::get_wide_char) {
+    push(load_ordered(place, BasicType::char_, Order::plain, tag));
+  } else {
+    ir_.store(ir_.to_memory(arguments[2].value, BasicType::char_), place, tag);
+  }
+  return true;
+}
+
+bool MethodTranslator::call_shortcut(const vm::Method& method, const Arguments& arguments) {
+  if (!may_assume(ExitReason::failed_check)) return false;
+  llvm::SmallVector<Value*> values;
+  llvm::SmallVector<llvm::Type*> types;
+  for (const Operand& argument : arguments) types.push_back(values.emplace_back(argument.value)->getType());
+  llvm::CallInst* call =
+      ir_.CreateCall(llvm::FunctionType::get(ir_.getInt64Ty(), types, false), ir_.address(method.shortcut), values);
+  call->setDoesNotThrow();
+  call->addFnAttr(llvm::Attribute::WillReturn);
+  if (method.intrinsic == Intrinsic::reading_shortcut) call->setOnlyReadsMemory();
+  if (const std::optional<BasicType> type = only_element_type(method)) {
+    call->setMetadata(llvm::LLVMContext::MD_tbaa, ir_.alias_tag(*type));
+  }
+  assume(ir_.CreateICmpNE(call, ir_.getInt64(vm::kDeclined)), ExitReason::failed_check);
+  if (method.result_type != BasicType::void_) push(ir_.from_bits(call, ir_.stack_type(method.result_type)));
+  return true;
 }
 
 bool MethodTranslator::check_index(const Operand& index, const Operand& length) {

@@ -10,6 +10,7 @@
 #include "jit/frontend/placeholders.hpp"
 #include "jit/passes/prefetch.hpp"
 #include "vm/runtime/borders.hpp"
+#include "vm/runtime/synchronization.hpp"
 
 namespace cojvm::jit {
 namespace {
@@ -37,6 +38,7 @@ class Expansion : public Emitter {
   Expansion& operator=(const Expansion&) = delete;
 
   Value* argument(unsigned index) const { return call_->getArgOperand(index); }
+  bool is_cold() const { return call_->hasFnAttr(llvm::Attribute::Cold); }
 
   void give(Value* result) {
     if (result_ != nullptr) result_->addIncoming(result, GetInsertBlock());
@@ -127,6 +129,40 @@ void lower_poll(Expansion&& ir) {
   ir.give(nullptr);
 }
 
+enum class Turn : std::uint8_t { enter, exit };
+
+/// As Monitors::try_enter and exit begin. Gives whether that was all.
+Value* try_turn_lock(Emitter& ir, Value* thread, Value* object, Turn turn) {
+  const monitors::SideTables& tables = vm::the_vm.monitors->side_tables();
+  const auto address = [&](std::uintptr_t bits) { return ir.address(reinterpret_cast<const void*>(bits)); };
+  Value* granule = ir.CreateUDiv(ir.to_bits(object), ir.getInt64(heap::kGranuleBytes));
+  Value* word = ir.CreateGEP(ir.getInt32Ty(), address(tables.lock_words), granule);
+  Value* free = ir.getInt32(0);
+  if (vm::the_vm.is_distributed) {
+    Value* distance = ir.CreateSub(ir.to_bits(object), ir.to_bits(address(tables.own_slice.begin)));
+    free = ir.CreateSelect(ir.CreateICmpULT(distance, ir.getInt64(tables.own_slice.size())), free,
+                           ir.getInt32(monitors::lock_word::kMoved));
+  }
+  Value* owned = ir.CreateOr(ir.CreateLoad(ir.getInt32Ty(), ir.at(thread, offsetof(vm::JavaThread, lock_owner))), free);
+  constexpr auto kSequential = llvm::AtomicOrdering::SequentiallyConsistent;
+  const bool enters = turn == Turn::enter;
+  return ir.CreateExtractValue(
+      ir.CreateAtomicCmpXchg(word, enters ? free : owned, enters ? owned : free, {}, kSequential, kSequential), 1);
+}
+
+void lower_lock(Expansion&& ir) {
+  ir.give_if(try_turn_lock(ir, ir.argument(0), ir.argument(1), Turn::enter), nullptr, Expansion::kAlmostAlways);
+  make_cold_safepoint(ir.call_native(vm::enter_monitor_from_java, {ir.argument(0), ir.argument(1)}), ir.argument(2));
+  ir.give(nullptr);
+}
+
+void lower_unlock(Expansion&& ir) {
+  if (!ir.is_cold()) {
+    ir.give_if(try_turn_lock(ir, ir.argument(0), ir.argument(1), Turn::exit), ir.getTrue(), Expansion::kAlmostAlways);
+  }
+  ir.give(ir.CreateIsNotNull(ir.call_native(runtime::try_unlock, {ir.argument(0), ir.argument(1)})));
+}
+
 void bind(llvm::Module& module, const char* name, const void* native) {
   if (llvm::Function* placeholder = module.getFunction(name)) {
     placeholder->replaceAllUsesWith(Emitter(module).address(native));
@@ -154,6 +190,8 @@ void order_publication(llvm::Function& function) {
 void lower_placeholders(llvm::Function& function) {
   insert_card_marks(function);
   for (CallInst* call : calls_of(function, kPoll)) lower_poll(Expansion(call));
+  for (CallInst* call : calls_of(function, kLock)) lower_lock(Expansion(call));
+  for (CallInst* call : calls_of(function, kUnlock)) lower_unlock(Expansion(call));
   for (CallInst* call : calls_of(function, kIsInstance)) lower_is_instance(Expansion(call));
   for (CallInst* call : calls_of(function, kSelectMethod)) lower_select_method(Expansion(call));
   for (CallInst* call : calls_of(function, kCanStore)) lower_can_store(Expansion(call));
@@ -167,6 +205,7 @@ void lower_placeholders(llvm::Function& function) {
   }
   bind(*function.getParent(), kColdExit, reinterpret_cast<const void*>(runtime::cold_exit));
   bind(*function.getParent(), kRebuild, reinterpret_cast<const void*>(runtime::rebuild));
+  bind(*function.getParent(), kRelock, reinterpret_cast<const void*>(runtime::relock));
 }
 
 }  // namespace cojvm::jit

@@ -5,13 +5,40 @@
 #include "jit/cpu/safepoints.hpp"
 #include "vm/runtime/classes/coherence.hpp"
 #include "vm/runtime/classes/linker.hpp"
-#include "vm/runtime/synchronization.hpp"
+#include "vm/runtime/classes/registry.hpp"
 #include "vm/runtime/vm.hpp"
 
 namespace cojvm::jit {
 
 using llvm::Value;
 using vm::BasicType;
+
+namespace {
+
+/// Each new target of a call site costs a compilation, and a unit's last version must not exit for one.
+constexpr unsigned kMaxValuesTried = 6;
+constexpr unsigned kVersionsThatGuess = 16;
+
+/// Null unless this node knows what the descriptor means to the loader.
+vm::Class* peek_type(vm::Object* loader, std::string_view descriptor) {
+  if (descriptor.starts_with('L')) return vm::find_cached_class(loader, descriptor.substr(1, descriptor.size() - 2));
+  if (!descriptor.starts_with('[')) return nullptr;
+  if (descriptor.size() == 2) return &vm::primitive_array_class(vm::basic_type_of(descriptor.substr(1)));
+  const vm::Class* component = peek_type(loader, descriptor.substr(1));
+  return component != nullptr ? component->array_class.load() : nullptr;
+}
+
+}  // namespace
+
+Operand MethodTranslator::of_type(Value* value, vm::Class* type) {
+  if (type == nullptr || !(type->element().is_final() || type->element().is_primitive())) return {value};
+  code_.build_in(*type);
+  return {.value = value, .exact = type, .exact_since = value};
+}
+
+Operand MethodTranslator::of_declared_type(Value* value, const vm::Class& declarer, std::string_view descriptor) {
+  return of_type(value, peek_type(declarer.loader, descriptor));
+}
 
 Operand MethodTranslator::value_constant(vm::Value value, BasicType type) {
   return type == BasicType::reference ? object_constant(value.object()) : Operand{ir_.constant(value, type)};
@@ -98,7 +125,21 @@ Operand MethodTranslator::load_field(const Operand& holder, vm::Field& field) {
   if (field.is_referent) {
     return {ir_.CreateLoad(ir_.getPtrTy(), place, /*isVolatile=*/true)};
   }
-  return {load_ordered(place, field.type, order_of(field), ir_.alias_tag(field))};
+  Value* loaded = load_ordered(place, field.type, order_of(field), ir_.alias_tag(field));
+  if (is_settled && field.is_seldom_set) return guess_unchanged(loaded, *known, field);
+  return of_declared_type(loaded, *field.owner, field.descriptor);
+}
+
+/// All such fields are read by the same few instructions, so it is the holder that earns distrust.
+Operand MethodTranslator::guess_unchanged(Value* loaded, vm::Object& holder, const vm::Field& field) {
+  vm::Object* value = vm::load_value(&holder.at<std::byte>(field.offset), field.type).object();
+  Unit::Guess& guess = code_.unit.guesses[vm::Value::of(&holder).bits];
+  const std::uint64_t bits = vm::Value::of(value).bits;
+  if (std::exchange(guess.value, bits) != bits) ++guess.values_tried;
+  if (guess.values_tried > kMaxValuesTried || code_.unit.versions > kVersionsThatGuess) return {loaded};
+  const Operand constant = object_constant(value);
+  assume(ir_.CreateICmpEQ(loaded, constant.value), ExitReason::changed_target);
+  return constant;
 }
 
 void MethodTranslator::store_field(const Operand& holder, vm::Field& field, Value* value) {
@@ -118,7 +159,10 @@ Operand MethodTranslator::load_element(const Operand& array, Value* index, Basic
     }
   }
   const Order order = vm::is_coherent_element_load(*top_->method.owner, type) ? Order::release : Order::plain;
-  return {load_ordered(ir_.element(array.value, index, type), type, order, ir_.alias_tag(type))};
+  Value* loaded = load_ordered(ir_.element(array.value, index, type), type, order, ir_.alias_tag(type));
+  // Code that a failed cast guards may take an array for one of another kind.
+  vm::Class* component = array.exact != nullptr && type == BasicType::reference ? array.exact->component : nullptr;
+  return of_type(loaded, component != nullptr && !component->is_primitive() ? component : nullptr);
 }
 
 void MethodTranslator::store_element(const Operand& array, Value* index, BasicType type, const Operand& value) {
@@ -148,13 +192,36 @@ Value* MethodTranslator::test_class(const Operand& object, vm::Class& klass, boo
 }
 
 void MethodTranslator::guess_class(Operand& object) {
+  if (object.value == ir_.null()) return;
+  // Null passes without the class being linked, so an exit that null takes would never lead to better code.
+  if (vm::peek_class(*top_->method.owner, top_->instruction().index) == nullptr) {
+    if (object.non_null_since != nullptr) return;
+    assume(ir_.CreateIsNull(object.value), ExitReason::unlinked);
+    object = {ir_.null()};
+    return;
+  }
+
+  if (object.exact != nullptr) return;
   const vm::TypeProfile seen = vm::type_profile(top_->method, top_->instruction());
   vm::Class* only = seen.second == ClassId{} ? profiled_class(seen.first) : nullptr;
   if (only == nullptr || code_.effort == Effort::quick || !may_assume(ExitReason::unexpected_class)) return;
-  if (object.non_null_since == nullptr) assume(ir_.CreateIsNotNull(object.value), ExitReason::unexpected_class);
-  learn_not_null(object);
-  assume(ir_.CreateICmpEQ(class_id_of(object), ir_.getInt32(raw(only->id))), ExitReason::unexpected_class);
+  // The profile does not tell of nulls. Only a loop gains by assuming that there are none: both tests may leave it.
+  if (object.non_null_since == nullptr && is_in_loop() && may_assume(ExitReason::untaken_branch)) {
+    assume(ir_.CreateIsNotNull(object.value), ExitReason::untaken_branch);
+    learn_not_null(object);
+  }
+  choose(
+      object.non_null_since != nullptr ? ir_.getTrue() : ir_.CreateIsNotNull(object.value),
+      [&] { assume(ir_.CreateICmpEQ(class_id_of(object), ir_.getInt32(raw(only->id))), ExitReason::unexpected_class); },
+      [] {});
   learn_class(object, *only);
+}
+
+bool MethodTranslator::is_in_loop() const {
+  for (const Activation* activation = top_; activation != nullptr; activation = activation->caller) {
+    if (activation->flow.loop_depth(activation->bci) != 0) return true;
+  }
+  return false;
 }
 
 Value* MethodTranslator::allocate(vm::Class& klass, Value* length) {
@@ -177,12 +244,13 @@ Value* MethodTranslator::allocate_nested(vm::Class& klass, llvm::ArrayRef<Value*
 }
 
 void MethodTranslator::lock(Value* object) {
-  unless(ir_.CreateIsNotNull(ir_.call_native(runtime::try_lock, {thread_, object})),
-         [&] { make_cold_safepoint(ir_.call_native(vm::enter_monitor_from_java, {thread_, object}), site()); });
+  ir_.call_named(kLock, ir_.getVoidTy(), {thread_, object, site()}, llvm::MemoryEffects::unknown());
 }
 
-void MethodTranslator::unlock(Value* object) {
-  assume(ir_.CreateIsNotNull(ir_.call_native(runtime::try_unlock, {thread_, object})), ExitReason::error);
+llvm::CallInst* MethodTranslator::emit_unlock(Value* object) {
+  return ir_.call_named(kUnlock, ir_.getInt1Ty(), {thread_, object}, llvm::MemoryEffects::unknown());
 }
+
+void MethodTranslator::unlock(Value* object) { assume(emit_unlock(object), ExitReason::error); }
 
 }  // namespace cojvm::jit

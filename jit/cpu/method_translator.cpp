@@ -4,6 +4,7 @@
 
 #include "jit/cpu/runtime_calls.hpp"
 #include "jit/passes/passes.hpp"
+#include "vm/runtime/library.hpp"
 #include "vm/runtime/regions.hpp"
 #include "vm/runtime/vm.hpp"
 
@@ -18,6 +19,13 @@ namespace {
 /// A branch side that has not been taken is left out only after so many passes, and only in a unit's first versions.
 constexpr std::uint32_t kPassesBeforePruning = 20;
 constexpr unsigned kVersionsThatPrune = 4;
+/// For a check that has failed before.
+constexpr double kFailureFrequency = 0.05;
+
+bool drops_operand(const ControlFlow& flow, std::uint32_t bci) {
+  const vm::Instruction& first = flow.at(bci);
+  return first.op == vm::Op::pop || (first.op == vm::Op::astore && !flow.live_at(first.next())[first.index]);
+}
 
 bool names_class(Failure failure) { return failure == Failure::class_cast || failure == Failure::array_store; }
 
@@ -85,7 +93,18 @@ void MethodTranslator::load_parameters(Value* values) {
     Value* place = ir_.at(values, index * sizeof(vm::Value));
     path_.slots[1 + index] = {ir_.CreateLoad(ir_.stack_type(types[index]), place, is_volatile)};
   }
-  if (!code_.unit.loop_header && !method.is_static()) learn_not_null(path_.slots[1]);
+  if (code_.unit.loop_header) return;
+
+  Operand* slot = &path_.slots[1];
+  if (!method.is_static()) {
+    *slot = of_type(slot->value, method.owner);
+    learn_not_null(*slot++);
+  }
+  const vm::Signature signature(method.descriptor);
+  for (const std::string_view parameter : signature.parameters) {
+    *slot = of_declared_type(slot->value, *method.owner, parameter);
+    slot += vm::slots_of(vm::basic_type_of(parameter));
+  }
 }
 
 /// Only code that calls can recurse, and so overflow the stack or run long without a loop.
@@ -203,12 +222,37 @@ void MethodTranslator::assume(Value* condition, ExitReason reason) {
 
 void MethodTranslator::fail(Failure failure, Value* first, Value* second) {
   if (may_assume(ExitReason::failed_check)) return cold_exit(ExitReason::failed_check);
+  if (skip_exception(failure)) return;
   // A class id that was loaded earlier would not keep its class from being unloaded meanwhile.
   if (auto* id = llvm::dyn_cast<llvm::LoadInst>(first); id != nullptr && names_class(failure)) {
     first = ir_.CreateLoad(id->getType(), id->getPointerOperand(), /*isVolatile=*/true);
   }
   ir_.call_native(raise_failure, {thread_, site(), ir_.getInt32(raw(failure)), first, second});
   unwind();
+}
+
+/// Goes straight to the handler, if that is in this code and never looks at the exception.
+bool MethodTranslator::skip_exception(Failure failure) {
+  const vm::Class* thrown = vm::the_vm.library->peek_exception_class(exception_of(failure));
+  if (thrown == nullptr) return false;
+  for (Activation* catcher = top_; catcher != nullptr; catcher = catcher->caller) {
+    for (const vm::ExceptionHandler& handler : catcher->flow.handlers_at(catcher->bci)) {
+      const vm::Class* caught =
+          handler.catch_type != 0 ? vm::peek_class(*catcher->method.owner, handler.catch_type) : thrown;
+      if (!catcher->scope.with_handlers || caught == nullptr) return false;
+      if (!thrown->is_subtype_of(*caught)) continue;
+      if (!drops_operand(catcher->flow, handler.handler)) return false;
+      Activation* const thrower = std::exchange(top_, catcher);
+      path_.slots.resize(catcher->stack_base());
+      path_.frequency *= kFailureFrequency;
+      push(ir_.null());
+      jump(handler.handler);
+      top_ = thrower;
+      return true;
+    }
+    if (path_.slots[catcher->base].value != nullptr) return false;
+  }
+  return false;
 }
 
 void MethodTranslator::throw_exception(const Operand& exception) {
@@ -247,7 +291,7 @@ void MethodTranslator::unwind() {
       guard(ir_.CreateNot(is_instance(exception, *caught, false)), [&] { enter_handler(handler, exception); });
     }
     Value* monitor = is_reachable() ? path_.slots[top_->base].value : nullptr;
-    if (monitor != nullptr) ir_.call_native(runtime::try_unlock, {thread_, monitor});
+    if (monitor != nullptr) emit_unlock(monitor)->addFnAttr(llvm::Attribute::Cold);
   }
   top_ = thrower;
 }
@@ -265,12 +309,17 @@ void MethodTranslator::finish(Value* result) {
 
 vm::BranchProfile MethodTranslator::branch_counts() { return vm::branch_profile(top_->method, top_->instruction()); }
 
-bool MethodTranslator::prune_branch() {
+bool MethodTranslator::prune_branch(std::uint32_t target) {
   const auto [taken, not_taken] = branch_counts();
   const bool prunes = code_.effort == Effort::full && std::max(taken, not_taken) >= kPassesBeforePruning &&
                       code_.unit.versions <= kVersionsThatPrune && may_assume(ExitReason::untaken_branch);
-  if (prunes) cold_exit(ExitReason::untaken_branch);
-  return prunes;
+  if (!prunes) return false;
+  if (top_->flow.leads_to_throw(target)) {
+    llvm::Instruction* branch = ir_.GetInsertBlock()->getSinglePredecessor()->getTerminator();
+    branch->setMetadata(kThrowingTest, llvm::MDNode::get(ir_.getContext(), {}));
+  }
+  cold_exit(ExitReason::untaken_branch);
+  return true;
 }
 
 void MethodTranslator::before_loop() {

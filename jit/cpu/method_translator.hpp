@@ -29,7 +29,7 @@ class MethodTranslator final : Translator {
   void throw_exception(const Operand& exception) override;
   void finish(llvm::Value* result) override;
   vm::BranchProfile branch_counts() override;
-  bool prune_branch() override;
+  bool prune_branch(std::uint32_t target) override;
   void before_instruction() override;
   void before_loop() override;
   void at_loop_header() override;
@@ -45,6 +45,7 @@ class MethodTranslator final : Translator {
   bool compiles_handlers(const vm::Method& method) const { return failed_.contains(method, 0, ExitReason::exception); }
   void cold_exit(ExitReason reason);
   void assume(llvm::Value* condition, ExitReason reason);
+  bool skip_exception(Failure failure);
   void check_pending();
   void unwind();
   void enter_handler(const vm::ExceptionHandler& handler, const Operand& exception);
@@ -67,6 +68,14 @@ class MethodTranslator final : Translator {
   void unlock(llvm::Value* object) override;
 
   Operand value_constant(vm::Value value, vm::BasicType type);
+  /// Knows the value's class, if the type that `declarer` has declared for it allows only one.
+  Operand of_declared_type(llvm::Value* value, const vm::Class& declarer, std::string_view descriptor);
+  Operand of_type(llvm::Value* value, vm::Class* type);
+  bool is_in_loop() const;
+  /// Takes what was just loaded from a field of a constant, and may give a constant in its place.
+  Operand guess_unchanged(llvm::Value* loaded, vm::Object& holder, const vm::Field& field);
+  /// Gives whether the thread was the owner.
+  llvm::CallInst* emit_unlock(llvm::Value* object);
   Order order_of(const vm::Field& field) const;
   llvm::Value* load_ordered(llvm::Value* place, vm::BasicType type, Order order, llvm::MDNode* tag);
   void store_ordered(llvm::Value* place, vm::BasicType type, llvm::Value* value, Order order, llvm::MDNode* tag);
@@ -94,7 +103,9 @@ class MethodTranslator final : Translator {
   bool call_intrinsic(vm::Method& method, Arguments& arguments);
   Operand mirror_of(const Operand& object);
   void copy_array(vm::Method& method, Arguments& arguments);
-  llvm::Value* equal_bytes(Operand& one, Operand& other);
+  void copy_primitives(vm::BasicType type, const Arguments& arguments);
+  bool access_wide_char(vm::Intrinsic access, Arguments& arguments);
+  bool call_shortcut(const vm::Method& method, const Arguments& arguments);
   bool check_index(const Operand& index, const Operand& length);
   bool ask_constant_class(vm::Intrinsic question, Arguments& arguments);
   /// These two take null for a class that is no constant.

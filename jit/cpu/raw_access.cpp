@@ -18,6 +18,18 @@ constexpr unsigned kBase = 1, kOffset = 2, kFirstOperand = 3;
 
 bool is_plain(const vm::RawAccess& access) { return access.mode == Mode::plain || access.mode == Mode::unaligned; }
 
+/// The field at a constant offset of a constant, if it is one that is seldom set.
+const vm::Field* seldom_set_field(const vm::Object* holder, const Value* offset) {
+  const auto* known = llvm::dyn_cast<llvm::ConstantInt>(offset);
+  if (holder == nullptr || known == nullptr) return nullptr;
+  for (const vm::Class* klass = &vm::class_of(holder); klass != nullptr; klass = klass->super) {
+    for (const vm::Field& field : klass->fields) {
+      if (field.is_seldom_set && field.offset == known->getZExtValue()) return &field;
+    }
+  }
+  return nullptr;
+}
+
 }  // namespace
 
 void MethodTranslator::access_raw(vm::Method& method, Arguments& arguments) {
@@ -59,6 +71,10 @@ void MethodTranslator::access_place(const vm::RawAccess& access, Value* place, c
       Value* value = is_plain(access)
                          ? ir_.to_stack(ir_.CreateAlignedLoad(ir_.memory_type(type), place, alignment), type)
                          : load_ordered(place, type, order, nullptr);
+      vm::Object* holder = type == BasicType::reference ? Emitter::constant_at(arguments[kBase].value) : nullptr;
+      if (const vm::Field* field = seldom_set_field(holder, arguments[kOffset].value)) {
+        return push(guess_unchanged(value, *holder, *field));
+      }
       return push(type == BasicType::boolean ? ir_.CreateZExt(ir_.CreateIsNotNull(value), ir_.getInt32Ty()) : value);
     }
     case Action::put:

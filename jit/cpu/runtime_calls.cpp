@@ -64,10 +64,6 @@ std::int32_t report_heat(JavaThread& thread, Code* code) noexcept {
   return code->observer.quick_code_is_hot(thread, *code) ? 1 : 0;
 }
 
-std::int32_t try_lock(JavaThread& thread, Object* object) noexcept {
-  return the_vm.monitors->try_enter(thread, object) ? 1 : 0;
-}
-
 std::int32_t try_unlock(JavaThread& thread, Object* object) noexcept {
   return the_vm.monitors->exit(thread, object) ? 1 : 0;
 }
@@ -86,6 +82,10 @@ void end_access(JavaThread& thread, const void* entry) noexcept {
 Object* rebuild(Class* klass, std::int32_t length) noexcept {
   const std::size_t bytes = klass->is_array() ? vm::array_bytes(*klass, length) : klass->shape.instance_bytes;
   return JavaThread::current()->allocate_overdue(klass->id, length, bytes, klass->shape.content);
+}
+
+void relock(Object* rebuilt, std::int32_t times) noexcept {
+  for (; times > 0; --times) vm::enter_monitor(*JavaThread::current(), rebuilt);
 }
 
 vm::Value cold_exit(JavaThread* thread, ExitPoint* exit, ...) noexcept {

@@ -52,14 +52,12 @@ void run_region(JavaThread& thread, const CodeSite* site, vm::Value* locals) noe
 /// False if the copy needs more than moving bytes, or must fail.
 std::int32_t try_copy_array(Object* source, std::int32_t source_index, Object* target, std::int32_t target_index,
                             std::int32_t count) noexcept;
+/// As memmove, but quicker for a few.
+void move_bytes(std::byte* to, const std::byte* from, std::size_t bytes) noexcept;
 std::int32_t splits_slot(const Object* base, std::int64_t offset, std::int64_t bytes) noexcept;
-/// For two byte arrays.
-std::int32_t equal_bytes(Object* one, Object* other) noexcept;
 
 /// Whether newer code has replaced it.
 std::int32_t report_heat(JavaThread& thread, Code* code) noexcept;
-/// False if the thread would have to wait.
-std::int32_t try_lock(JavaThread& thread, Object* object) noexcept;
 /// False if the thread is not the owner.
 std::int32_t try_unlock(JavaThread& thread, Object* object) noexcept;
 void begin_access(JavaThread& thread, const CodeSite* site, const void* address, std::int32_t is_write) noexcept;
@@ -67,6 +65,7 @@ void begin_access(JavaThread& thread, const CodeSite* site, const void* address,
 void end_access(JavaThread& thread, const void* entry) noexcept;
 
 Object* rebuild(Class* klass, std::int32_t length) noexcept;
+void relock(Object* rebuilt, std::int32_t times) noexcept;
 /// Takes the values of the slots that are not constants.
 vm::Value cold_exit(JavaThread* thread, ExitPoint* exit, ...) noexcept;
 

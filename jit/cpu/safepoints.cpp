@@ -1,5 +1,7 @@
 #include "jit/cpu/safepoints.hpp"
 
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/IR/Dominators.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 
@@ -48,6 +50,7 @@ class FrameBuilder {
     const std::vector<std::pair<AllocaInst*, std::size_t>> offsets = place_variables();
     if (calls_often) fill_frame();
 
+    std::vector<std::pair<Instruction*, std::uint32_t>> kept;
     for (const auto& [reference, calls] : live) {
       if (llvm::all_of(calls, is_cold)) {
         for (CallInst* call : calls) stored_late_[call].push_back(reference);
@@ -56,10 +59,17 @@ class FrameBuilder {
       ir_.SetInsertPoint(*reference->getInsertionPointAfterDef());
       const std::uint32_t first = std::exchange(slot_count_, store_in_slots(reference, slot_count_));
       for (CallInst* call : calls) add_slots(live_slots_[call], first, slot_count_);
+      if (reference->getType()->isPointerTy()) kept.emplace_back(reference, first);
     }
     std::uint32_t end = slot_count_;
     for (CallInst* call : calls_) end = std::max(end, link_around(call, calls_often));
     block_->setAllocatedType(llvm::ArrayType::get(ir_.getInt8Ty(), slot_offset(end)));
+    if (!kept.empty() && !getenv("NORELOAD")) {
+      const llvm::DominatorTree dominators(ir_.function());
+      const llvm::LoopInfo loops(dominators);
+      for (const auto& [reference, slot] : kept)
+        reload(*reference, slot, live.find(reference)->second, dominators, loops);
+    }
 
     for (const auto& [variable, offset] : offsets) {
       ir_.SetInsertPoint(block_->getNextNode());
@@ -107,6 +117,24 @@ class FrameBuilder {
   std::uint32_t store_in_slots(Instruction* reference, std::uint32_t first) {
     ir_.CreateAlignedStore(reference, ir_.at(block_, slot_offset(first)), llvm::Align(kWordBytes));
     return first + words_in(reference->getDataLayout().getTypeStoreSize(reference->getType()));
+  }
+
+  /// Code that comes after a call takes the reference from its slot, which spares it a saved register or a second copy
+  /// on the stack. A loop without the call still keeps it in a register.
+  void reload(Instruction& reference, std::uint32_t slot, llvm::ArrayRef<CallInst*> calls,
+              const llvm::DominatorTree& dominators, const llvm::LoopInfo& loops) {
+    for (llvm::Use& use : llvm::make_early_inc_range(reference.uses())) {
+      auto* user = llvm::cast<Instruction>(use.getUser());
+      const auto* marked = llvm::dyn_cast<CallInst>(user);
+      if (llvm::isa<llvm::PHINode>(user) || (marked != nullptr && marked->getOperandBundle(kSiteBundle))) continue;
+      const llvm::Loop* loop = loops.getLoopFor(user->getParent());
+      const auto precedes = [&](CallInst* call) {
+        return !is_cold(call) && (loop == nullptr || loop->contains(call)) && dominators.dominates(call, user);
+      };
+      if (llvm::none_of(calls, precedes)) continue;
+      ir_.SetInsertPoint(user);
+      use.set(ir_.CreateLoad(reference.getType(), ir_.at(block_, slot_offset(slot))));
+    }
   }
 
   /// Returns how many slots the call needs.

@@ -34,6 +34,11 @@ std::vector<std::uint32_t> ControlFlow::successors(const Instruction& instructio
   return targets;
 }
 
+bool ControlFlow::leads_to_throw(std::uint32_t bci) const {
+  while (successors(at(bci)) == std::vector{at(bci).next()}) bci = at(bci).next();
+  return at(bci).op == Op::athrow;
+}
+
 std::vector<vm::ExceptionHandler> ControlFlow::handlers_at(std::uint32_t bci) const {
   std::vector<vm::ExceptionHandler> covering;
   for (const vm::ExceptionHandler& handler : code_.handlers) {

@@ -47,6 +47,8 @@ class ControlFlow {
   unsigned loop_depth(std::uint32_t bci) const;
 
   std::vector<std::uint32_t> successors(const vm::Instruction& instruction) const;
+  /// Whether the code from here on comes to athrow without a choice.
+  bool leads_to_throw(std::uint32_t bci) const;
   /// In the order in which they are tried.
   std::vector<vm::ExceptionHandler> handlers_at(std::uint32_t bci) const;
   /// Adds the locals that the instruction writes.

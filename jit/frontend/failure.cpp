@@ -4,6 +4,13 @@
 
 namespace cojvm::jit {
 
+vm::Exception exception_of(Failure failure) {
+  using enum vm::Exception;
+  static constexpr std::array kKinds{null_pointer,        arithmetic, array_index_out_of_bounds,
+                                     negative_array_size, class_cast, array_store};
+  return kKinds[raw(failure)];
+}
+
 void raise_failure(vm::JavaThread& thread, const vm::CodeSite* site, Failure failure, std::int32_t first,
                    std::int32_t second) noexcept {
   const ScopedSite scope(thread, site);

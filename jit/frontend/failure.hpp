@@ -1,5 +1,6 @@
 #pragma once
 
+#include "vm/runtime/exception_kinds.hpp"
 #include "vm/runtime/java_thread.hpp"
 
 namespace cojvm::jit {
@@ -13,6 +14,8 @@ enum class Failure : std::uint32_t {
   class_cast,           ///< The ids of the object's class and of the wanted one.
   array_store,          ///< The id of the element's class.
 };
+
+vm::Exception exception_of(Failure failure);
 
 /// Makes the failure's exception pending, with `site` on top of its stack trace.
 void raise_failure(vm::JavaThread& thread, const vm::CodeSite* site, Failure failure, std::int32_t first,

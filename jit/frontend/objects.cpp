@@ -118,10 +118,10 @@ void Translator::check_cast(const Operand& object, vm::Class& klass) {
 void Translator::test_type(const Instruction& instruction) {
   const bool is_cast = instruction.op == Op::checkcast;
   Operand object = pop();
+  guess_class(object);
   if (object.value == ir_.null()) return push(is_cast ? object.value : ir_.getInt32(0));
   vm::Class* klass = linked_class(instruction.index);
   if (klass == nullptr) return;
-  if (object.exact == nullptr) guess_class(object);
   if (!is_cast) return push(ir_.CreateZExt(is_instance(object, *klass, false), ir_.getInt32Ty()));
   check_cast(object, *klass);
   if (object.exact == nullptr && klass->is_final() && !klass->is_array()) learn_class(object, *klass);

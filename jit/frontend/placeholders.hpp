@@ -14,11 +14,17 @@ inline constexpr const char* kCanStore = "cojvm.can_store";
 inline constexpr const char* kSelectMethod = "cojvm.select_method";
 /// `void (ptr thread, ptr site)`: a safepoint.
 inline constexpr const char* kPoll = "cojvm.poll";
+/// `void (ptr thread, ptr object, ptr site)`: enters the object's monitor.
+inline constexpr const char* kLock = "cojvm.lock";
+/// `i1 (ptr thread, ptr object)`: leaves it, unless the thread is not the owner.
+inline constexpr const char* kUnlock = "cojvm.unlock";
 /// `i64 (ptr thread, ptr exit_point, ...)`: hands the activations to the interpreter, and gives their result.
 inline constexpr const char* kColdExit = "cojvm.cold_exit";
 inline constexpr unsigned kMaxStackObjectBytes = 1024;
 /// `ptr (ptr class, i32 length)`: makes, on the way to a cold exit, an object whose allocation was removed.
 inline constexpr const char* kRebuild = "cojvm.rebuild";
+/// `void (ptr object, i32 times)`: enters the monitor of a rebuilt object.
+inline constexpr const char* kRelock = "cojvm.relock";
 /// Begins the name of a call of one of vm::Library::math_functions, which LLVM would rewrite if it knew the name.
 inline constexpr const char* kMathPrefix = "cojvm.math.";
 

@@ -277,7 +277,7 @@ void Translator::branch(const Instruction& instruction) {
     const std::uint32_t target = is_taken ? instruction.index : instruction.next();
     const double count = is_taken ? taken : not_taken;
     const double other_count = is_taken ? not_taken : taken;
-    if (count == 0 && other_count != 0 && prune_branch()) return;
+    if (count == 0 && other_count != 0 && prune_branch(target)) return;
     const bool ends_loop = top_->flow.loop_depth(target) < top_->flow.loop_depth(instruction.bci);
     path_.frequency *= ends_loop ? 1 / kAssumedTrips : (count + 1) / (count + other_count + 2);
     if (instruction.op == (is_taken ? Op::ifnonnull : Op::ifnull)) learn_not_null(tested);

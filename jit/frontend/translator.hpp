@@ -91,7 +91,7 @@ class Translator {
   virtual void leave_scope(std::uint32_t /*target*/) {}
   virtual vm::BranchProfile branch_counts() { return {}; }
   /// May end the path on the side of a branch that has never been taken.
-  virtual bool prune_branch() { return false; }
+  virtual bool prune_branch(std::uint32_t /*target*/) { return false; }
   virtual void before_instruction() {}
   virtual void before_loop() {}
   virtual void at_loop_header() {}
@@ -105,7 +105,7 @@ class Translator {
   virtual llvm::Value* load_length(llvm::Value* array) = 0;
   virtual llvm::Value* load_class_id(llvm::Value* object) = 0;
   virtual llvm::Value* test_class(const Operand& object, vm::Class& klass, bool if_null) = 0;
-  /// May narrow down the class of the operand of checkcast or instanceof.
+  /// May narrow down the operand of checkcast or instanceof, to one class or to null.
   virtual void guess_class(Operand& /*object*/) {}
   /// `length` is null unless the class is an array's.
   virtual llvm::Value* allocate(vm::Class& klass, llvm::Value* length) = 0;

@@ -49,7 +49,7 @@ class LoopHoister {
     }
     if (!counted_) return;
     if (entry_exit_ != nullptr) hoist_range_checks();
-    if (loop_.isInnermost() && !writes_anything_) remove_polls();
+    if (loop_.isInnermost() && !writes_anything_ && !calls_out_) remove_polls();
   }
 
  private:
@@ -62,6 +62,7 @@ class LoopHoister {
   /// A guard of `excuse || base + offset < length`, unsigned. Only what an inner loop has hoisted has an excuse.
   struct RangeCheck {
     BranchInst* branch;
+    bool stays_if_true;
     Value* index;
     std::int64_t offset;
   };
@@ -87,6 +88,7 @@ class LoopHoister {
     for (BasicBlock* block : loop_.blocks()) {
       for (const Instruction& instruction : *block) {
         const auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
+        calls_out_ |= call != nullptr && call->getCalledFunction() == nullptr && !call->doesNotAccessMemory();
         if (!instruction.mayWriteToMemory() || (call != nullptr && call->onlyAccessesInaccessibleMemory())) continue;
         const llvm::MDNode* tag = instruction.getMetadata(llvm::LLVMContext::MD_tbaa);
         writes_anything_ |= tag == nullptr;
@@ -151,6 +153,7 @@ class LoopHoister {
       return branch->setCondition(ir_.getInt1(stays_if_true));
     }
     if (is_guard && stays_if_true && note_range_check(*branch)) return;
+    if (is_guard && branch->hasMetadata(kThrowingTest) && note_signed_check(*branch, stays_if_true)) return;
     if (counted_) return;
     const auto counted = match_counted_loop(loop_, block);
     if (counted && counted->limit->getType()->isIntegerTy(32) && loop_.isLoopInvariant(counted->limit)) {
@@ -169,7 +172,31 @@ class LoopHoister {
     if (!index->getType()->isIntegerTy(32) || !loop_.isLoopInvariant(length) || !loop_.isLoopInvariant(excuse)) {
       return false;
     }
+    add_to_range(branch, true, index, length, excuse);
+    return true;
+  }
 
+  /// Either half of `index >= 0 && index < limit`, as String.charAt has it. The range that is required of the index
+  /// implies the half.
+  bool note_signed_check(BranchInst& branch, bool stays_if_true) {
+    const auto* comparison = llvm::dyn_cast<llvm::ICmpInst>(branch.getCondition());
+    if (comparison == nullptr) return false;
+    const auto predicate = stays_if_true ? comparison->getPredicate() : comparison->getInversePredicate();
+    Value* index = comparison->getOperand(0);
+    Value* limit = comparison->getOperand(1);
+    if (!index->getType()->isIntegerTy(32) || !loop_.isLoopInvariant(limit)) return false;
+    ir_.SetInsertPoint(loop_.getLoopPreheader()->getTerminator());
+    Value* length = nullptr;
+    if (predicate == llvm::CmpInst::ICMP_SGE && match(limit, m_Zero())) {
+      length = ir_.getInt(llvm::APInt::getSignMask(32));
+    } else if (predicate == llvm::CmpInst::ICMP_SLT) {
+      length = llvm::isKnownNonNegative(limit, branch.getDataLayout()) ? limit : larger(limit, ir_.getInt32(0));
+    }
+    if (length != nullptr) add_to_range(branch, stays_if_true, index, length, ir_.getFalse());
+    return length != nullptr;
+  }
+
+  void add_to_range(BranchInst& branch, bool stays_if_true, Value* index, Value* length, Value* excuse) {
     const auto [base, offset] = split_off_offset(index);
     // The blocks are visited in the order in which an iteration passes them.
     const bool follows_test = counted_.has_value();
@@ -177,8 +204,7 @@ class LoopHoister {
       return one.base == base && one.length == length && one.excuse == excuse && one.follows_test == follows_test;
     });
     if (range == ranges_.end()) range = ranges_.insert(range, {base, length, excuse, follows_test, {}});
-    range->checks.push_back({&branch, index, offset});
-    return true;
+    range->checks.push_back({&branch, stays_if_true, index, offset});
   }
 
   static std::pair<Value*, std::int64_t> split_off_offset(Value* index) {
@@ -272,7 +298,7 @@ class LoopHoister {
     Value* fits = ir_.CreateICmpULT(lowest, ir_.CreateTrunc(room, ir_.getInt32Ty()));
     require_on_entry(ir_.CreateOr(ir_.CreateOr(range.excuse, ir_.CreateIsNeg(last_iteration)), fits));
 
-    for (const RangeCheck& check : range.checks) check.branch->setCondition(ir_.getTrue());
+    for (const RangeCheck& check : range.checks) check.branch->setCondition(ir_.getInt1(check.stays_if_true));
     if (range.excuse != ir_.getFalse()) return;
 
     // Shared by all arrays, so that LLVM sees how far apart any two of these indices are.
@@ -282,7 +308,7 @@ class LoopHoister {
     }
     for (const RangeCheck& check : range.checks) {
       const Linear wide{ir_.CreateNSWAdd(wide_base, ir_.getInt64(check.offset)), step};
-      address_without_wrapping(check.index, wide, check.branch->getSuccessor(0));
+      address_without_wrapping(check.index, wide, check.branch->getSuccessor(check.stays_if_true ? 0 : 1));
     }
   }
 
@@ -326,6 +352,7 @@ class LoopHoister {
   BasicBlock* entry_exit_ = nullptr;
   llvm::SmallPtrSet<const llvm::MDNode*, 8> written_;
   bool writes_anything_ = false;
+  bool calls_out_ = false;  ///< To a function of the VM, which may have a loop of its own.
   /// False once the loop may have ended on an unchanging condition, without which later checks may well fail.
   bool may_hoist_loads_ = false;
   Doubts doubts_;

@@ -1,5 +1,8 @@
 // An allocation whose address never reaches a phi, memory or a call has one live object at a time, so a stack slot can
 // stand for all of them. SROA then turns the slot into registers.
+//
+// No other thread can want such an object's monitor. Its header, which nothing reads any more, counts the entries, for
+// the sake of cold exits.
 
 #include <llvm/Analysis/ValueTracking.h>
 
@@ -64,9 +67,14 @@ class Candidate {
       for (const auto& [offset, type] : stored_) {
         ir.CreateStore(ir.CreateLoad(type, ir.at(slot, offset)), ir.at(object, offset));
       }
+      if (!lockings_.empty()) {
+        ir.call_named(kRelock, ir.getVoidTy(), {object, ir.CreateLoad(ir.getInt32Ty(), slot)},
+                      llvm::MemoryEffects::inaccessibleMemOnly());
+      }
       allocation_.replaceUsesWithIf(
           object, [&](const llvm::Use& use) { return llvm::cast<Instruction>(use.getUser())->getParent() == exit; });
     }
+    for (CallInst* locking : lockings_) count_entries(*locking, *slot);
     for (llvm::ICmpInst* test : null_tests_) {
       test->replaceAllUsesWith(ir.getInt1(test->getPredicate() == llvm::CmpInst::ICMP_NE));
       test->eraseFromParent();
@@ -76,6 +84,19 @@ class Candidate {
   }
 
  private:
+  static void count_entries(CallInst& locking, llvm::AllocaInst& slot) {
+    Emitter ir(&locking);
+    Value* entries = ir.CreateLoad(ir.getInt32Ty(), &slot);
+    if (as_call_of(&locking, kLock) != nullptr) {
+      ir.CreateStore(ir.CreateAdd(entries, ir.getInt32(1)), &slot);
+    } else {
+      Value* is_owner = ir.CreateIsNotNull(entries);
+      ir.CreateStore(ir.CreateSub(entries, ir.CreateZExt(is_owner, ir.getInt32Ty())), &slot);
+      locking.replaceAllUsesWith(is_owner);
+    }
+    locking.eraseFromParent();
+  }
+
   bool visit_uses(Instruction& pointer, std::int64_t offset) {
     return llvm::all_of(pointer.users(),
                         [&](llvm::User* user) { return visit_use(*llvm::cast<Instruction>(user), pointer, offset); });
@@ -86,6 +107,10 @@ class Candidate {
     if (is_cold_exit(*user.getParent())) {
       if (!llvm::is_contained(exits_, user.getParent())) exits_.push_back(user.getParent());
       return &pointer == &allocation_ && user.getParent() != allocation_.getParent();
+    }
+    if (as_call_of(&user, kLock) != nullptr || as_call_of(&user, kUnlock) != nullptr) {
+      lockings_.push_back(llvm::cast<CallInst>(&user));
+      return true;
     }
     if (llvm::isa<llvm::LoadInst>(user)) return !user.hasMetadata(llvm::LLVMContext::MD_invariant_load);
     if (auto* store = llvm::dyn_cast<llvm::StoreInst>(&user)) {
@@ -108,6 +133,7 @@ class Candidate {
   std::map<std::int64_t, llvm::Type*> stored_;
   std::vector<llvm::BasicBlock*> exits_;
   std::vector<llvm::ICmpInst*> null_tests_;
+  std::vector<CallInst*> lockings_;
 };
 
 }  // namespace

@@ -21,7 +21,7 @@ case_the_debian_package_runs_the_demo() {
   command -v dpkg-shlibdeps >/dev/null || skip "not a Debian system"
   cpack --config "$build/CPackConfig.cmake" -B "$work" >out 2>err || fail "cannot pack"
   dpkg-deb --field cojvm_*.deb Depends >out
-  for package in openjdk-17-jre-headless openmpi-bin libopenmpi3 libucx0 libsigsegv2 libffi8; do
+  for package in openjdk-17-jre-headless openmpi-bin libopenmpi3 libucx0 libsigsegv2 libgmp10 libisal2 libnettle8; do
     grep -qw "$package" out || fail "it does not depend on $package"
   done
   dpkg-deb --extract cojvm_*.deb root

@@ -65,6 +65,22 @@ TEST(HoistChecks, MovesANullCheckWithTheLoadBehindIt) {
   EXPECT_EQ(ir.loop_depth_of("value"), 0);
 }
 
+TEST(HoistChecks, MovesASignedTestOfTheIndexOnlyIfItStandsForAThrow) {
+  const auto both_halves = [](std::string_view mark) {
+    return hoisted(fmt::format(R"(
+      %is_low = icmp slt i32 %i, 0
+      br i1 %is_low, label %failed, label %second{0}
+    second:
+      %is_below = icmp slt i32 %i, %k
+      br i1 %is_below, label %next, label %failed{0})",
+                               mark));
+  };
+  const IrText throwing = both_halves(", !cojvm.throwing_test !{}");
+  EXPECT_EQ(throwing.end_of("body").find("br i1 false"), 0);
+  EXPECT_EQ(throwing.end_of("second").find("br i1 true"), 0);
+  EXPECT_EQ(both_halves("").end_of("second").find("br i1 %is_below"), 0);
+}
+
 TEST(HoistChecks, KeepsALoadOfAFieldThatTheLoopWrites) {
   const IrText ir = hoisted(kNullCheck + read_field("store i32 %i, ptr %place, !FIELD\n br label %next"));
   EXPECT_EQ(ir.loop_depth_of("exists"), 0);

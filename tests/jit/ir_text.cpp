@@ -17,6 +17,8 @@ constexpr std::string_view kDeclarations = R"(
   declare ptr @cojvm.allocate(i32, i64, ptr) memory(inaccessiblemem: readwrite)
   declare i1 @cojvm.is_instance(ptr, ptr, i1) memory(none)
   declare void @cojvm.poll(ptr, ptr) memory(inaccessiblemem: readwrite)
+  declare void @cojvm.lock(ptr, ptr, ptr)
+  declare i1 @cojvm.unlock(ptr, ptr)
   declare i64 @cojvm.cold_exit(...)
   declare void @unknown(ptr)
 

@@ -62,5 +62,20 @@ TEST(StackAllocation, RebuildsAnObjectWithItsFieldsAtAColdExit) {
   EXPECT_EQ(ir.count("store i64"), 2);
 }
 
+TEST(StackAllocation, LocksAnObjectOnlyOnceItIsRebuilt) {
+  IrText ir = allocation(R"(
+      call void @cojvm.lock(ptr null, ptr %object, ptr null)
+      br i1 %is_usual, label %usual, label %cold
+    usual:
+      %was_owner = call i1 @cojvm.unlock(ptr null, ptr %object)
+      ret i64 0
+    cold:
+      %result = call i64 (...) @cojvm.cold_exit(ptr %object)
+      ret i64 %result)");
+  ir.run(allocate_on_stack, /*any_index=*/false);
+  EXPECT_EQ(ir.count("@cojvm.lock") + ir.count("@cojvm.unlock"), 0);
+  EXPECT_EQ(ir.count("@cojvm.relock"), 1);
+}
+
 }  // namespace
 }  // namespace cojvm::jit

@@ -2,6 +2,8 @@
 
 #include <unordered_map>
 
+#include "vm/jdk/shortcuts.hpp"
+
 namespace cojvm::vm::jdk {
 namespace {
 
@@ -10,6 +12,7 @@ struct Replacement {
   Builtins::When when = Builtins::When::always;
   Intrinsic intrinsic = Intrinsic::none;
   RawAccess raw_access{};
+  const void* shortcut = nullptr;
 };
 
 /// By the class's name, and the method's name and descriptor.
@@ -31,10 +34,11 @@ Replacement& enrol(std::string_view class_name, std::string method) {
 void install(Method& method, const Replacement& replacement) {
   method.intrinsic = replacement.intrinsic;
   method.raw_access = replacement.raw_access;
+  method.shortcut = replacement.shortcut;
   if (replacement.entry == nullptr || (replacement.when == Builtins::When::several_nodes && !the_vm.is_distributed))
     return;
   method.entry = replacement.entry;
-  method.code = nullptr;
+  if (replacement.shortcut == nullptr) method.code = nullptr;
 }
 
 }  // namespace
@@ -54,6 +58,13 @@ Intrinsics::Intrinsics(std::string_view class_name, const std::vector<IntrinsicR
     Replacement& replacement = enrol(class_name, row.method);
     replacement.intrinsic = row.intrinsic;
     replacement.raw_access = row.raw_access;
+  }
+}
+
+Shortcuts::Shortcuts(std::string_view class_name, const std::vector<Shortcut>& shortcuts) noexcept {
+  for (const Shortcut& shortcut : shortcuts) {
+    enrol(class_name, shortcut.method) = {
+        .entry = shortcut.entry, .intrinsic = shortcut.kind, .shortcut = shortcut.function};
   }
 }
 

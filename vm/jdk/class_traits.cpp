@@ -61,7 +61,7 @@ void apply_reference_strength(Class& klass) {
 bool is_constant(const Field& field) {
   const Class& owner = *field.owner;
   if (kSystem.is(owner) && field.descriptor.starts_with("Ljava/io/")) return false;  // setOut and its kin change them.
-  if (kCallSite.is(owner)) return false;
+  if (kCallSiteTarget.is(field)) return false;
   // The JDK replaces a handle's form only with one that behaves the same.
   if (owner.loader == nullptr && field.has(flag::kFinal) && owner.package() == "java/lang/invoke") return true;
   return is_trusted_final(field) || field.is_stable;
@@ -71,6 +71,7 @@ void apply_traits(Field& field) {
   field.is_stable = has_jdk_annotation(field, "Ljdk/internal/vm/annotation/Stable;");
   field.is_constant = is_constant(field);
   field.is_referent = kReferent.is(field);
+  field.is_seldom_set = kCallSiteTarget.is(field);
   // The JDK leaves it to the VM to make a call site's new target known to all threads, and reads it plainly.
   if (kCallSiteTarget.is(field)) field.flags |= flag::kVolatile;
 }

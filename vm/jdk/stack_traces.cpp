@@ -12,6 +12,7 @@ namespace cojvm::vm::jdk {
 namespace {
 
 constexpr std::size_t kMaxTraceDepth = 1024;
+constexpr std::size_t kUsualTraceDepth = 64;
 constexpr std::int32_t kNativeLine = -2;
 
 const KnownField<Object*> kBacktrace(kThrowable, "backtrace", "Ljava/lang/Object;");
@@ -55,6 +56,7 @@ struct Capture {
 template <typename Predicate>
 Capture capture(const JavaThread& thread, std::size_t limit, bool shows_hidden, Predicate is_preamble) {
   Capture result;
+  result.locations.reserve(kUsualTraceDepth);
   bool in_preamble = true;
   walk_stack(thread, [&](const Method& method, std::uint32_t bci) {
     if (in_preamble && is_preamble(method)) return true;

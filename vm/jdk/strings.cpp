@@ -1,6 +1,7 @@
 #include "vm/jdk/strings.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "vm/jdk/builtins.hpp"
 #include "vm/runtime/directory/directory.hpp"
@@ -14,6 +15,17 @@ const KnownField<std::int8_t> kCoder(kString, "coder", "B");
 
 Object* intern_string(JavaThread& /*thread*/, Object* string) {
   return directory().interned_strings.propose(to_utf8(string), string);
+}
+
+Object* new_bytes(JavaThread& thread, std::size_t count) {
+  return new_array(thread, primitive_array_class(BasicType::byte), static_cast<std::int32_t>(count));
+}
+
+Object* string_around(JavaThread& thread, Object* value, bool is_wide) {
+  Object* string = new_instance(thread, *kString);
+  kValue(string) = value;
+  kCoder(string) = is_wide ? 1 : 0;
+  return string;
 }
 
 const Builtins kStringBuiltins("java/lang/String", {{"intern()Ljava/lang/String;", central<intern_string>}});
@@ -42,21 +54,23 @@ std::u16string from_utf8(std::string_view utf8) {
   return text;
 }
 
-Object* new_string(JavaThread& thread, std::string_view utf8) { return new_string(thread, from_utf8(utf8)); }
+Object* new_string(JavaThread& thread, std::string_view utf8) {
+  // Most are in ASCII, such as the messages of failed checks, which may be hot.
+  if (std::reduce(utf8.begin(), utf8.end(), '\0', std::bit_or<char>()) < 0) return new_string(thread, from_utf8(utf8));
+  Object* value = new_bytes(thread, utf8.size());
+  std::ranges::copy(utf8, value->elements<char>());
+  return string_around(thread, value, false);
+}
 
 Object* new_string(JavaThread& thread, std::u16string_view text) {
   const bool is_wide = std::ranges::any_of(text, [](char16_t unit) { return unit > 0xFF; });
-  Object* value =
-      new_array(thread, primitive_array_class(BasicType::byte), static_cast<std::int32_t>(text.size() << is_wide));
+  Object* value = new_bytes(thread, text.size() << is_wide);
   if (is_wide) {
     std::ranges::copy(text, value->elements<char16_t>());
   } else {
     std::ranges::copy(text, value->elements<std::uint8_t>());
   }
-  Object* string = new_instance(thread, *kString);
-  kValue(string) = value;
-  kCoder(string) = is_wide ? 1 : 0;
-  return string;
+  return string_around(thread, value, is_wide);
 }
 
 std::int32_t string_length(Object* string) { return kValue(string)->length >> kCoder(string); }

@@ -1,7 +1,5 @@
 #include "vm/jni/native_call.hpp"
 
-#include <ffi.h>
-
 #include "vm/jdk/mapped_faults.hpp"
 #include "vm/jdk/native_lookup.hpp"
 #include "vm/jni/jni_state.hpp"
@@ -14,30 +12,69 @@
 namespace cojvm::vm {
 namespace {
 
-ffi_type* ffi_type_of(BasicType type) {
-  static const std::array kTypes{&ffi_type_uint8,  &ffi_type_sint8,  &ffi_type_uint16,
-                                 &ffi_type_sint16, &ffi_type_sint32, &ffi_type_sint64,
-                                 &ffi_type_float,  &ffi_type_double, &ffi_type_void};
-  return type == BasicType::reference ? &ffi_type_pointer : kTypes[kPrimitiveLetters.find(raw(type))];
-}
+// The System V ABI passes the first integers in six registers, the first floating-point values in eight others, and
+// all the rest in words on the stack, which the caller takes back. So one call that fills all three suits any function.
+constexpr unsigned kIntegerRegisters = 6, kRealRegisters = 8, kRegisters = kIntegerRegisters + kRealRegisters;
+constexpr unsigned kUsualStackWords = 8, kMostStackWords = 255;
+
+/// The two registers in which a result may come.
+struct Result {
+  std::uint64_t integer;
+  double real;
+};
 
 struct Binding {
   Binding(const Method& method, void* code) : function(code) {
     std::uint16_t slot = method.is_static() ? 0 : 1;
-    for (const std::string_view parameter : Signature(method.descriptor).parameters) {
-      types.push_back(ffi_type_of(basic_type_of(parameter)));
-      slots.push_back(std::exchange(slot, slot + slots_of(basic_type_of(parameter))));
+    std::uint16_t integers = 2;  // The JNIEnv and the receiver come first.
+    std::uint16_t reals = 0;
+    const Signature signature(method.descriptor);
+    for (const std::string_view parameter : signature.parameters) {
+      const BasicType type = basic_type_of(parameter);
+      const bool is_real = type == BasicType::float_ || type == BasicType::double_;
+      const std::uint16_t word = is_real && reals < kRealRegisters          ? kIntegerRegisters + reals++
+                                 : !is_real && integers < kIntegerRegisters ? integers++
+                                                                            : kRegisters + stack_words++;
+      moves.push_back({std::exchange(slot, slot + slots_of(type)), word});
     }
-    const ffi_status status =
-        ffi_prep_cif(&interface, FFI_DEFAULT_ABI, types.size(), ffi_type_of(method.result_type), types.data());
-    COJVM_CHECK(status == FFI_OK, "libffi cannot call {}", method.qualified_name());
   }
 
+  Result call(JniState* env, Object* receiver, const Value* arguments) const {
+    return stack_words <= kUsualStackWords ? call_with<kUsualStackWords>(env, receiver, arguments)
+                                           : call_with<kMostStackWords>(env, receiver, arguments);
+  }
+
+  template <unsigned kStackWords>
+  [[gnu::noinline]] Result call_with(JniState* env, Object* receiver, const Value* arguments) const {
+    std::array<Value, kRegisters> words{Value::of(env), Value::of(receiver)};
+    std::array<Value, kStackWords> stack{};
+    for (const Move& move : moves) {
+      (move.word < kRegisters ? words[move.word] : stack[move.word - kRegisters]) = arguments[move.slot];
+    }
+    using Function = Result(Value, Value, Value, Value, Value, Value, double, double, double, double, double, double,
+                            double, double, decltype(stack));
+    const auto real = [&](unsigned index) { return std::bit_cast<double>(words[kIntegerRegisters + index]); };
+    return reinterpret_cast<Function*>(function)(words[0], words[1], words[2], words[3], words[4], words[5], real(0),
+                                                 real(1), real(2), real(3), real(4), real(5), real(6), real(7), stack);
+  }
+
+  struct Move {
+    std::uint16_t slot;
+    std::uint16_t word;
+  };
+
   void* function;
-  std::vector<ffi_type*> types{&ffi_type_pointer, &ffi_type_pointer};  ///< The JNIEnv and the receiver come first.
-  std::vector<std::uint16_t> slots;
-  ffi_cif interface{};
+  std::vector<Move> moves;
+  std::uint16_t stack_words = 0;
 };
+
+/// The bits above a narrow result mean nothing.
+Value value_of(const Result& result, BasicType type) {
+  if (type == BasicType::float_ || type == BasicType::double_) return Value::of(result.real);
+  if (type == BasicType::reference) return Value::of(resolve_reference(result.integer));
+  if (type == BasicType::boolean) return Value::of(static_cast<std::uint8_t>(result.integer) != 0);
+  return type == BasicType::void_ ? Value{} : load_value(&result.integer, type);
+}
 
 class BindingsOfDeadClasses final : WeakTable {
   void forget(const Deaths& deaths) override {
@@ -57,20 +94,11 @@ Value call_here(JavaThread& thread, Method& method, const Value* arguments) {
   Binding& binding = binding_of(thread, method);
   JniState* env = &jni_state_of(thread);
   Object* receiver = method.is_static() ? method.owner->mirror : arguments[0].object();
-  auto** addresses = static_cast<const void**>(alloca(binding.types.size() * sizeof(void*)));
-  addresses[0] = &env;
-  addresses[1] = &receiver;
-  for (std::size_t index = 0; index < binding.slots.size(); ++index)
-    addresses[index + 2] = &arguments[binding.slots[index]];
 
   jdk::restore_mapped_pages();
   env->thread.native_holds.locals.open_frame(LocalReferences::Opener::native_call);
-  Value result{};  // libffi widens a narrow result to a whole register.
-  thread.blocked(
-      [&] { ffi_call(&binding.interface, FFI_FN(binding.function), &result, const_cast<void**>(addresses)); });
-  if (thread.pending_exception != nullptr) result = {};
-  if (method.result_type == BasicType::reference) result = Value::of(resolve_reference(result.bits));
-  if (method.result_type == BasicType::boolean) result = Value::of(result.as<std::uint8_t>() != 0);
+  const Result returned = thread.blocked([&] { return binding.call(env, receiver, arguments); });
+  const Value result = thread.pending_exception == nullptr ? value_of(returned, method.result_type) : Value{};
   env->thread.native_holds.locals.close_call();
   return result;
 }
@@ -99,6 +127,10 @@ Value call_near_library(JavaThread& thread, Method& method, const Value* argumen
 }  // namespace
 
 Value call_native(JavaThread& thread, Method& method, const Value* arguments) noexcept {
+  // A pure function of numbers is soon done, and has no use for its JNIEnv.
+  const auto* binding = static_cast<Binding*>(method.native_code.load(std::memory_order_acquire));
+  if (method.is_pure && binding != nullptr)
+    return value_of(binding->call(nullptr, nullptr, arguments), method.result_type);
   return lengthy<call_near_library>(thread, method, arguments);
 }
 

@@ -34,6 +34,23 @@ JNIEXPORT jdouble Java_UserLibrary_mix(JNIEnv* /*env*/, jclass /*owner*/, jboole
   return static_cast<double>(flag + small + letter + half + whole + wide) + single + real;
 }
 
+JNIEXPORT jfloat Java_UserLibrary_weigh(JNIEnv* /*env*/, jclass /*owner*/, jint a, jdouble b, jlong c, jfloat d,
+                                        jbyte e, jdouble f, jshort g, jfloat h, jchar i, jdouble j, jint k, jfloat l,
+                                        jlong m, jdouble n, jint o, jfloat p, jint q, jdouble r, jint s, jfloat t,
+                                        jint u, jint v, jint w) {
+  const auto by_place = [](auto... values) {
+    double sum = 0;
+    double place = 0;
+    ((sum += static_cast<double>(values) * ++place), ...);
+    return static_cast<jfloat>(sum);
+  };
+  return by_place(a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t, u, v, w);
+}
+
+JNIEXPORT jbyte Java_UserLibrary_lowByte(JNIEnv* /*env*/, jclass /*owner*/, jint value) {
+  return static_cast<jbyte>(value);
+}
+
 JNIEXPORT jstring Java_UserLibrary_shout(JNIEnv* env, jclass /*owner*/, jstring text) {
   const char* utf8 = env->GetStringUTFChars(text, nullptr);
   const std::string louder = std::string(utf8) + "!";
