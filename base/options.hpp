@@ -22,6 +22,11 @@ struct StressOptions {
   bool tiny_page_cache = false;
   bool delay_messages = false;
   bool simulated_gpu = false;
+  /// These two compile at once as well, but stop at that tier.
+  bool baseline_only = false;
+  bool quick_only = false;
+
+  bool compiles_early() const { return compile_at_once || baseline_only || quick_only; }
 };
 
 /// The launcher's decisions, the same on every node. A new field must also be listed in launcher/handover.cpp.

@@ -13,8 +13,8 @@ constexpr std::uint64_t kStressHeadroom = kMegabyte / 4;
 constexpr std::uint64_t kSmallHeapFactor = 8;
 constexpr std::uint64_t kMostForSmallHeap = 256 * kMegabyte;
 // Young objects that fit the cache are cheap to make. They get more room as far as that keeps marking them cheap.
-const std::uint64_t kLeastYoungBytes = (getenv("YM") ? atoi(getenv("YM")) : 8) * kMegabyte;
-const std::uint64_t kYoungBytesPerEffort = getenv("YF") ? atoi(getenv("YF")) : 32;
+constexpr std::uint64_t kLeastYoungBytes = 8 * kMegabyte;
+constexpr std::uint64_t kYoungBytesPerEffort = 32;
 // Programs may be waiting for References to be cleared. That takes a collection of all objects if the referent is old,
 // and of the cluster if there are several nodes. So those come at the latest when the node has allocated so many times
 // its live data, and its headroom.

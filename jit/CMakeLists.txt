@@ -14,8 +14,10 @@ target_link_libraries(cojvm_llvm INTERFACE ${llvm_libraries} z zstd ${CMAKE_DL_L
 set(llvm_common_headers <llvm/Analysis/LoopInfo.h> <llvm/Analysis/TargetFolder.h> <llvm/IR/IRBuilder.h>
   <llvm/IR/Module.h> <deque> <map> <mutex> <set> <fmt/core.h> CACHE INTERNAL "")
 
-cojvm_layer(jit USES cojvm_vm_interpreter cojvm_vm_diagnosis cojvm_llvm)
+find_package(asmjit REQUIRED)
+
+cojvm_layer(jit USES cojvm_vm_interpreter cojvm_vm_diagnosis cojvm_llvm asmjit::asmjit)
 # Compiled code reaches into JavaThread, which has base classes with data but none that is virtual.
 target_compile_options(cojvm_jit PRIVATE -Wno-invalid-offsetof)
-target_precompile_headers(cojvm_jit PRIVATE ${llvm_common_headers})
+target_precompile_headers(cojvm_jit PRIVATE ${llvm_common_headers} <asmjit/x86.h> <llvm/IR/IntrinsicInst.h>)
 target_compile_options(cojvm_jit PRIVATE -Xclang -fno-pch-timestamp)

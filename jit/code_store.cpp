@@ -31,8 +31,19 @@ MethodState& CodeStore::state_of(vm::Method& method) {
   return *static_cast<MethodState*>(method.compiler_state);
 }
 
-Code& CodeStore::begin(Unit& unit, CodeObserver& observer, Effort effort, std::int32_t passes_until_hot) {
-  Code& code = compiling_.emplace_back(unit, observer, effort, passes_until_hot);
+Unit& CodeStore::unit_of(vm::Method& method, std::optional<std::uint32_t> loop_header) {
+  MethodState& state = state_of(method);
+  if (!loop_header) return state.whole;
+  const auto [entry, is_new] = state.loops.try_emplace(*loop_header);
+  if (is_new) {
+    entry->second.method = &method;
+    entry->second.loop_header = loop_header;
+  }
+  return entry->second;
+}
+
+Code& CodeStore::begin(Unit& unit, CodeObserver& observer, Effort effort) {
+  Code& code = compiling_.emplace_back(unit, observer, effort);
   code.build_in(*unit.method->owner);
   return code;
 }

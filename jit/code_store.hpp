@@ -10,8 +10,9 @@ namespace cojvm::jit {
 class CodeStore {
  public:
   MethodState& state_of(vm::Method& method);
+  Unit& unit_of(vm::Method& method, std::optional<std::uint32_t> loop_header);
   /// Code to be compiled, which counts as in use until `finish`. One at a time.
-  Code& begin(Unit& unit, CodeObserver& observer, Effort effort, std::int32_t passes_until_hot);
+  Code& begin(Unit& unit, CodeObserver& observer, Effort effort);
   /// The code is dropped if it has no instructions.
   void finish();
 

@@ -4,7 +4,10 @@
 
 namespace cojvm::jit {
 
-/// Quick code is not optimised and keeps most values on the stack, but takes a fraction of the time to make.
+/// Both inline and speculate alike. Quick code skips the loop optimisations and LLVM's code generator, and so takes a
+/// fraction of the time to make.
 enum class Effort : std::uint8_t { quick, full };
+
+constexpr const char* name_of(Effort effort) { return effort == Effort::quick ? "quick" : "full"; }
 
 }  // namespace cojvm::jit

@@ -1,27 +1,23 @@
 #include "jit/engine.hpp"
 
-#include <fcntl.h>
 #include <llvm/Bitcode/BitcodeReader.h>
 #include <llvm/Bitcode/BitcodeWriter.h>
 #include <llvm/ExecutionEngine/Orc/CompileUtils.h>
-#include <llvm/ExecutionEngine/Orc/LLJIT.h>
+#include <llvm/ExecutionEngine/Orc/JITTargetMachineBuilder.h>
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/Verifier.h>
 #include <llvm/MC/TargetRegistry.h>
-#include <llvm/Object/ObjectFile.h>
 #include <llvm/Passes/PassBuilder.h>
 #include <llvm/Support/CommandLine.h>
 #include <llvm/Support/TargetSelect.h>
+#include <llvm/Support/xxhash.h>
 #include <llvm/TargetParser/Host.h>
-#include <unistd.h>
 
-#include <cmath>
 #include <mutex>
 
 #include "base/check.hpp"
-#include "jit/frontend/placeholders.hpp"
+#include "jit/object_file.hpp"
 #include "jit/passes/races.hpp"
-#include "vm/runtime/library.hpp"
 
 namespace cojvm::jit {
 namespace {
@@ -29,8 +25,6 @@ namespace {
 constexpr const char* kCpuLayout = "e-m:e-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-f80:128-n8:16:32:64-S128";
 constexpr const char* kPtxTriple = "nvptx64-nvidia-cuda";
 constexpr unsigned kNewestCapability = 90;  ///< That LLVM knows. The driver compiles its PTX for later devices.
-/// The linker keeps the names of unloaded functions until it is told to go through all names.
-constexpr unsigned kUnloadsBetweenPurges = 256;
 
 void expect_success(llvm::Error error) {
   if (error) base::fatal("LLVM failed: {}", llvm::toString(std::move(error)));
@@ -90,32 +84,37 @@ struct ExposeToVectorizer : llvm::PassInfoMixin<ExposeToVectorizer> {
   }
 };
 
-/// Compiled code calls the very functions that the interpreter does.
-llvm::orc::SymbolMap math_symbols(llvm::orc::LLJIT& linker) {
-  llvm::orc::SymbolMap symbols;
-  std::vector<vm::MathFunction> functions = vm::the_vm.library->math_functions();
-  functions.push_back({"fmod", reinterpret_cast<const void*>(static_cast<double (*)(double, double)>(::fmod))});
-  functions.push_back({"fmodf", reinterpret_cast<const void*>(::fmodf)});
-  for (const auto& [name, function] : functions) {
-    symbols[linker.mangleAndIntern(fmt::format("{}{}", kMathPrefix, name))] = {
-        llvm::orc::ExecutorAddr::fromPtr(function), llvm::JITSymbolFlags::Exported | llvm::JITSymbolFlags::Callable};
+/// They take longer to set up than a small function does to optimise.
+class Analyses {
+ public:
+  explicit Analyses(llvm::TargetMachine* machine) : builder_(machine) {
+    // For LLVM's own pipelines.
+    builder_.registerVectorizerStartEPCallback(
+        [](llvm::FunctionPassManager& passes, llvm::OptimizationLevel) { passes.addPass(ExposeToVectorizer()); });
+    builder_.registerModuleAnalyses(modules_);
+    builder_.registerCGSCCAnalyses(call_graph_);
+    builder_.registerFunctionAnalyses(functions_);
+    builder_.registerLoopAnalyses(loops_);
+    builder_.crossRegisterProxies(loops_, functions_, call_graph_, modules_);
   }
-  return symbols;
-}
 
-std::uint64_t code_bytes(llvm::MemoryBufferRef object_file) {
-  const auto object = value_of(llvm::object::ObjectFile::createObjectFile(object_file));
-  std::uint64_t bytes = 0;
-  for (const llvm::object::SectionRef& section : object->sections()) bytes += section.isText() ? section.getSize() : 0;
-  return bytes;
-}
+  void run(llvm::Module& module, llvm::StringRef pipeline) {
+    llvm::ModulePassManager passes;
+    expect_success(builder_.parsePassPipeline(passes, pipeline));
+    passes.run(module, modules_);
+    modules_.clear();
+    call_graph_.clear();
+    functions_.clear();
+    loops_.clear();
+  }
 
-/// perf looks for the names of generated code in this place only.
-void tell_perf(std::uint64_t start, std::uint64_t bytes, std::string_view name) {
-  static const int kMap = open(fmt::format("/tmp/perf-{}.map", getpid()).c_str(),
-                               O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, S_IRUSR | S_IWUSR);
-  if (kMap >= 0) dprintf(kMap, "%s\n", fmt::format("{:x} {:x} {}", start, bytes, name).c_str());
-}
+ private:
+  llvm::PassBuilder builder_;
+  llvm::LoopAnalysisManager loops_;
+  llvm::FunctionAnalysisManager functions_;
+  llvm::CGSCCAnalysisManager call_graph_;
+  llvm::ModuleAnalysisManager modules_;
+};
 
 }  // namespace
 
@@ -148,22 +147,20 @@ void OwnedModule::verify() const {
 }
 
 void run_passes(llvm::Module& module, llvm::StringRef pipeline, llvm::TargetMachine* machine) {
-  llvm::LoopAnalysisManager loops;
-  llvm::FunctionAnalysisManager functions;
-  llvm::CGSCCAnalysisManager call_graph;
-  llvm::ModuleAnalysisManager modules;
-  llvm::PassBuilder builder(machine);
-  // For LLVM's own pipelines.
-  builder.registerVectorizerStartEPCallback(
-      [](llvm::FunctionPassManager& passes, llvm::OptimizationLevel) { passes.addPass(ExposeToVectorizer()); });
-  builder.registerModuleAnalyses(modules);
-  builder.registerCGSCCAnalyses(call_graph);
-  builder.registerFunctionAnalyses(functions);
-  builder.registerLoopAnalyses(loops);
-  builder.crossRegisterProxies(loops, functions, call_graph, modules);
-  llvm::ModulePassManager passes;
-  expect_success(builder.parsePassPipeline(passes, pipeline));
-  passes.run(module, modules);
+  if (machine != nullptr) return Analyses(machine).run(module, pipeline);
+  thread_local Analyses for_any_machine(nullptr);
+  for_any_machine.run(module, pipeline);
+}
+
+std::uint64_t processor_fingerprint() {
+  static const std::uint64_t kFingerprint = [] {
+    std::uint64_t sum = 0;
+    for (const auto& feature : llvm::sys::getHostCPUFeatures()) {
+      if (feature.second) sum += llvm::xxh3_64bits(feature.first());
+    }
+    return sum;
+  }();
+  return kFingerprint;
 }
 
 CpuEngine::CpuEngine() {
@@ -173,35 +170,14 @@ CpuEngine::CpuEngine() {
   // Both are slower than the single accesses that they stand for.
   host.addFeatures({"+prefer-no-gather", "+prefer-no-scatter"});
   machine_ = value_of(host.createTargetMachine());
-  quick_machine_ = value_of(host.setCodeGenOptLevel(llvm::CodeGenOptLevel::None).createTargetMachine());
-  linker_ = value_of(llvm::orc::LLJITBuilder()
-                         .setJITTargetMachineBuilder(std::move(host))
-                         .setPlatformSetUp(llvm::orc::setUpInactivePlatform)
-                         .create());
-  expect_success(linker_->getMainJITDylib().define(llvm::orc::absoluteSymbols(math_symbols(*linker_))));
 }
 
 CpuEngine::~CpuEngine() = default;
 
-std::span<std::byte> CpuEngine::load(llvm::Function& function, Effort effort, std::string* object_file) {
-  const std::string name = fmt::format("{}#{}", function.getName().str(), ++loaded_);
-  function.setName(name);
-  llvm::orc::SimpleCompiler compiler(effort == Effort::quick ? *quick_machine_ : *machine_);
-  std::unique_ptr<llvm::MemoryBuffer> object = value_of(compiler(*function.getParent()));
-  if (object_file != nullptr) *object_file = object->getBuffer();
-  const std::uint64_t bytes = code_bytes(*object);
-  llvm::orc::ResourceTrackerSP tracker = linker_->getMainJITDylib().createResourceTracker();
-  expect_success(linker_->addObjectFile(tracker, std::move(object)));
-  const llvm::orc::ExecutorAddr entry = value_of(linker_->lookup(name));
-  if (std::getenv("COJVM_PERF_MAP") != nullptr) tell_perf(entry.getValue(), bytes, name);
-  trackers_[entry.toPtr<void*>()] = std::move(tracker);
-  return {entry.toPtr<std::byte*>(), bytes};
-}
-
-void CpuEngine::unload(const void* code) {
-  expect_success(trackers_.extract(code).mapped()->remove());
-  if (++unloaded_ % kUnloadsBetweenPurges == 0)
-    linker_->getExecutionSession().getSymbolStringPool()->clearDeadEntries();
+MachineCode CpuEngine::generate(llvm::Function& function) {
+  llvm::Module& module = *function.getParent();
+  module.getFunctionList().splice(module.begin(), module.getFunctionList(), function.getIterator());
+  return read_object_file(*value_of(llvm::orc::SimpleCompiler(*machine_)(module)));
 }
 
 void retarget_to_ptx(llvm::Module& module) {

@@ -2,22 +2,15 @@
 
 // LLVM's optimiser and code generators.
 
-#include <llvm/ADT/IntrusiveRefCntPtr.h>
 #include <llvm/IR/Module.h>
 
-#include <map>
 #include <memory>
-#include <span>
 #include <string>
 
-#include "jit/effort.hpp"
+#include "jit/machine_code.hpp"
 
 namespace llvm {
 class TargetMachine;
-namespace orc {
-class LLJIT;
-class ResourceTracker;
-}  // namespace orc
 }  // namespace llvm
 
 namespace cojvm::jit {
@@ -42,6 +35,9 @@ struct OwnedModule {
 /// Runs a pipeline in the notation of `opt -passes`. Without a machine, passes assume little about costs.
 void run_passes(llvm::Module& module, llvm::StringRef pipeline, llvm::TargetMachine* machine = nullptr);
 
+/// Code runs on any processor with the same one.
+std::uint64_t processor_fingerprint();
+
 /// Turns modules into code for this CPU. For one thread at a time.
 class CpuEngine {
  public:
@@ -49,18 +45,11 @@ class CpuEngine {
   ~CpuEngine();
 
   llvm::TargetMachine& machine() { return *machine_; }
-  /// The function's machine code. It must be the only one that the module exports.
-  std::span<std::byte> load(llvm::Function& function, Effort effort = Effort::full, std::string* object_file = nullptr);
-  /// No thread may be in the code, or about to return into it.
-  void unload(const void* code);
+  /// Of the whole module, with the function as its entry.
+  MachineCode generate(llvm::Function& function);
 
  private:
   std::unique_ptr<llvm::TargetMachine> machine_;
-  std::unique_ptr<llvm::TargetMachine> quick_machine_;
-  std::unique_ptr<llvm::orc::LLJIT> linker_;
-  std::map<const void*, llvm::IntrusiveRefCntPtr<llvm::orc::ResourceTracker>> trackers_;
-  unsigned loaded_ = 0;
-  unsigned unloaded_ = 0;
 };
 
 /// Lays the module out for NVIDIA's GPUs.

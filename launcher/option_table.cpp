@@ -48,11 +48,11 @@ Option parallel_option(base::ParallelMode& mode) {
 }
 
 Option stress_option(base::StressOptions& stress) {
-  const std::map<std::string, bool*> modes{{"collect-often", &stress.collect_often},
-                                           {"compile-at-once", &stress.compile_at_once},
-                                           {"delay-messages", &stress.delay_messages},
-                                           {"simulated-gpu", &stress.simulated_gpu},
-                                           {"tiny-page-cache", &stress.tiny_page_cache}};
+  const std::map<std::string, bool*> modes{
+      {"baseline-only", &stress.baseline_only},     {"collect-often", &stress.collect_often},
+      {"compile-at-once", &stress.compile_at_once}, {"delay-messages", &stress.delay_messages},
+      {"quick-only", &stress.quick_only},           {"simulated-gpu", &stress.simulated_gpu},
+      {"tiny-page-cache", &stress.tiny_page_cache}};
   return {.form = Form::list,
           .names = {"--stress"},
           .value_text = "MODE,...",

@@ -7,6 +7,7 @@
 #include "gpu/kernel/device_passes.hpp"
 #include "gpu/kernel/load_grouping.hpp"
 #include "gpu/kernel/outline.hpp"
+#include "jit/code_memory.hpp"
 #include "jit/engine.hpp"
 #include "jit/frontend/emitter.hpp"
 #include "jit/passes/races.hpp"
@@ -224,10 +225,7 @@ KernelEntry compile_for_cpu(const KernelCode& code, Proofs proofs, bool uses_off
   jit::run_passes(*module, "default<O2>", &engine.machine());
   jit::allow_races(entry);
   print_kernel(code.name, vm::the_vm.options->print_kernels ? module.text() : "");
-  return {engine.load(entry).data(), [](const void* unused) {
-            const std::lock_guard unloading(mutex);
-            engine.unload(unused);
-          }};
+  return {engine.generate(entry).load(code.name).data(), jit::release_code};
 }
 
 std::string compile_for_gpu(const KernelCode& code, Proofs proofs, unsigned capability, std::string_view libdevice) {

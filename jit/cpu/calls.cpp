@@ -2,6 +2,7 @@
 
 #include "jit/cpu/method_translator.hpp"
 #include "jit/cpu/safepoints.hpp"
+#include "vm/interpreter/interpreter.hpp"
 #include "vm/runtime/library.hpp"
 
 namespace cojvm::jit {
@@ -62,7 +63,7 @@ void MethodTranslator::call_virtual(vm::Method& resolved, Arguments& arguments) 
     vm::Class* klass = profiled_class(id);
     if (klass != nullptr && vm::find_selected_method(*klass, resolved) != nullptr) classes.push_back(klass);
   }
-  if (classes.empty() || code_.effort == Effort::quick) return call_any_class(resolved, arguments, nullptr);
+  if (classes.empty()) return call_any_class(resolved, arguments, nullptr);
   if (seen.second == vm::TypeProfile::kManyClasses) {
     return call_any_class(resolved, arguments, vm::find_selected_method(*classes[0], resolved));
   }
@@ -92,6 +93,7 @@ void MethodTranslator::call_method(vm::Method& method, Arguments& arguments) {
   if (method.handle_intrinsic != HandleIntrinsic::none && call_through_handle(method, arguments)) return;
   if (call_intrinsic(method, arguments)) return;
   if (!should_inline(method)) return call_entry(ir_.address(&method), method, arguments);
+  code_.methods.insert(&method);
   code_.translated_bytes += method.code->bytecode.size();
   inline_call(method, arguments, compiles_handlers(method));
 }
@@ -138,7 +140,7 @@ bool MethodTranslator::should_inline(vm::Method& method) {
     const bool is_large = state != nullptr && state->translated_bytes > kCompiledSize;
     // The adapters around a handle's target have spent much of the budget, and leave next to no code.
     const std::size_t budget = is_in_adapter ? kForcedBudget : kBudget;
-    const bool is_sparing = code_.effort == Effort::quick || code_.translated_bytes >= budget || depth >= kMaxDepth;
+    const bool is_sparing = code_.translated_bytes >= budget || depth >= kMaxDepth;
     const std::size_t limit = is_sparing || is_large              ? kTrivialSize
                               : path_.frequency >= kHotFrequency  ? kHotSize
                               : path_.frequency >= kWarmFrequency ? kSmallSize
@@ -146,7 +148,7 @@ bool MethodTranslator::should_inline(vm::Method& method) {
     if (size > limit || recursion > 1) return false;
   }
   try {
-    return flow_of(method).loops().empty() || region_entries_of(method).empty();
+    return flow_of(method).loops().empty() || vm::region_entries_of(method).empty();
   } catch (const Refusal&) {
     return false;
   }

@@ -9,6 +9,7 @@
 #include <set>
 
 #include "jit/effort.hpp"
+#include "jit/machine_code.hpp"
 #include "vm/runtime/classes/unloading.hpp"
 #include "vm/runtime/compiler.hpp"
 
@@ -40,6 +41,14 @@ class FailedAssumptions {
     const std::lock_guard lock(mutex_);
     return failed_.contains({&method, reason == ExitReason::exception ? 0 : bci, reason});
   }
+  std::vector<std::pair<std::uint32_t, ExitReason>> of(const vm::Method& method) const {
+    const std::lock_guard lock(mutex_);
+    std::vector<std::pair<std::uint32_t, ExitReason>> found;
+    for (auto entry = failed_.lower_bound({&method, 0, {}}); entry != failed_.end() && std::get<0>(*entry) == &method;
+         ++entry)
+      found.emplace_back(std::get<1>(*entry), std::get<2>(*entry));
+    return found;
+  }
   void forget(const vm::Deaths& deaths) {
     const std::lock_guard lock(mutex_);
     std::erase_if(failed_, [&](const auto& entry) { return deaths.include(*std::get<0>(entry)->owner); });
@@ -58,6 +67,8 @@ struct Unit {
   std::optional<std::uint32_t> loop_header;
   std::atomic<Code*> code{nullptr};
   unsigned versions = 0;
+  /// Of the newest code that this node has had or tried to get; see sharing/ledger.hpp.
+  std::uint32_t edition = 0;
   std::uint64_t heat = 0;
   bool wants_full_effort = false;
   bool is_queued = false;
@@ -69,6 +80,10 @@ struct Unit {
     unsigned values_tried = 0;
   };
   std::map<std::uint64_t, Guess> guesses;  ///< By the field's holder.
+
+  /// Quick code saves far more for the time that it takes.
+  auto urgency() const { return std::pair(!wants_full_effort, heat); }
+  std::string name() const { return method->qualified_name() + (loop_header ? fmt::format(" @{}", *loop_header) : ""); }
 };
 
 struct MethodState {
@@ -86,14 +101,18 @@ struct ExitPoint {
     std::uint32_t bci;
     std::uint32_t stack_depth;
   };
-  /// A slot's value is a constant, or the exit call's next argument.
-  enum class Source : std::uint8_t { constant, word, long_word, real };
+  /// A slot's value is a constant, or the exit call's next argument, or lies where the code had it.
+  enum class Source : std::uint8_t { constant, word, long_word, real, in_place };
+  struct Slot {
+    Source source;
+    /// The constant, or the place's offset from the runtime::PushedRegisters.
+    std::uint64_t bits = 0;
+  };
 
   Code* code;
   ExitReason reason;
   std::vector<Frame> frames;  ///< Outermost first. Each has a slot for its monitor, then its locals and its stack.
-  std::vector<Source> sources;
-  std::vector<vm::Value> constants;  ///< For the slots that have one, in order.
+  std::vector<Slot> slots;
   std::atomic<bool> was_taken{false};
 };
 
@@ -110,8 +129,11 @@ struct Code {
   Unit& unit;
   CodeObserver& observer;
   Effort effort;
-  /// Counted down, racily, at the entry and the loop headers of quick code.
+  /// Whether it is quick code that may be worth the full effort.
+  bool counts_heat = false;
+  /// Counted down, racily, at its entry and its loop headers.
   std::int32_t until_hot = 0;
+  MachineCode machine_code;
   std::span<std::byte> instructions;
   std::deque<vm::CodeSite> sites;
   std::deque<vm::Safepoint> safepoints;
@@ -119,6 +141,8 @@ struct Code {
   /// The objects that it has built in, and the mirrors of its classes. They are roots only while it is on a stack.
   std::vector<vm::Object*> constants;
 
+  /// Its own and those that it has inlined.
+  std::set<vm::Method*> methods;
   std::size_t translated_bytes = 0;
   std::atomic<std::uint32_t> exits_taken{0};
   /// These will return into the code, though it has no Frame any more.

@@ -2,10 +2,12 @@
 
 #include <llvm/Analysis/CFG.h>
 
+#include "jit/code_memory.hpp"
 #include "jit/cpu/lowering.hpp"
 #include "jit/cpu/method_translator.hpp"
 #include "jit/cpu/safepoints.hpp"
 #include "jit/cpu/site_marks.hpp"
+#include "jit/direct/direct_code.hpp"
 #include "jit/engine.hpp"
 #include "jit/passes/passes.hpp"
 #include "jit/passes/prefetch.hpp"
@@ -16,7 +18,6 @@
 namespace cojvm::jit {
 namespace {
 
-constexpr std::size_t kMaxMethodBytes = 12'000;
 constexpr unsigned kMaxObjectNesting = 4;
 
 bool has_loops(const llvm::Function& function) {
@@ -32,15 +33,19 @@ void remove_allocations(llvm::Function& function) {
   }
 }
 
+/// All that quick code gets.
+void simplify(llvm::Function& function) {
+  allow_races(function);
+  run_passes(*function.getParent(), "function(early-cse<memssa>)");
+  remove_allocations(function);
+}
+
 /// Much shorter than LLVM's own pipelines: the front end has inlined already, and compile time is warm-up time.
 void optimize(llvm::Function& function, llvm::TargetMachine& machine) {
   llvm::Module& module = *function.getParent();
   const bool loops = has_loops(function);
   // Or else strided loads use 512-bit registers even on the processors that those slow down.
   function.addFnAttr("min-legal-vector-width", "0");
-  allow_races(function);
-  run_passes(module, "function(early-cse<memssa>)");
-  remove_allocations(function);
   if (loops) {
     run_passes(module, "function(loop-simplify)");
     hoist_checks(function);
@@ -66,12 +71,11 @@ void optimize(llvm::Function& function, llvm::TargetMachine& machine) {
 
 }  // namespace
 
-Pipeline::Pipeline() : engine_(std::make_unique<CpuEngine>()) {}
+Pipeline::Pipeline() = default;
 
 Pipeline::~Pipeline() = default;
 
 std::optional<std::string> Pipeline::compile(vm::JavaThread& thread, Code& code, const FailedAssumptions& failed) {
-  if (code.unit.method->code->bytecode.size() > kMaxMethodBytes) return "is too large";
   const OwnedModule module;
   llvm::Function* function = nullptr;
   try {
@@ -81,29 +85,47 @@ std::optional<std::string> Pipeline::compile(vm::JavaThread& thread, Code& code,
   }
 
   thread.blocked([&] {
-    const bool verifies = vm::the_vm.options->stress.compile_at_once;
+    const bool verifies = vm::the_vm.options->stress.compiles_early();
     const char* watched = std::getenv("COJVM_PRINT_IR");
     const bool prints = watched != nullptr && function->getName().contains(watched);
     if (prints) fmt::print(stderr, "{}", module.text());
     if (verifies) module.verify();
-    if (code.effort == Effort::quick) allow_races_in_quick_code(*function);
-    if (code.effort == Effort::full) optimize(*function, engine_->machine());
+    simplify(*function);
+    if (code.effort == Effort::full) optimize(*function, engine().machine());
     lower_placeholders(*function);
-    run_passes(*module, "function(simplifycfg)", &engine_->machine());
+    if (code.effort == Effort::full) run_passes(*module, "function(simplifycfg)", &engine().machine());
     lower_safepoints(*function, code);
     if (prints) fmt::print(stderr, "{}", module.text());
     if (verifies) module.verify();
-    std::string object_file;
-    code.instructions =
-        engine_->load(*function, code.effort, function->getSubprogram() != nullptr ? &object_file : nullptr);
-    if (!object_file.empty()) map_sites({object_file, "code"}, code.instructions.data(), code.sites);
+    code.machine_code = generate(*function, code);
   });
   return std::nullopt;
 }
 
-void Pipeline::unload(const Code& code) {
+CpuEngine& Pipeline::engine() {
+  if (engine_ == nullptr) engine_ = std::make_unique<CpuEngine>();
+  return *engine_;
+}
+
+MachineCode Pipeline::generate(llvm::Function& function, const Code& code) {
+  try {
+    if (code.effort == Effort::quick) return generate_directly(function);
+  } catch (const Refusal& refusal) {
+    if (vm::the_vm.options->print_compilation)
+      fmt::print(stderr, "left to LLVM: {} {}\n", code.unit.name(), refusal.reason);
+  }
+  return engine().generate(function);
+}
+
+void load(Code& code) {
+  const std::string name = perf_listens() ? fmt::format("{} ({})", code.unit.name(), name_of(code.effort)) : "";
+  code.instructions = code.machine_code.load(name);
+  map_sites(code);
+}
+
+void unload(const Code& code) {
   vm::remove_from_code_map(code.instructions.data(), code.instructions.size());
-  engine_->unload(code.instructions.data());
+  release_code(code.instructions.data());
 }
 
 }  // namespace cojvm::jit

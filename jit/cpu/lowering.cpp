@@ -54,7 +54,8 @@ class Expansion : public Emitter {
   /// Gives the cached answer for a class id, or what `fill` finds.
   template <typename Subject>
   void give_cached(Value* id, Subject* subject, std::uint64_t (*fill)(ClassCache*, ClassId, Subject*) noexcept) {
-    Value* cache = address(&ClassCache::of(*subject));
+    constexpr bool kIsMethod = std::is_same_v<Subject, vm::Method>;
+    Value* cache = address({kIsMethod ? Link::Kind::cache_of_method : Link::Kind::cache_of_class, subject});
     Value* place = CreateZExt(CreateAnd(id, (1U << ClassCache::kPlaceBits) - 1), getInt64Ty());
     Value* entry = CreateLoad(getInt64Ty(), CreateInBoundsGEP(getInt64Ty(), cache, place), /*isVolatile=*/true);
     llvm::Type* tag = getIntNTy(ClassCache::kTagBits);
@@ -119,7 +120,7 @@ void lower_allocation(Expansion&& ir) {
   ir.give(object);
 
   ir.SetInsertPoint(full);
-  ir.give(make_cold_safepoint(ir.call_native(runtime::allocate, {thread, ir.argument(2), length}), ir.argument(4)));
+  ir.give(make_cold_safepoint(ir.call_native(runtime::allocate, {thread, ir.address(&klass), length}), ir.argument(4)));
 }
 
 void lower_poll(Expansion&& ir) {
@@ -133,15 +134,11 @@ enum class Turn : std::uint8_t { enter, exit };
 
 /// As Monitors::try_enter and exit begin. Gives whether that was all.
 Value* try_turn_lock(Emitter& ir, Value* thread, Value* object, Turn turn) {
-  const monitors::SideTables& tables = vm::the_vm.monitors->side_tables();
-  const auto address = [&](std::uintptr_t bits) { return ir.address(reinterpret_cast<const void*>(bits)); };
   Value* granule = ir.CreateUDiv(ir.to_bits(object), ir.getInt64(heap::kGranuleBytes));
-  Value* word = ir.CreateGEP(ir.getInt32Ty(), address(tables.lock_words), granule);
+  Value* word = ir.CreateGEP(ir.getInt32Ty(), ir.address({Link::Kind::lock_words}), granule);
   Value* free = ir.getInt32(0);
   if (vm::the_vm.is_distributed) {
-    Value* distance = ir.CreateSub(ir.to_bits(object), ir.to_bits(address(tables.own_slice.begin)));
-    free = ir.CreateSelect(ir.CreateICmpULT(distance, ir.getInt64(tables.own_slice.size())), free,
-                           ir.getInt32(monitors::lock_word::kMoved));
+    free = ir.CreateSelect(is_in_own_slice(ir, object), free, ir.getInt32(monitors::lock_word::kMoved));
   }
   Value* owned = ir.CreateOr(ir.CreateLoad(ir.getInt32Ty(), ir.at(thread, offsetof(vm::JavaThread, lock_owner))), free);
   constexpr auto kSequential = llvm::AtomicOrdering::SequentiallyConsistent;
@@ -171,6 +168,13 @@ void bind(llvm::Module& module, const char* name, const void* native) {
 
 }  // namespace
 
+// The slices are equally large.
+Value* is_in_own_slice(Emitter& ir, Value* place) {
+  Value* begin = ir.to_bits(ir.address({Link::Kind::own_slice}));
+  const std::size_t size = vm::the_vm.monitors->side_tables().own_slice.size();
+  return ir.CreateICmpULT(ir.CreateSub(ir.to_bits(place), begin), ir.getInt64(size));
+}
+
 void order_publication(llvm::Function& function) {
   if (calls_of(function, kAllocate).empty()) return;
   for (llvm::Instruction& instruction : llvm::instructions(function)) {
@@ -189,6 +193,8 @@ void order_publication(llvm::Function& function) {
 
 void lower_placeholders(llvm::Function& function) {
   insert_card_marks(function);
+  for (CallInst* call : calls_of(function, kRebuild))
+    call->setArgOperand(0, Emitter(call).address(Emitter::constant_at<vm::Class>(call->getArgOperand(0))));
   for (CallInst* call : calls_of(function, kPoll)) lower_poll(Expansion(call));
   for (CallInst* call : calls_of(function, kLock)) lower_lock(Expansion(call));
   for (CallInst* call : calls_of(function, kUnlock)) lower_unlock(Expansion(call));

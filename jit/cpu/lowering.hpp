@@ -1,6 +1,6 @@
 #pragma once
 
-#include <llvm/IR/Function.h>
+#include "jit/frontend/emitter.hpp"
 
 namespace cojvm::jit {
 
@@ -9,5 +9,8 @@ void order_publication(llvm::Function& function);
 
 /// Replaces the placeholders by their fast paths and calls into the runtime.
 void lower_placeholders(llvm::Function& function);
+
+/// For an address in the heap.
+llvm::Value* is_in_own_slice(Emitter& ir, llvm::Value* place);
 
 }  // namespace cojvm::jit

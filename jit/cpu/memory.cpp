@@ -1,5 +1,6 @@
 // Fields, elements, classes, allocation and monitors on the CPU.
 
+#include "jit/cpu/lowering.hpp"
 #include "jit/cpu/method_translator.hpp"
 #include "jit/cpu/runtime_calls.hpp"
 #include "jit/cpu/safepoints.hpp"
@@ -62,18 +63,16 @@ void MethodTranslator::unless(Value* is_usual, llvm::function_ref<void()> slow_p
 Value* MethodTranslator::with_token(Value* place, bool is_write, llvm::function_ref<Value*()> operation) {
   if (!vm::the_vm.is_distributed) return operation();
   namespace block = monitors::block;
-  const monitors::SideTables& tables = vm::the_vm.monitors->side_tables();
   Value* address = ir_.to_bits(place);
-  Value* entry = ir_.CreateIntToPtr(
-      ir_.CreateAdd(ir_.CreateUDiv(address, ir_.getInt64(block::kBytes)), ir_.getInt64(tables.blocks)), ir_.getPtrTy());
+  Value* entry =
+      ir_.CreatePtrAdd(ir_.address({Link::Kind::token_blocks}), ir_.CreateUDiv(address, ir_.getInt64(block::kBytes)));
   const auto set_in_flight_and_load_entry = [&](Value* in_flight) {
     ir_.CreateFence(llvm::AtomicOrdering::SequentiallyConsistent, llvm::SyncScope::SingleThread);
     store_thread_field(offsetof(vm::JavaThread, access_in_flight), in_flight);
     return ir_.CreateLoad(ir_.getInt8Ty(), entry, /*isVolatile=*/true);
   };
 
-  Value* is_own = ir_.CreateICmpULT(ir_.CreateSub(address, ir_.getInt64(tables.own_slice.begin)),
-                                    ir_.getInt64(tables.own_slice.size()));
+  Value* is_own = is_in_own_slice(ir_, place);
   Value* differs = ir_.CreateIsNotNull(
       ir_.CreateAnd(set_in_flight_and_load_entry(entry), is_write ? block::kMayWrite : block::kMayRead));
   unless(ir_.CreateXor(is_own, differs),
@@ -204,7 +203,7 @@ void MethodTranslator::guess_class(Operand& object) {
   if (object.exact != nullptr) return;
   const vm::TypeProfile seen = vm::type_profile(top_->method, top_->instruction());
   vm::Class* only = seen.second == ClassId{} ? profiled_class(seen.first) : nullptr;
-  if (only == nullptr || code_.effort == Effort::quick || !may_assume(ExitReason::unexpected_class)) return;
+  if (only == nullptr || !may_assume(ExitReason::unexpected_class)) return;
   // The profile does not tell of nulls. Only a loop gains by assuming that there are none: both tests may leave it.
   if (object.non_null_since == nullptr && is_in_loop() && may_assume(ExitReason::untaken_branch)) {
     assume(ir_.CreateIsNotNull(object.value), ExitReason::untaken_branch);

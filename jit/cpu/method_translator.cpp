@@ -4,8 +4,8 @@
 
 #include "jit/cpu/runtime_calls.hpp"
 #include "jit/passes/passes.hpp"
+#include "vm/interpreter/interpreter.hpp"
 #include "vm/runtime/library.hpp"
-#include "vm/runtime/regions.hpp"
 #include "vm/runtime/vm.hpp"
 
 namespace cojvm::jit {
@@ -18,7 +18,7 @@ namespace {
 
 /// A branch side that has not been taken is left out only after so many passes, and only in a unit's first versions.
 constexpr std::uint32_t kPassesBeforePruning = 20;
-constexpr unsigned kVersionsThatPrune = 4;
+constexpr unsigned kVersionsThatPrune = 6;
 /// For a check that has failed before.
 constexpr double kFailureFrequency = 0.05;
 
@@ -27,17 +27,18 @@ bool drops_operand(const ControlFlow& flow, std::uint32_t bci) {
   return first.op == vm::Op::pop || (first.op == vm::Op::astore && !flow.live_at(first.next())[first.index]);
 }
 
+/// Of one pass through so much bytecode.
+std::uint32_t heat_of(std::size_t bytes) {
+  constexpr std::size_t kBytesOfUnit = 64;
+  return 1 + bytes / kBytesOfUnit;
+}
+
 bool names_class(Failure failure) { return failure == Failure::class_cast || failure == Failure::array_store; }
 
 }  // namespace
 
-std::vector<std::uint32_t> region_entries_of(vm::Method& method) {
-  if (vm::the_vm.regions == nullptr || method.owner->is_jdk) return {};
-  return vm::the_vm.regions->region_entries(method);
-}
-
 MethodTranslator::MethodTranslator(llvm::Module& module, Code& code, const FailedAssumptions& failed)
-    : Translator(module), code_(code), failed_(failed), region_entries_(region_entries_of(*code.unit.method)) {}
+    : Translator(module), code_(code), failed_(failed), region_entries_(vm::region_entries_of(*code.unit.method)) {}
 
 llvm::Function& MethodTranslator::build() {
   vm::Method& method = *code_.unit.method;
@@ -53,25 +54,29 @@ llvm::Function& MethodTranslator::build() {
   llvm::BasicBlock* body = ir_.new_block("body");
   llvm::BranchInst* before_body = ir_.CreateBr(body);
   ir_.SetInsertPoint(body);
-  count_heat(false);
+  llvm::Instruction* count_of_entry = count_heat(0, false);
+  code_.methods.insert(&method);
   code_.translated_bytes = method.code->bytecode.size();
   translate(method,
             {.entry = header.value_or(0), .is_whole_call = !header, .with_handlers = compiles_handlers(method)});
+  if (count_of_entry != nullptr) count_of_entry->setOperand(1, ir_.getInt32(heat_of(code_.translated_bytes / 2)));
   if (makes_calls_) check_stack(before_body);
   return *function_;
 }
 
-void MethodTranslator::count_heat(bool is_in_loop) {
-  if (code_.effort != Effort::quick) return;
-  Value* counter = ir_.address(&code_.until_hot);
-  Value* left = ir_.CreateSub(ir_.CreateLoad(ir_.getInt32Ty(), counter), ir_.getInt32(1));
-  ir_.CreateStore(left, counter);
-  choose(
-      ir_.CreateIsNotNeg(left), [] {},
-      [&] {
-        Value* is_superseded = ir_.call_native(runtime::report_heat, {thread_, ir_.address(&code_)});
-        if (is_in_loop) assume(ir_.CreateIsNull(is_superseded), ExitReason::superseded);
-      });
+llvm::Instruction* MethodTranslator::count_heat(std::size_t bytes, bool is_in_loop) {
+  if (!code_.counts_heat) return nullptr;
+  Value* code = ir_.address({Link::Kind::code, &code_});
+  Value* counter = ir_.at(code, offsetof(Code, until_hot));
+  llvm::MDNode* tag = ir_.alias_tag("heat");
+  Value* left = ir_.CreateSub(ir_.load(ir_.getInt32Ty(), counter, tag), ir_.getInt32(heat_of(bytes)));
+  ir_.store(left, counter, tag);
+  unless(ir_.CreateIsNotNeg(left), [&] {
+    llvm::CallInst* is_superseded = ir_.call_native(runtime::report_heat, {thread_, code});
+    is_superseded->setOnlyAccessesInaccessibleMemory();
+    if (is_in_loop) assume(ir_.CreateIsNull(is_superseded), ExitReason::superseded);
+  });
+  return llvm::cast<llvm::Instruction>(left);
 }
 
 void MethodTranslator::load_parameters(Value* values) {
@@ -160,7 +165,7 @@ std::optional<vm::Value> MethodTranslator::linked_constant() {
 
 void MethodTranslator::require_initialized(vm::Class& klass) {
   if (klass.initialized.load(std::memory_order_acquire)) return;
-  llvm::LoadInst* flag = ir_.CreateLoad(ir_.getInt8Ty(), ir_.address(&klass.initialized));
+  llvm::LoadInst* flag = ir_.CreateLoad(ir_.getInt8Ty(), ir_.at(ir_.address(&klass), offsetof(vm::Class, initialized)));
   flag->setAtomic(llvm::AtomicOrdering::Acquire);
   choose(
       ir_.CreateIsNotNull(flag), [] {},
@@ -192,21 +197,24 @@ void MethodTranslator::cold_exit(ExitReason reason) {
     end = activation->base;
   }
 
-  std::vector<Value*> arguments{thread_, ir_.address(&exit)};
+  std::vector<Value*> arguments{thread_, ir_.address({Link::Kind::exit, &exit})};
   for (const Operand& slot : slots) {
-    Value* value = slot.value != nullptr ? slot.value : ir_.getInt64(0);
+    Value* value = slot.value;
+    if (value == nullptr) {
+      exit.slots.emplace_back(ExitPoint::Source::constant);
+      continue;
+    }
     const auto* bits =
         llvm::isa<llvm::Constant>(value) ? llvm::dyn_cast<llvm::ConstantInt>(ir_.to_bits(value)) : nullptr;
     if (bits != nullptr) {
-      exit.sources.push_back(ExitPoint::Source::constant);
-      exit.constants.push_back({bits->getZExtValue()});
+      exit.slots.emplace_back(ExitPoint::Source::constant, bits->getZExtValue());
       continue;
     }
     arguments.push_back(value->getType()->isFloatTy() ? ir_.CreateBitCast(value, ir_.getInt32Ty()) : value);
     const llvm::Type* type = arguments.back()->getType();
-    exit.sources.push_back(type->isIntegerTy(32) ? ExitPoint::Source::word
-                           : type->isDoubleTy()  ? ExitPoint::Source::real
-                                                 : ExitPoint::Source::long_word);
+    exit.slots.emplace_back(type->isIntegerTy(32) ? ExitPoint::Source::word
+                            : type->isDoubleTy()  ? ExitPoint::Source::real
+                                                  : ExitPoint::Source::long_word);
   }
   auto* type = llvm::FunctionType::get(ir_.getInt64Ty(), {ir_.getPtrTy(), ir_.getPtrTy()}, /*isVarArg=*/true);
   llvm::CallInst* call = ir_.CreateCall(ir_.module().getOrInsertFunction(kColdExit, type), arguments);
@@ -311,8 +319,8 @@ vm::BranchProfile MethodTranslator::branch_counts() { return vm::branch_profile(
 
 bool MethodTranslator::prune_branch(std::uint32_t target) {
   const auto [taken, not_taken] = branch_counts();
-  const bool prunes = code_.effort == Effort::full && std::max(taken, not_taken) >= kPassesBeforePruning &&
-                      code_.unit.versions <= kVersionsThatPrune && may_assume(ExitReason::untaken_branch);
+  const bool prunes = std::max(taken, not_taken) >= kPassesBeforePruning && code_.unit.versions <= kVersionsThatPrune &&
+                      may_assume(ExitReason::untaken_branch);
   if (!prunes) return false;
   if (top_->flow.leads_to_throw(target)) {
     llvm::Instruction* branch = ir_.GetInsertBlock()->getSinglePredecessor()->getTerminator();
@@ -330,7 +338,8 @@ void MethodTranslator::before_loop() {
 }
 
 void MethodTranslator::at_loop_header() {
-  count_heat(true);
+  const auto loop = std::ranges::find(top_->flow.loops(), top_->bci, &LoopRange::header);
+  count_heat(loop != top_->flow.loops().end() ? loop->end - loop->header : 0, true);
   ir_.call_named(kPoll, ir_.getVoidTy(), {thread_, site()}, llvm::MemoryEffects::inaccessibleMemOnly());
 }
 

@@ -35,7 +35,8 @@ class MethodTranslator final : Translator {
   void at_loop_header() override;
   void after_local_store() override;
 
-  void count_heat(bool is_in_loop);
+  /// Returns the subtraction, or null if the code does not count.
+  llvm::Instruction* count_heat(std::size_t bytes, bool is_in_loop);
   void load_parameters(llvm::Value* values);
   void check_stack(llvm::BranchInst* before_body);
   template <typename Linked>
@@ -127,8 +128,5 @@ class MethodTranslator final : Translator {
   /// Constant arrays whose elements never change once set.
   std::set<const vm::Object*> stable_arrays_;
 };
-
-/// Where the method's @Parallel loops begin.
-std::vector<std::uint32_t> region_entries_of(vm::Method& method);
 
 }  // namespace cojvm::jit

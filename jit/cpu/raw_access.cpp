@@ -45,8 +45,14 @@ void MethodTranslator::access_raw(vm::Method& method, Arguments& arguments) {
   };
   // Without a base, the offset is an address in the first node's own memory.
   const auto outside_heap = [&] {
-    if (!is_plain(access) || !vm::the_vm.is_first_node || access.type == BasicType::reference) return call_method();
-    access_place(access, ir_.CreateIntToPtr(offset, ir_.getPtrTy()), arguments);
+    if (!is_plain(access) || access.type == BasicType::reference) return call_method();
+    Value* is_first_node = vm::the_vm.is_distributed
+                               ? ir_.CreateIsNotNull(ir_.load(ir_.getInt8Ty(), ir_.address(&vm::the_vm.is_first_node),
+                                                              ir_.alias_tag("node")))
+                               : ir_.getTrue();
+    choose(
+        is_first_node, [&] { access_place(access, ir_.CreateIntToPtr(offset, ir_.getPtrTy()), arguments); },
+        call_method);
   };
   choose(base.non_null_since != nullptr ? ir_.getTrue() : ir_.CreateIsNotNull(base.value), in_heap, outside_heap);
 }

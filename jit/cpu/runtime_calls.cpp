@@ -1,26 +1,17 @@
 #include "jit/cpu/runtime_calls.hpp"
 
-#include <alloca.h>
-
-#include <cstdarg>
-
 #include "jit/frontend/failure.hpp"
-#include "vm/interpreter/interpreter.hpp"
 #include "vm/runtime/borders.hpp"
 #include "vm/runtime/classes/linker.hpp"
 #include "vm/runtime/exceptions.hpp"
 #include "vm/runtime/objects.hpp"
 #include "vm/runtime/partial_writes.hpp"
-#include "vm/runtime/regions.hpp"
 #include "vm/runtime/synchronization.hpp"
 
 namespace cojvm::jit::runtime {
 namespace {
 
 using vm::the_vm;
-
-/// Left by one call for the cold exit that follows it.
-thread_local std::uint32_t failed_region_bci = 0;
 
 template <typename Make>
 Object* allocate_with(JavaThread& thread, Make make) {
@@ -55,11 +46,6 @@ void overflow_stack(JavaThread& thread, const CodeSite* site) noexcept {
   vm::raise_stack_overflow(thread);
 }
 
-void run_region(JavaThread& thread, const CodeSite* site, vm::Value* locals) noexcept {
-  const ScopedSite scope(thread, site);
-  failed_region_bci = the_vm.regions->run(thread, *site->method, site->bci, locals);
-}
-
 std::int32_t report_heat(JavaThread& thread, Code* code) noexcept {
   return code->observer.quick_code_is_hot(thread, *code) ? 1 : 0;
 }
@@ -86,39 +72,6 @@ Object* rebuild(Class* klass, std::int32_t length) noexcept {
 
 void relock(Object* rebuilt, std::int32_t times) noexcept {
   for (; times > 0; --times) vm::enter_monitor(*JavaThread::current(), rebuilt);
-}
-
-vm::Value cold_exit(JavaThread* thread, ExitPoint* exit, ...) noexcept {
-  // On the stack, where the collector sees the references.
-  auto* const values = static_cast<vm::Value*>(alloca(exit->sources.size() * sizeof(vm::Value)));
-  auto* const frames = static_cast<vm::ResumedFrame*>(alloca(exit->frames.size() * sizeof(vm::ResumedFrame)));
-
-  std::va_list arguments;
-  va_start(arguments, exit);
-  vm::Value* value = values;
-  const vm::Value* constant = exit->constants.data();
-  for (const ExitPoint::Source source : exit->sources) {
-    *value++ = source == ExitPoint::Source::constant ? *constant++
-               : source == ExitPoint::Source::word   ? vm::Value::of(va_arg(arguments, std::int32_t))
-               : source == ExitPoint::Source::real   ? vm::Value::of(va_arg(arguments, double))
-                                                     : vm::Value::of(va_arg(arguments, std::int64_t));
-  }
-  va_end(arguments);
-
-  const std::span resumed(frames, exit->frames.size());
-  value = values;
-  for (std::size_t i = 0; i < resumed.size(); ++i) {
-    const auto [method, bci, stack_depth] = exit->frames[i];
-    resumed[i] = {method, bci, stack_depth, value + 1, value->object()};
-    value += 1 + method->code->max_locals + stack_depth;
-  }
-  if (exit->reason == ExitReason::region_failed) resumed.back().bci = failed_region_bci;
-  Code& code = *exit->code;
-  ++code.exits_under_way;
-  code.observer.exit_taken(*thread, *exit);
-  const vm::Value result = vm::resume(*thread, resumed);
-  --code.exits_under_way;
-  return result;
 }
 
 }  // namespace cojvm::jit::runtime

@@ -69,4 +69,14 @@ void relock(Object* rebuilt, std::int32_t times) noexcept;
 /// Takes the values of the slots that are not constants.
 vm::Value cold_exit(JavaThread* thread, ExitPoint* exit, ...) noexcept;
 
+/// What lies below the frame of code that has called `cold_exit_in_place`.
+struct PushedRegisters {
+  std::array<std::uint64_t, 16> integers;
+  std::array<std::uint64_t, 16> reals;
+  std::uint64_t alignment;
+  std::uint64_t return_address;
+};
+/// For an exit whose slots are in place. It takes the ExitPoint in rax, and leaves the result there.
+void cold_exit_in_place() noexcept;
+
 }  // namespace cojvm::jit::runtime

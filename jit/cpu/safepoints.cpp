@@ -64,7 +64,7 @@ class FrameBuilder {
     std::uint32_t end = slot_count_;
     for (CallInst* call : calls_) end = std::max(end, link_around(call, calls_often));
     block_->setAllocatedType(llvm::ArrayType::get(ir_.getInt8Ty(), slot_offset(end)));
-    if (!kept.empty() && !getenv("NORELOAD")) {
+    if (!kept.empty()) {
       const llvm::DominatorTree dominators(ir_.function());
       const llvm::LoopInfo loops(dominators);
       for (const auto& [reference, slot] : kept)

@@ -1,8 +1,6 @@
 #include "jit/cpu/site_marks.hpp"
 
-#include <llvm/DebugInfo/DWARF/DWARFContext.h>
 #include <llvm/IR/DIBuilder.h>
-#include <llvm/Object/ObjectFile.h>
 
 #include "jit/cpu/method_translator.hpp"
 #include "vm/diagnosis/code_map.hpp"
@@ -37,18 +35,13 @@ void MethodTranslator::before_instruction() {
   ir_.SetCurrentDebugLocation(llvm::DILocation::get(ir_.getContext(), line, 0, subprogram_of(*function_)));
 }
 
-void map_sites(llvm::MemoryBufferRef object_file, const void* entry, const std::deque<vm::CodeSite>& sites) {
-  const auto object = llvm::cantFail(llvm::object::ObjectFile::createObjectFile(object_file));
-  const auto dwarf = llvm::DWARFContext::create(*object);
-  if (dwarf->getNumCompileUnits() == 0) return;
+void map_sites(const Code& code) {
+  if (code.machine_code.marks.empty()) return;
+  const auto start = reinterpret_cast<std::uintptr_t>(code.instructions.data());
   std::vector<vm::CodeMapEntry> entries;
-  const vm::CodeSite* site = nullptr;
-  for (const llvm::DWARFDebugLine::Row& row : dwarf->getLineTableForUnit(dwarf->getUnitAtIndex(0))->Rows) {
-    // An instruction that LLVM has moved or merged has no line, and is taken to belong with its neighbour.
-    if (row.Line != 0) site = &sites.at(row.Line - 1);
-    entries.push_back(
-        {reinterpret_cast<std::uintptr_t>(entry) + row.Address.Address, row.EndSequence ? nullptr : site});
-  }
+  entries.reserve(code.machine_code.marks.size() + 1);
+  for (const auto [offset, site] : code.machine_code.marks) entries.push_back({start + offset, &code.sites.at(site)});
+  entries.push_back({start + code.instructions.size(), nullptr});
   vm::add_to_code_map(entries);
 }
 

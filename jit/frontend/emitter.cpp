@@ -57,13 +57,21 @@ Value* Emitter::from_bits(Value* bits, Type* type) {
   return CreateBitCast(CreateTrunc(bits, getIntNTy(type->getScalarSizeInBits())), type);
 }
 
-llvm::Constant* Emitter::address(const void* pointer) {
+llvm::Constant* Emitter::fixed_address(const void* pointer) {
   return llvm::ConstantExpr::getIntToPtr(getInt64(reinterpret_cast<std::uint64_t>(pointer)), getPtrTy());
+}
+
+llvm::Constant* Emitter::address(Link link) {
+  return module_.getOrInsertGlobal(link.name(), llvm::ArrayType::get(getInt8Ty(), 0));
 }
 
 Value* Emitter::constant(vm::Value value, BasicType type) { return from_bits(getInt64(value.bits), stack_type(type)); }
 
 void* Emitter::constant_address(const Value* value) {
+  if (llvm::isa<llvm::GlobalVariable>(value)) {
+    const std::optional<Link> link = Link::named(value->getName());
+    return link ? const_cast<void*>(link->subject) : nullptr;
+  }
   const auto* cast = llvm::dyn_cast<llvm::ConstantExpr>(value);
   if (cast == nullptr || cast->getOpcode() != llvm::Instruction::IntToPtr) return nullptr;
   const auto* bits = llvm::dyn_cast<llvm::ConstantInt>(cast->getOperand(0));

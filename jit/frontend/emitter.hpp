@@ -6,7 +6,8 @@
 
 #include <optional>
 
-#include "vm/model/class.hpp"
+#include "jit/machine_code.hpp"
+#include "vm/runtime/frames.hpp"
 
 namespace cojvm::jit {
 
@@ -30,9 +31,17 @@ class Emitter : public llvm::IRBuilder<llvm::TargetFolder> {
   llvm::Value* from_bits(llvm::Value* bits, llvm::Type* type);
 
   llvm::Constant* null() { return llvm::ConstantPointerNull::get(getPtrTy()); }
-  llvm::Constant* address(const void* pointer);
+  /// A number that is the same on every node, or that never reaches machine code.
+  llvm::Constant* fixed_address(const void* pointer);
+  llvm::Constant* address(const vm::Object* object) { return fixed_address(object); }
+  /// All else is reached through a link.
+  llvm::Constant* address(Link link);
+  llvm::Constant* address(const void* native) { return address({Link::Kind::native, native}); }
+  llvm::Constant* address(const vm::Class* klass) { return address({Link::Kind::klass, klass}); }
+  llvm::Constant* address(const vm::Method* method) { return address({Link::Kind::method, method}); }
+  llvm::Constant* address(const vm::CodeSite* site) { return address({Link::Kind::site, site}); }
   llvm::Value* constant(vm::Value value, vm::BasicType type);
-  /// The inverse of `address`; null for anything else.
+  /// The inverse of `address` and `fixed_address`; null for anything else.
   template <typename T = vm::Object>
   static T* constant_at(const llvm::Value* value) {
     return static_cast<T*>(constant_address(value));

@@ -73,7 +73,7 @@ llvm::CallInst* Translator::emit_allocation(vm::Class& klass, Value* length, llv
     bytes =
         ir_.CreateAdd(ir_.CreateMul(ir_.CreateZExt(length, ir_.getInt64Ty()), width), ir_.getInt64(heap::kHeaderBytes));
   }
-  llvm::SmallVector<Value*> arguments{length != nullptr ? length : ir_.getInt32(0), bytes, ir_.address(&klass)};
+  llvm::SmallVector<Value*> arguments{length != nullptr ? length : ir_.getInt32(0), bytes, ir_.fixed_address(&klass)};
   arguments.append(context.begin(), context.end());
   llvm::CallInst* call =
       ir_.call_named(kAllocate, ir_.getPtrTy(), arguments, llvm::MemoryEffects::inaccessibleMemOnly());

@@ -45,14 +45,6 @@ void allow_races(llvm::Function& function) {
   }
 }
 
-void allow_races_in_quick_code(llvm::Function& function) {
-  for (llvm::Instruction& access : llvm::instructions(function)) {
-    if (!may_race(access)) continue;
-    if (auto* load = llvm::dyn_cast<llvm::LoadInst>(&access)) load->setVolatile(true);
-    if (auto* store = llvm::dyn_cast<llvm::StoreInst>(&access)) store->setVolatile(true);
-  }
-}
-
 void expose_to_vectorizer(llvm::Function& function) {
   const llvm::DominatorTree dominators(function);
   const llvm::LoopInfo loops(dominators);

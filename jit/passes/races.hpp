@@ -12,10 +12,6 @@ namespace cojvm::jit {
 /// Makes the plain scalar accesses to the heap unordered atomics.
 void allow_races(llvm::Function& function);
 
-/// For code that is not optimised. Volatile accesses stay whole too, and the quick code generator has no trouble with
-/// them.
-void allow_races_in_quick_code(llvm::Function& function);
-
 /// Makes the unordered accesses plain again in innermost loops. `allow_races` must follow the vectoriser.
 void expose_to_vectorizer(llvm::Function& function);
 

@@ -121,7 +121,8 @@ TEST(Collection, AnInteriorPointerOnAStackKeepsItsObject) {
       thread.blocked([&] {
         std::jthread([&] {
           const Mutator finder(cluster().threads, cluster().heap);
-          inside = std::exchange(cluster().shared<Object>(0), nullptr)->elements<int>() + length - 1;
+          inside = cluster().shared<Object>(0)->elements<int>() + length - 1;
+          cluster().shared<Object>(0) = nullptr;
         }).join();
       });
       cluster().heap.collect(thread);

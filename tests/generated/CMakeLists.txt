@@ -1,4 +1,4 @@
-# Seeded programs must give stock java's output when interpreted, when compiled once hot, and when compiled at once.
+# Seeded programs must give stock java's output when interpreted, when compiled once hot, and in each tier.
 # So must their kernels, on the cores and on a simulated GPU.
 set(COJVM_GENERATED_PROGRAMS 4 CACHE STRING "How many seeded Java programs to generate and test")
 foreach(seed RANGE 1 ${COJVM_GENERATED_PROGRAMS})
@@ -7,7 +7,9 @@ foreach(seed RANGE 1 ${COJVM_GENERATED_PROGRAMS})
   list(APPEND programs ${program} ${kernels})
   cojvm_program_test(interpreted/generated/${seed} ${program} 1 -Xint)
   cojvm_program_test(one-node/generated/${seed} ${program} 1)
-  cojvm_program_test(compile-at-once/generated/${seed} ${program} 1 --stress compile-at-once)
+  foreach(mode baseline-only quick-only compile-at-once)
+    cojvm_program_test(${mode}/generated/${seed} ${program} 1 --stress ${mode})
+  endforeach()
   cojvm_program_test(gpu/host/generated/${seed} ${kernels} 1)
   cojvm_statistics_test(gpu/simulated/generated/${seed} ${kernels} simulated --parallel=cuda --stress simulated-gpu)
 endforeach()

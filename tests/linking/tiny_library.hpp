@@ -59,6 +59,7 @@ class TinyLibrary final : public Library {
   [[noreturn]] static void lack() { base::fatal("the tiny library has no strings, handles or references"); }
   CallSite link_dynamic_call(JavaThread&, Method&, const Instruction&) override { lack(); }
   Value link_dynamic_constant(JavaThread&, Class&, std::uint16_t) override { lack(); }
+  Method* handle_primitive(Method&, std::string_view) override { lack(); }
   Method& method_handle_target(Object*) override { lack(); }
   Method& member_name_target(Object*) override { lack(); }
   std::vector<MathFunction> math_functions() override { lack(); }

@@ -35,6 +35,11 @@ set(suite language threads litmus memory process platform parallel)
 program_tests(one-node NODES 1 GROUPS ${suite} libraries)
 program_tests(three-nodes NODES 3 GROUPS ${suite} libraries)
 program_tests(interpreted NODES 1 GROUPS language OPTIONS -Xint)
+program_tests(baseline NODES 1 GROUPS language memory OPTIONS --stress baseline-only)
+# With several nodes, ordered stores take another way to their cards.
+cojvm_program_test(baseline/two-nodes/OldToYoung ${CMAKE_CURRENT_SOURCE_DIR}/memory/OldToYoung.java 2
+  --stress baseline-only)
+program_tests(quick NODES 1 GROUPS language OPTIONS --stress quick-only)
 program_tests(tcp NODES 2 GROUPS threads litmus ENVIRONMENT UCX_TLS=tcp,self UCX_NET_DEVICES=lo)
 
 # By default the programs take the stress modes in turn, which keeps the suite's time down.
@@ -46,7 +51,7 @@ foreach(program ${programs})
   list(POP_FRONT stress_modes modes)
   list(APPEND stress_modes ${modes})
   if(COJVM_FULL_STRESS)
-    set(modes ${stress_modes})
+    set(modes ${stress_modes} baseline-only quick-only)
   endif()
   cmake_path(REMOVE_EXTENSION program OUTPUT_VARIABLE name)
   foreach(mode ${modes})

@@ -23,7 +23,7 @@ COJVM_HANDLER(call) {
     if (receiver == nullptr) [[unlikely]]
       COJVM_GO(throw_null_pointer, pc, sp);
     if constexpr (kDispatch != Dispatch::direct) {
-      record_type(pc[2].types, receiver->class_id);
+      pc[kProfileCell].types.note(receiver->class_id);
       Class& klass = class_of(receiver);
       Method* selected = kDispatch == Dispatch::by_vtable ? klass.vtable[target->vtable_index] : nullptr;
       target = selected != nullptr && !selected->has(flag::kAbstract) ? selected : try_select(thread, klass, *target);

@@ -23,6 +23,8 @@ namespace cojvm::vm {
 /// Goes on at the handler for the pending exception, or returns from the method.
 COJVM_HANDLER(unwind);
 COJVM_HANDLER(throw_null_pointer);
+/// At the target of a backward jump: polls, and looks for compiled code to go on in.
+COJVM_HANDLER(loop_needs_attention);
 
 using Handler = decltype(&unwind);
 
@@ -40,15 +42,6 @@ static_assert(sizeof(Cell) == kCellBytes);
 
 inline Instruction instruction_at(const Method& method, const Cell* pc) {
   return decode_instruction(method.code->bytecode, pc - method.cells.load(std::memory_order_relaxed));
-}
-
-inline void record_type(TypeProfile& profile, ClassId seen) {
-  if (profile.first == seen || profile.second == seen || profile.second == TypeProfile::kManyClasses) return;
-  if (profile.first == ClassId{}) {
-    profile.first = seen;
-  } else {
-    profile.second = profile.second == ClassId{} ? seen : TypeProfile::kManyClasses;
-  }
 }
 
 /// The result of linking. An instruction that touches a class which is still being initialised is linked again each

@@ -4,47 +4,14 @@
 #include <functional>
 
 #include "vm/interpreter/cell.hpp"
-#include "vm/runtime/borders.hpp"
-#include "vm/runtime/compiler.hpp"
-#include "vm/runtime/vm.hpp"
 
 namespace cojvm::vm {
 namespace {
 
-/// The code takes the place of the frame, which is dead but for its monitor.
-[[gnu::noinline]] Value run_compiled_loop(JavaThread& thread, InterpretedFrame& frame, OsrEntry compiled) {
-  thread.top_frame = frame.caller;
-  const Border border(thread, Border::Kind::out_of_java, {&frame.locked, 1});
-  return compiled(thread, frame.locals);
-}
-
-/// If the jump's target is a call, the collector would take its arguments for passed on already.
-[[gnu::noinline]] void poll_holding(JavaThread& thread, std::span<const Value> operands) {
-  leave_java(thread, operands, [&] {
-    thread.poll_slow();
-    return Value{};
-  });
-}
-
-COJVM_HANDLER(loop_needs_attention) {
-  Method& method = *frame.method;
-  frame.save(pc, sp);
-  if (thread.poll_requested.load(std::memory_order_relaxed) != 0)
-    poll_holding(thread, {locals + method.max_locals, sp});
-  if (method.loops_until_hot >= 0) COJVM_NEXT(0, sp);
-  if (the_vm.compiler == nullptr) {
-    method.loops_until_hot = INT32_MAX;
-  } else if (sp != locals + method.max_locals) {
-    method.loops_until_hot = 0;
-  } else if (const OsrEntry compiled = the_vm.compiler->loop_is_hot(thread, method, pc - method.cells.load())) {
-    return run_compiled_loop(thread, frame, compiled);
-  }
-  COJVM_NEXT(0, sp);
-}
-
 /// `pc` is the target of a backward jump.
 [[gnu::always_inline]] inline COJVM_HANDLER(loop_back) {
-  if (--frame.method->loops_until_hot < 0 || thread.poll_requested.load(std::memory_order_relaxed) != 0) [[unlikely]] {
+  if (--frame.method->loops_until_hot < 0 || thread.poll_requested.load(std::memory_order_relaxed) != 0 ||
+      frame.way_back != nullptr) [[unlikely]] {
     COJVM_GO(loop_needs_attention, pc, sp);
   }
   COJVM_NEXT(0, sp);

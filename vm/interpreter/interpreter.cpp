@@ -19,8 +19,6 @@ namespace {
 /// Beyond max_stack: room for a call site's appendix, and for the unused result of a void call.
 constexpr unsigned kSpareSlots = 2;
 
-std::size_t frame_slots(const Method& method) { return method.max_locals + method.max_stack + kSpareSlots; }
-
 Handler translate_instruction(const Method& method, const Instruction& instruction, Cell* cells) {
   if (const Handler handler = translate_data_movement(instruction, cells)) return handler;
   if (const Handler handler = translate_arithmetic(instruction)) return handler;
@@ -47,17 +45,10 @@ bool may_have_regions(const Method& method) {
     cells[bci].handler = translate_instruction(method, instruction, &cells[bci]);
     bci = instruction.next();
   }
-  if (may_have_regions(method)) {
-    for (const std::uint32_t bci : the_vm.regions->region_entries(method)) cells[bci].handler = store_and_enter_region;
-  }
+  for (const std::uint32_t bci : region_entries_of(method)) cells[bci].handler = store_and_enter_region;
   if (the_vm.compiler != nullptr) the_vm.compiler->prepare(method);
   Cell* earlier = nullptr;
   return method.cells.compare_exchange_strong(earlier, cells.get()) ? cells.release() : earlier;
-}
-
-Cell* cells_of(JavaThread& thread, Method& method) {
-  Cell* cells = method.cells.load(std::memory_order_acquire);
-  return cells != nullptr ? cells : translate(thread, method);
 }
 
 [[gnu::noinline]] void report_hot_method(JavaThread& thread, Method& method) {
@@ -89,14 +80,6 @@ Cell* cells_of(JavaThread& thread, Method& method) {
   return the_vm.regions->run(thread, method, store.bci, locals);
 }
 
-/// Unlinks first, so that the result is a root while the monitor is released.
-Value leave_frame(JavaThread& thread, const InterpretedFrame& frame, Value result) {
-  thread.top_frame = frame.caller;
-  if (frame.locked.object() != nullptr) [[unlikely]]
-    exit_monitor(thread, frame.locked.object());
-  return result;
-}
-
 Value resume_outermost(JavaThread& thread, std::span<const ResumedFrame> frames) {
   const ResumedFrame& state = frames.front();
   Method& method = *state.method;
@@ -118,6 +101,49 @@ Value resume_outermost(JavaThread& thread, std::span<const ResumedFrame> frames)
 }
 
 }  // namespace
+
+Cell* cells_of(JavaThread& thread, Method& method) noexcept {
+  Cell* cells = method.cells.load(std::memory_order_acquire);
+  return cells != nullptr ? cells : translate(thread, method);
+}
+
+std::size_t frame_slots(const Method& method) { return method.max_locals + method.max_stack + kSpareSlots; }
+
+std::vector<std::uint32_t> region_entries_of(Method& method) {
+  return may_have_regions(method) ? the_vm.regions->region_entries(method) : std::vector<std::uint32_t>();
+}
+
+[[gnu::always_inline]] void attend_to_entry(JavaThread& thread, InterpretedFrame& frame) noexcept {
+  Method& method = *frame.method;
+  if (method.calls_until_hot < 0) [[unlikely]]
+    report_hot_method(thread, method);
+  if (thread.poll_requested.load(std::memory_order_relaxed) != 0) [[unlikely]]
+    poll_from_java(thread);
+  if (method.has(flag::kSynchronized)) [[unlikely]] {
+    frame.locked = method.is_static() ? Value::of(method.owner->mirror) : frame.locals[0];
+    enter_monitor_from_java(thread, frame.locked.object());
+  }
+}
+
+// Unlinks first, so that the result is a root while the monitor is released.
+Value leave_frame(JavaThread& thread, const InterpretedFrame& frame, Value result) noexcept {
+  thread.top_frame = frame.caller;
+  if (frame.locked.object() != nullptr) [[unlikely]]
+    exit_monitor(thread, frame.locked.object());
+  return result;
+}
+
+StandInResult stand_in(JavaThread& thread, InterpretedFrame& frame, bool has_jumped_back) noexcept {
+  const void* place = nullptr;
+  frame.way_back = &place;
+  auto* pc = const_cast<Cell*>(frame.pc);
+  const Handler first = thread.pending_exception != nullptr ? unwind
+                        : has_jumped_back                   ? loop_needs_attention
+                                                            : pc->handler;
+  const Value result = first(pc, frame.live_top, frame.locals, frame, thread);
+  frame.way_back = nullptr;
+  return {result, place};
+}
 
 COJVM_HANDLER(unwind) {
   Method& method = *frame.method;
@@ -164,14 +190,8 @@ Value interpret(JavaThread& thread, Method& method, const Value* arguments) noex
   InterpretedFrame frame{{thread.top_frame, &method, {cells}}, locals, bottom, {}};
   thread.top_frame = &frame;
 
-  if (--method.calls_until_hot < 0) [[unlikely]]
-    report_hot_method(thread, method);
-  if (thread.poll_requested.load(std::memory_order_relaxed) != 0) [[unlikely]]
-    poll_from_java(thread);
-  if (method.has(flag::kSynchronized)) [[unlikely]] {
-    frame.locked = method.is_static() ? Value::of(method.owner->mirror) : locals[0];
-    enter_monitor_from_java(thread, frame.locked.object());
-  }
+  --method.calls_until_hot;
+  attend_to_entry(thread, frame);
   return leave_frame(thread, frame, cells->handler(cells, bottom, locals, frame, thread));
 }
 

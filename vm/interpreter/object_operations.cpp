@@ -76,7 +76,7 @@ COJVM_HANDLER(check_type) {
   Object* object = sp[-1].object();
   if (object == nullptr) COJVM_NEXT(3, sp);  // Null is also instanceof's zero.
   frame.save(pc, sp);
-  record_type(pc[2].types, object->class_id);
+  pc[kProfileCell].types.note(object->class_id);
   const bool is_instance = class_of(object).is_subtype_of(*pc[1].klass);
   if constexpr (!kCasts) {
     sp[-1] = Value::of(is_instance);

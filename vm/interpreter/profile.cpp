@@ -1,14 +1,14 @@
 #include "vm/interpreter/profile.hpp"
 
 #include "vm/interpreter/cell.hpp"
+#include "vm/interpreter/interpreter.hpp"
 #include "vm/runtime/classes/linker.hpp"
 #include "vm/runtime/classes/registry.hpp"
+#include "vm/runtime/classes/shared_links.hpp"
 #include "vm/runtime/classes/unloading.hpp"
 
 namespace cojvm::vm {
 namespace {
-
-constexpr unsigned kProfileCell = 2;
 
 bool has_type_profile(const Method& method, const Instruction& instruction) {
   if (instruction.op == Op::checkcast || instruction.op == Op::instanceof) return true;
@@ -45,6 +45,21 @@ class CellsOfDeadClasses final : WeakTable {
   }
 } cells_of_dead_classes;
 
+constexpr std::uint32_t kNoMoreInstructions = ~0U;
+
+void put_types(MetadataWriter& out, TypeProfile seen) {
+  for (const ClassId id : {seen.first, seen.second})
+    out.put_class(id != TypeProfile::kManyClasses ? class_table[raw(id)].load() : nullptr);
+  out.put(seen.second == TypeProfile::kManyClasses);
+}
+
+void merge_types(MetadataReader& in, TypeProfile& profile) {
+  for (const Class* klass : {in.get_class(), in.get_class()}) {
+    if (klass != nullptr) profile.note(klass->id);
+  }
+  if (in.get<bool>()) profile.second = TypeProfile::kManyClasses;
+}
+
 }  // namespace
 
 BranchProfile branch_profile(const Method& method, const Instruction& branch) {
@@ -55,6 +70,47 @@ BranchProfile branch_profile(const Method& method, const Instruction& branch) {
 TypeProfile type_profile(const Method& method, const Instruction& instruction) {
   const Cell* cells = method.cells.load(std::memory_order_acquire);
   return cells == nullptr ? TypeProfile{} : cells[instruction.bci + kProfileCell].types;
+}
+
+void put_profile(MetadataWriter& out, const Method& method) {
+  // Links come first in the message, but are read last here, so that they cover each profile that is sent.
+  std::vector<Instruction> profiled;
+  const bool has_run = method.cells.load(std::memory_order_acquire) != nullptr;
+  for (std::uint32_t bci = 0; has_run && bci < method.code->bytecode.size();) {
+    const Instruction instruction = decode_instruction(method.code->bytecode, bci);
+    if (is_conditional_branch(instruction.op) || has_type_profile(method, instruction)) profiled.push_back(instruction);
+    bci = instruction.next();
+  }
+  put_links(out, method);
+  out.put(has_run);
+  if (!has_run) return;
+  for (const Instruction& instruction : profiled) {
+    out.put(instruction.bci);
+    if (is_conditional_branch(instruction.op)) {
+      out.put(branch_profile(method, instruction));
+    } else {
+      put_types(out, type_profile(method, instruction));
+    }
+  }
+  out.put(kNoMoreInstructions);
+}
+
+void merge_profile(JavaThread& thread, MetadataReader& in, Method& method) {
+  merge_links(in, method);
+  if (!in.get<bool>()) return;
+  Cell* cells = cells_of(thread, method);
+  COJVM_CHECK(cells != nullptr, "another node has run {}, which cannot be verified", method.qualified_name());
+  for (auto bci = in.get<std::uint32_t>(); bci != kNoMoreInstructions; bci = in.get<std::uint32_t>()) {
+    const Op op = decode_instruction(method.code->bytecode, bci).op;
+    Cell& cell = cells[bci + kProfileCell];
+    if (is_conditional_branch(op)) {
+      const auto theirs = in.get<BranchProfile>();
+      cell.branches = {std::max(cell.branches.taken, theirs.taken),
+                       std::max(cell.branches.not_taken, theirs.not_taken)};
+    } else {
+      merge_types(in, cell.types);
+    }
+  }
 }
 
 }  // namespace cojvm::vm

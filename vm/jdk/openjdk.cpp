@@ -40,6 +40,9 @@ class OpenJdk final : public Library {
                                                 Class& named) override {
     return jdk::link_polymorphic_call(thread, from, index, named);
   }
+  Method* handle_primitive(Method& declared, std::string_view descriptor) override {
+    return jdk::handle_primitive(declared, descriptor);
+  }
   Method& coherent_callee(const Class& from, Method& method) override { return jdk::coherent_callee(from, method); }
   Method& method_handle_target(Object* handle) override { return jdk::method_handle_target(handle); }
   Method& member_name_target(Object* member_name) override { return jdk::member_name_target(member_name); }

@@ -8,7 +8,16 @@ namespace cojvm::vm {
 /// exception pending. The interpreter has unlinked its Frame, and afterwards releases a synchronized method's monitor.
 using OsrEntry = Value (*)(JavaThread& thread, const Value* locals);
 
-/// The interpreter's view of the just-in-time compiler.
+/// A loop's header in baseline code; null if there is none.
+struct BaselineLoop {
+  /// As an OsrEntry, but it also takes the operand stack that follows the locals, and jumps to the place.
+  using Enter = Value (*)(JavaThread& thread, const Value* locals, const void* place);
+
+  const void* place = nullptr;
+  Enter enter = nullptr;
+};
+
+/// The interpreter's view of the just-in-time compilers.
 class Compiler {
  public:
   virtual ~Compiler() = default;
@@ -17,9 +26,11 @@ class Compiler {
   virtual void prepare(Method& method) = 0;
   /// `calls_until_hot` is below zero: reset it. Compiled code takes over once `method.entry` points to it.
   virtual void method_is_hot(JavaThread& thread, Method& method) = 0;
-  /// `loops_until_hot` is below zero at a backward branch to `bci`, with an empty operand stack: reset it, and return
-  /// code to continue in, if there is some yet.
-  virtual OsrEntry loop_is_hot(JavaThread& thread, Method& method, std::uint32_t bci) = 0;
+  /// `loops_until_hot` is below zero at a backward branch to `bci`: reset it, and return optimised code to continue in,
+  /// if there is some yet. There never is with operands on the stack.
+  virtual OsrEntry loop_is_hot(JavaThread& thread, Method& method, std::uint32_t bci, bool has_operands) = 0;
+  /// No safepoint.
+  virtual BaselineLoop baseline_loop(JavaThread& thread, Method& method, std::uint32_t bci, bool needs_frame) = 0;
 };
 
 }  // namespace cojvm::vm

@@ -6,6 +6,7 @@
 #include "vm/model/member_lookup.hpp"
 #include "vm/runtime/classes/access.hpp"
 #include "vm/runtime/classes/link_failures.hpp"
+#include "vm/runtime/classes/link_records.hpp"
 #include "vm/runtime/classes/loading.hpp"
 #include "vm/runtime/classes/registry.hpp"
 #include "vm/runtime/exceptions.hpp"
@@ -17,28 +18,8 @@ namespace {
 
 constexpr auto kIncompatible = Exception::incompatible_class_change_error;
 
-/// What a method entry resolves to. An adapter is called as it stands, whatever the instruction.
-struct ResolvedMethod {
-  CallSite site;
-  bool is_adapter = false;
-};
-
-/// Each invokedynamic instruction is a call site of its own, even if it shares its constant pool entry.
 std::mutex dynamic_sites_mutex;
 std::map<std::pair<const Method*, std::uint32_t>, CallSite> dynamic_sites;
-
-template <typename T>
-T* resolved_as(const Class& from, std::uint16_t index) {
-  return static_cast<T*>(from.resolved[index].load(std::memory_order_acquire));
-}
-
-template <typename T>
-T& keep_resolved(Class& from, std::uint16_t index, const T& result) {
-  auto made = std::make_unique<T>(result);
-  void* earlier = nullptr;
-  return from.resolved[index].compare_exchange_strong(earlier, made.get()) ? *made.release()
-                                                                           : *static_cast<T*>(earlier);
-}
 
 Field& resolve_field(JavaThread& thread, Class& from, std::uint16_t index) {
   if (auto* known = resolved_as<Field>(from, index)) return *known;
@@ -147,12 +128,17 @@ std::optional<CallSite> peek_call(const Method& from, const Instruction& invoke)
   return resolved == nullptr ? std::nullopt : site_for(*from.owner, invoke, *resolved);
 }
 
+void keep_dynamic_site(const Method& from, std::uint32_t bci, const CallSite& site) {
+  const std::lock_guard lock(dynamic_sites_mutex);
+  dynamic_sites[{&from, bci}] = site;
+}
+
 CallSite link_call(JavaThread& thread, Method& from, const Instruction& invoke) {
   if (const std::optional<CallSite> known = peek_call(from, invoke)) return *known;
   if (invoke.op == Op::invokedynamic) {
     const CallSite site = the_vm.library->link_dynamic_call(thread, from, invoke);
-    const std::lock_guard lock(dynamic_sites_mutex);
-    return dynamic_sites[{&from, invoke.bci}] = site;
+    keep_dynamic_site(from, invoke.bci, site);
+    return site;
   }
   const ResolvedMethod& resolved =
       keep_resolved(*from.owner, invoke.index, resolve_method(thread, *from.owner, invoke.index));

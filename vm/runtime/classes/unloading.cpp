@@ -17,6 +17,7 @@ constexpr std::size_t kMetadataPerFileByte = 8;
 
 base::Counter classes_unloaded("classes_unloaded");
 std::atomic<std::uint64_t> class_files_unloaded{0};
+std::atomic<std::uint64_t> cluster_collections{0};
 /// Bytes of metadata that may be made before the next collection.
 std::atomic<std::int64_t> metadata_allowance{kLeastMetadataAllowance};
 
@@ -78,6 +79,7 @@ class Unloader final : public heap::WeakClient {
   }
 
   void forget(std::span<Object* const> dead) override {
+    ++cluster_collections;
     if (!dead.empty()) unload(Deaths(dead));
     std::size_t live_bytes = 0;
     for_each_unloadable_class([&](const Class& klass) { live_bytes += metadata_bytes(klass); });
@@ -113,6 +115,8 @@ void account_for_metadata(const Class& klass) {
 }
 
 std::uint64_t unloaded_class_count() { return class_files_unloaded; }
+
+std::uint64_t unloading_epoch() { return cluster_collections; }
 
 heap::WeakClient& class_unloader() {
   static Unloader unloader;

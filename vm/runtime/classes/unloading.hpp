@@ -52,6 +52,8 @@ class ClassPin {
   ClassPin(const ClassPin&) = delete;
   ClassPin& operator=(const ClassPin&) = delete;
 
+  ClassId id() const { return id_; }
+
  private:
   ClassId id_;
 };
@@ -61,6 +63,8 @@ class ClassPin {
 void account_for_metadata(const Class& klass);
 /// How many classes with a class file this node has unloaded.
 std::uint64_t unloaded_class_count();
+/// While this stays the same, no class dies, and no object that any node's WeakTable mentions.
+std::uint64_t unloading_epoch();
 
 heap::WeakClient& class_unloader();
 

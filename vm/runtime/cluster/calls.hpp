@@ -119,9 +119,22 @@ auto on_first_node(JavaThread& thread, Arguments&&... arguments) {
 
 /// The same for a function that reads nothing of what the caller wrote to the heap, which saves a release.
 template <auto Function, typename... Arguments>
+auto ask_node(JavaThread& thread, NodeId node, Arguments&&... arguments) {
+  if (node == the_vm.node->self()) return Function(thread, std::forward<Arguments>(arguments)...);
+  return wire::Stub<Function>::call(thread, Address{node, {}, Synchronizes::on_reply},
+                                    std::forward<Arguments>(arguments)...);
+}
+
+template <auto Function, typename... Arguments>
 auto ask_first_node(JavaThread& thread, Arguments&&... arguments) {
-  if (the_vm.is_first_node) return Function(thread, std::forward<Arguments>(arguments)...);
-  return wire::Stub<Function>::call(thread, Address{kFirstNode, {}, Synchronizes::on_reply},
+  return ask_node<Function>(thread, kFirstNode, std::forward<Arguments>(arguments)...);
+}
+
+/// The same for a function that has nothing to do with the heap, so that neither message synchronizes.
+template <auto Function, typename... Arguments>
+auto consult_node(JavaThread& thread, NodeId node, Arguments&&... arguments) {
+  if (node == the_vm.node->self()) return Function(thread, std::forward<Arguments>(arguments)...);
+  return wire::Stub<Function>::call(thread, Address{node, {}, Synchronizes::never},
                                     std::forward<Arguments>(arguments)...);
 }
 
@@ -131,7 +144,7 @@ auto sum_over_nodes(JavaThread& thread) {
   auto sum = Function(thread);
   for (unsigned node = 0; node < the_vm.node->node_count(); ++node) {
     if (static_cast<NodeId>(node) != the_vm.node->self())
-      sum += wire::Stub<Function>::call(thread, Address{static_cast<NodeId>(node), {}, Synchronizes::never});
+      sum += consult_node<Function>(thread, static_cast<NodeId>(node));
   }
   return sum;
 }
