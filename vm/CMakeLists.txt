@@ -1,4 +1,4 @@
-pkg_check_modules(NUMERICS REQUIRED IMPORTED_TARGET gmp libisal nettle)
+pkg_check_modules(NUMERICS REQUIRED IMPORTED_TARGET gmp libisal nettle zlib)
 find_package(nlohmann_json REQUIRED)
 
 cojvm_layer(vm/classfile USES cojvm_base)
