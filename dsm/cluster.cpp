@@ -188,6 +188,12 @@ void Cluster::pin_homes() {
   wait_ended_.wait(lock, [&] { return !sharing_.protocol().is_moving_homes(); });
 }
 
+void Cluster::send_guests_home() {
+  std::unique_lock lock(mutex_);
+  sharing_.protocol().send_guests_home();
+  wait_ended_.wait(lock, [&] { return !sharing_.protocol().is_moving_homes(); });
+}
+
 void Cluster::send_control(NodeId to, Control control) {
   sharing_.protocol().send(to, {raw(control)}, Ordering::plain);
 }

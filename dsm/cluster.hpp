@@ -37,6 +37,8 @@ class Cluster final : hlrc::Host {
   void call_at(Clock::time_point time, std::function<void()> action);
   void help_until(const std::function<bool()>& is_done) { loop_.help_until(is_done, Place::ordinary_code); }
   void pin_homes();
+  void set_seal_listener(std::function<void()> listener) { seal_listener_ = std::move(listener); }
+  void send_guests_home();
 
   const ClusterClock& clock() const { return clock_; }
   /// On the first node: ends the other nodes, and then this one with `own_status`.
@@ -56,6 +58,10 @@ class Cluster final : hlrc::Host {
   void references_leaving(hlrc::PageId page) override { sharing_.references_leaving(page); }
   std::uint64_t split_slots(hlrc::PageId page, unsigned first_slot, std::uint64_t slots) override {
     return sharing_.split_slots(page, first_slot, slots);
+  }
+  void seals_wanted() override {
+    loop_.add_timer({}, seal_listener_);
+    loop_.wake();
   }
   void wait_ended() override { wait_has_ended_ = true; }
   void count(hlrc::Event event, std::uint64_t times) override;
@@ -80,6 +86,7 @@ class Cluster final : hlrc::Host {
   ProtocolMutex mutex_{space_};
   Transport transport_;
   Sharing sharing_;
+  std::function<void()> seal_listener_ = [] {};
   std::condition_variable_any wait_ended_;
   bool wait_has_ended_ = false;
   std::condition_variable_any exit_progressed_;

@@ -27,13 +27,16 @@ void Escapes::note_message(base::ByteView bytes) {
   }
 }
 
-void Escapes::forget(const std::function<bool(std::uintptr_t)>& is_dead) {
-  std::erase_if(addresses_, [&](std::uintptr_t address) {
+std::size_t Escapes::forget(std::size_t first, std::size_t end, const std::function<bool(std::uintptr_t)>& is_dead) {
+  const auto last = addresses_.begin() + std::min(end, addresses_.size());
+  const auto kept_end = std::remove_if(addresses_.begin() + first, last, [&](std::uintptr_t address) {
     if (!is_dead(address)) return false;
     const auto [byte, bit] = bit_of(address);
     byte &= ~bit;
     return true;
   });
+  const auto rest = addresses_.erase(kept_end, last);
+  return rest - addresses_.begin();
 }
 
 }  // namespace cojvm::dsm

@@ -19,7 +19,8 @@ class Escapes {
 
   /// In the order in which they left. Of several in one object, some may be missing.
   std::span<const std::uintptr_t> all() const { return addresses_; }
-  void forget(const std::function<bool(std::uintptr_t)>& is_dead);
+  /// Looks only at those from `first` up to `end`, and returns where they end then.
+  std::size_t forget(std::size_t first, std::size_t end, const std::function<bool(std::uintptr_t)>& is_dead);
 
  private:
   /// No two objects have bytes in one such span.

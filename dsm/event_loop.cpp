@@ -93,7 +93,10 @@ bool EventLoop::poll() {
 }
 
 void EventLoop::help_until(const std::function<bool()>& is_done, Place place) {
-  if (cores_ == 0 || !is_started_ || is_done() || has_helper_.exchange(true)) return;
+  // A helper would take the core from a rival and, once that had it back, keep the protocol thread from receiving.
+  const int rivals = ready_threads - (place == Place::fault_handler ? 1 : 0);
+  if (cores_ == 0 || std::cmp_greater_equal(rivals, cores_)) return;
+  if (!is_started_ || is_done() || has_helper_.exchange(true)) return;
   const auto start = Clock::now();
   Clock::duration idle{};
   bool done = false;

@@ -73,12 +73,35 @@ void Node::unpin_homes() {
   if (state_->cluster) state_->cluster->with_protocol([](hlrc::Protocol& protocol) { protocol.unpin_homes(); });
 }
 
+void Node::set_seal_listener(std::function<void()> listener) {
+  if (state_->cluster) state_->cluster->set_seal_listener(std::move(listener));
+}
+
+std::vector<std::uintptr_t> Node::take_pages_to_seal() {
+  return state_->several().with_sharing([](Sharing& sharing) { return sharing.take_pages_to_seal(); });
+}
+
+void Node::seal_pages(std::vector<SealedPage> pages) {
+  state_->several().with_sharing([&](Sharing& sharing) { sharing.seal_pages(std::move(pages)); });
+}
+
+void Node::send_guests_home() { state_->several().send_guests_home(); }
+
+void Node::unseal_all() {
+  state_->several().with_protocol([](hlrc::Protocol& protocol) { protocol.unseal_all(); });
+}
+
+std::size_t Node::note_escapes_in_guests() {
+  return state_->several().with_sharing([](Sharing& sharing) { return sharing.note_escapes_in_guests(); });
+}
+
 std::vector<std::uintptr_t> Node::escaped_addresses(std::size_t skip) {
   return state_->several().with_sharing([&](Sharing& sharing) { return sharing.escaped_addresses(skip); });
 }
 
-void Node::forget_escapes(const std::function<bool(std::uintptr_t)>& is_dead) {
-  if (state_->cluster) state_->cluster->with_sharing([&](Sharing& sharing) { sharing.forget_escapes(is_dead); });
+std::size_t Node::forget_escapes(std::size_t first, std::size_t end,
+                                 const std::function<bool(std::uintptr_t)>& is_dead) {
+  return state_->several().with_sharing([&](Sharing& sharing) { return sharing.forget_escapes(first, end, is_dead); });
 }
 
 void Node::watch_pages(AddressRange pages) {

@@ -53,8 +53,15 @@ class Node final : public SliceOwner {
   void drop_second_mappings() override;
   void pin_homes() override;
   void unpin_homes() override;
+  void set_seal_listener(std::function<void()> listener) override;
+  std::vector<std::uintptr_t> take_pages_to_seal() override;
+  void seal_pages(std::vector<SealedPage> pages) override;
+  void send_guests_home() override;
+  void unseal_all() override;
+  std::size_t note_escapes_in_guests() override;
   std::vector<std::uintptr_t> escaped_addresses(std::size_t skip) override;
-  void forget_escapes(const std::function<bool(std::uintptr_t)>& is_dead) override;
+  std::size_t forget_escapes(std::size_t first, std::size_t end,
+                             const std::function<bool(std::uintptr_t)>& is_dead) override;
 
  private:
   struct State;

@@ -47,6 +47,22 @@ std::vector<AddressRange> Sharing::free_unshared_pages(std::span<const AddressRa
   return shared;
 }
 
+std::vector<std::uintptr_t> Sharing::take_pages_to_seal() {
+  std::vector<std::uintptr_t> addresses;
+  for (const hlrc::PageId page : protocol_.take_pages_to_seal()) addresses.push_back(range_of({page, 1}).begin);
+  return addresses;
+}
+
+void Sharing::seal_pages(std::vector<SealedPage> pages) {
+  for (SealedPage& page : pages) protocol_.seal(page_of(page.address), std::move(page.split_slots));
+}
+
+std::size_t Sharing::note_escapes_in_guests() {
+  const std::vector<hlrc::PageId> guests = protocol_.guest_pages();
+  for (const hlrc::PageId page : guests) references_leaving(page);
+  return guests.size() * kPageBytes;
+}
+
 // An address that a thread has stored in a copy is in no root and not in the own slice. It shows only in the diff.
 std::vector<std::uintptr_t> Sharing::escaped_addresses(std::size_t skip) {
   protocol_.close_interval();

@@ -27,8 +27,13 @@ class Sharing {
   void set_split_finder(SplitFinder finder) { split_finder_ = std::move(finder); }
   void free_pages(std::span<const AddressRange> pages);
   std::vector<AddressRange> free_unshared_pages(std::span<const AddressRange> pages);
+  std::vector<std::uintptr_t> take_pages_to_seal();
+  void seal_pages(std::vector<SealedPage> pages);
+  std::size_t note_escapes_in_guests();
   std::vector<std::uintptr_t> escaped_addresses(std::size_t skip);
-  void forget_escapes(const std::function<bool(std::uintptr_t)>& is_dead) { escapes_.forget(is_dead); }
+  std::size_t forget_escapes(std::size_t first, std::size_t end, const std::function<bool(std::uintptr_t)>& is_dead) {
+    return escapes_.forget(first, end, is_dead);
+  }
 
   void references_leaving(hlrc::PageId page);
   std::uint64_t split_slots(hlrc::PageId page, unsigned first_slot, std::uint64_t slots);

@@ -12,6 +12,11 @@ using HomeReader = std::function<const std::uint8_t*(std::uintptr_t address)>;
 /// As hlrc::Host::split_slots, for the slots from an address on. It runs under the protocol's lock.
 using SplitFinder = std::function<std::uint64_t(std::uintptr_t first, std::uint64_t slots, const HomeReader& bytes_at)>;
 
+struct SealedPage {
+  std::uintptr_t address;
+  hlrc::SplitMap split_slots;
+};
+
 /// What `heap` knows of the cluster: messages, and the pages of the node's own slice. Only slow paths call it.
 class SliceOwner : public Messenger {
  public:
@@ -40,11 +45,24 @@ class SliceOwner : public Messenger {
   virtual void pin_homes() = 0;
   virtual void unpin_homes() = 0;
 
+  // With several nodes, for pages of references; see hlrc::Protocol.
+  /// The listener runs as a timer does. Set it before messages are delivered.
+  virtual void set_seal_listener(std::function<void()> listener) = 0;
+  virtual std::vector<std::uintptr_t> take_pages_to_seal() = 0;
+  virtual void seal_pages(std::vector<SealedPage> pages) = 0;
+  /// While the homes are pinned: waits until this node has sent off all guest pages.
+  virtual void send_guests_home() = 0;
+  virtual void unseal_all() = 0;
+  /// While no thread stores references: counts what the guest pages refer to as escaped. Returns their bytes.
+  virtual std::size_t note_escapes_in_guests() = 0;
+
   /// With several nodes: sends off the node's writes, and lists the addresses in the own slice that other nodes may
-  /// know, because they were in a page, diff or message that left. The list only grows; this leaves out the first
+  /// know, because they were in a page, diff or message that left. The list grows at its end; this leaves out the first
   /// `skip`.
   virtual std::vector<std::uintptr_t> escaped_addresses(std::size_t skip) = 0;
-  virtual void forget_escapes(const std::function<bool(std::uintptr_t)>& is_dead) = 0;
+  /// Takes some out of a part of the list, and returns where that part ends then.
+  virtual std::size_t forget_escapes(std::size_t first, std::size_t end,
+                                     const std::function<bool(std::uintptr_t)>& is_dead) = 0;
 };
 
 }  // namespace cojvm::dsm

@@ -1,5 +1,7 @@
 #include "dsm/topology.hpp"
 
+#include <linux/sched.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -9,6 +11,25 @@ namespace cojvm::dsm {
 namespace {
 
 const cpu_set_t kCoresAtStart = allowed_cores();
+
+const int kNiceAtStart = getpriority(PRIO_PROCESS, 0);
+
+/// For the calling thread. A slice of zero is the usual one. Threads and processes that it starts get no raised
+/// priority.
+bool set_scheduling(int nice, std::uint64_t slice_nanoseconds) {
+  struct {
+    std::uint32_t size, policy;
+    std::uint64_t flags;
+    std::int32_t nice;
+    std::uint32_t priority;
+    std::uint64_t runtime, deadline, period;
+  } attributes{};  // The kernel's sched_attr, which the C library lacks.
+  if (syscall(SYS_sched_getattr, 0, &attributes, sizeof(attributes), 0) != 0) return false;
+  attributes.flags |= SCHED_FLAG_RESET_ON_FORK;
+  attributes.nice = nice;
+  attributes.runtime = slice_nanoseconds;
+  return syscall(SYS_sched_setattr, 0, &attributes, 0) == 0;
+}
 
 }  // namespace
 
@@ -36,19 +57,21 @@ void keep_to_own_cores(const Topology& topology) {
   sched_setaffinity(0, sizeof(cores), &cores);
 }
 
-// By the length of its time slice, which kernels before 6.12 ignore.
+// A short time slice lets a thread displace another, from Linux 6.12 on, but not just after it has had a turn. Then it
+// waits for the end of the other's slice, unless it has a much higher priority, which needs a privilege.
 void set_duty(Duty duty) {
   constexpr std::uint64_t kShortestSliceNanoseconds = 100'000;
-  struct {
-    std::uint32_t size, policy;
-    std::uint64_t flags;
-    std::int32_t nice;
-    std::uint32_t priority;
-    std::uint64_t runtime, deadline, period;
-  } attributes{};  // The kernel's sched_attr, which the C library lacks.
-  if (syscall(SYS_sched_getattr, 0, &attributes, sizeof(attributes), 0) != 0) return;
-  attributes.runtime = duty == Duty::serving ? kShortestSliceNanoseconds : 0;
-  syscall(SYS_sched_setattr, 0, &attributes, 0);
+  constexpr int kServingAdvantage = 20, kLowestNice = -20;
+  const int serving_nice = std::max(kNiceAtStart - kServingAdvantage, kLowestNice);
+  static const bool kMayRaisePriority = serving_nice < kNiceAtStart && set_scheduling(serving_nice, 0);
+  const bool serves = duty == Duty::serving;
+  if (!kMayRaisePriority) {
+    set_scheduling(kNiceAtStart, serves ? kShortestSliceNanoseconds : 2 * kShortestSliceNanoseconds);
+  } else if (serves) {
+    set_scheduling(serving_nice, kShortestSliceNanoseconds);
+  } else {
+    set_scheduling(kNiceAtStart, 0);
+  }
 }
 
 void use_any_core() { sched_setaffinity(0, sizeof(kCoresAtStart), &kCoresAtStart); }

@@ -2,6 +2,7 @@
 
 #include <sched.h>
 
+#include <atomic>
 #include <cstdint>
 
 namespace cojvm::dsm {
@@ -29,9 +30,12 @@ void keep_to_own_cores(const Topology& topology);
 /// Undoes that for a thread whose work no other node waits for.
 void use_any_core();
 
-/// A thread that serves other nodes may displace a computing one as soon as it wakes. New threads inherit the duty.
+/// A thread that serves other nodes may displace a computing one as soon as it wakes.
 enum class Duty : std::uint8_t { computing, serving };
 void set_duty(Duty duty);
+
+/// With several nodes: the threads that run Java code or the VM's, or are about to wake.
+inline std::atomic<int> ready_threads{0};
 
 /// For the calling thread.
 cpu_set_t allowed_cores();

@@ -7,19 +7,21 @@
 //
 // 1. If there is none, the path starts at one of this node's roots and stays in the slice, and the marker follows it.
 // 2. Otherwise that reference points into the slice, and the marker follows the rest of the path if it is a root. It
-//    lies on another node, in a message, or in this node's copy of a foreign page. An address begins its life on the
-//    node that allocated it, so it has been stored in such a copy here, or has left in a page, a diff or a message.
-//    dsm::Escapes notes each address that leaves, and `escaped_addresses` first sends off the diffs of the copies. So
-//    the reference has escaped, and all that has escaped is a root.
-// 3. The marker's view of the slice is the home's, since pages of references never move. It may lack diffs that are on
-//    their way. But those store only what another node knew, which has escaped, and so is a root already.
+//    lies on another node, in a message, or in a foreign page here. An address begins its life on the
+//    node that allocated it, so it has been stored in such a page here, or has left in a page, a diff or a message.
+//    dsm::Escapes notes each address that leaves, `escaped_addresses` first sends off the diffs of the copies, and the
+//    foreign pages that are at home here are read through. So the reference has escaped, and all that has escaped is a
+//    root.
+// 3. The marker's view of the slice may lack other nodes' writes. But those store only what another node knew, which
+// has escaped, and so is a root already.
+//    Where a page's home has moved away, the marker reads a copy, as any thread would.
 // 4. The other nodes run on, and the protocol serves them. One may fetch a page, read a reference in it, and overwrite
 //    it before the marker has come by. The fetch has then noted the reference, so marking goes on until it has traced
 //    every escape and finds no new one. From then on, whatever another node can reach is marked, and so is all that
 //    a marked object refers to. A page that leaves later may show addresses of dead objects, but only in slots of dead
 //    objects, which no thread reads.
 //
-// An escape is forgotten only when a collection of the cluster has found its object dead. The node cannot tell whether
+// An object's escape is forgotten only when a collection of the cluster has found it dead. The node cannot tell whether
 // another holds a referent strongly, so it clears no Reference and drops no weak root. A token can be elsewhere only if
 // its object has escaped, so no token needs resetting. Other nodes may have copies of an empty page, with its old kind,
 // so such a page is not freed until they can be withdrawn. A hole may be filled at once: that is an ordinary write.
@@ -27,8 +29,8 @@
 // Why a node may collect only its young objects. The old ones keep their marks, so the marker neither frees nor enters
 // them, and has to learn in another way of their references to young ones. After a collection there is no young object,
 // so each such reference has been stored since. If a thread of this node stored it, its card is dirty. If it came in a
-// diff, it has escaped, and is a root by 3. With one node, a young object that stays unmarked is dead for certain, so
-// References to it are cleared.
+// diff, it has escaped, and is a root by 3; earlier escapes lead only to old objects. With one node, a young object
+// that stays unmarked is dead for certain, so References to it are cleared.
 
 #include <algorithm>
 
@@ -36,6 +38,7 @@
 #include "base/counters.hpp"
 #include "heap/heap_state.hpp"
 #include "heap/marker.hpp"
+#include "heap/split_slots.hpp"
 #include "heap/weak_client.hpp"
 
 namespace cojvm::heap {
@@ -47,6 +50,7 @@ base::Counter young_collection_count("young_collections");
 
 // Stopping a thread and giving it new buffers takes about as long as marking this much.
 constexpr std::uint64_t kEffortPerThread = std::uint64_t{16} << 10;
+constexpr std::uint64_t kGuestBytesPerEffort = 4;
 constexpr std::uint64_t kAlwaysVerified = 8;
 constexpr std::uint64_t kVerifyingPeriod = 7;
 
@@ -71,8 +75,10 @@ std::vector<Object*> weak_roots_of(WeakClient& client) {
 void Heap::State::run_collector() {
   for (;;) {
     std::unique_lock lock(mutex);
-    collector_needed.wait(lock, [&] { return closing || ordered_collection || is_node_collection_ordered; });
+    collector_needed.wait(
+        lock, [&] { return closing || ordered_collection || is_node_collection_ordered || are_seals_wanted; });
     if (closing) return;
+    are_seals_wanted = false;
     const std::optional<SoftReferences> of_cluster = std::exchange(ordered_collection, std::nullopt);
     const Ages ages = !of_cluster && pacer.next_scope() == Scope::young_objects ? Ages::young : Ages::all;
     lock.unlock();
@@ -84,6 +90,7 @@ void Heap::State::run_collector() {
       verify([](const Verifier& verifier) { return verifier.check_layout(); });
       of_cluster ? collect_cluster(*of_cluster) : collect_node(ages);
       verify([](const Verifier& verifier) { return verifier.check_swept(); });
+      if (node.node_count() > 1) seal_wanted_pages();
       end_report(report);
       collection_count.add();
       lock.lock();
@@ -117,7 +124,8 @@ void Heap::State::collect_node(Ages ages) {
   }
   add_own_roots(marker);
   if (weak_client != nullptr) add_weak_roots(marker);
-  has_peers ? trace_with_escapes(marker) : marker.trace();
+  const std::uint64_t guest_bytes = has_peers ? node.note_escapes_in_guests() : 0;
+  has_peers ? trace_with_escapes(marker, ages) : marker.trace();
   const std::vector<std::uint64_t> newly_cleared = has_peers ? Exchange::Words() : marker.process_references();
   verify_marks();
   notify(observers);
@@ -129,7 +137,9 @@ void Heap::State::collect_node(Ages ages) {
   const std::uint64_t used_bytes = pacer.own_live_bytes() + allocated_bytes;
   credit += used_bytes - std::min(used_bytes, live_bytes);
   if (ages == Ages::young) {
-    pacer.on_young_collected({allocated_bytes, live_bytes, marker.root_effort() + mutators.size() * kEffortPerThread});
+    const std::uint64_t effort =
+        marker.root_effort() + mutators.size() * kEffortPerThread + guest_bytes / kGuestBytesPerEffort;
+    pacer.on_young_collected({allocated_bytes, live_bytes, effort});
   } else {
     pacer.on_node_collected(live_bytes);
   }
@@ -137,19 +147,48 @@ void Heap::State::collect_node(Ages ages) {
   add_cleared_references(newly_cleared);
 }
 
-void Heap::State::trace_with_escapes(Marker& marker) {
-  for (std::size_t known = 0, rounds = 0;; ++rounds) {
+// An address that leads to no object is forgotten, or it would hide the escape of one that is placed there later.
+void Heap::State::trace_with_escapes(Marker& marker, Ages ages) {
+  const std::size_t first = ages == Ages::young ? old_escapes : 0;
+  std::size_t known = first;
+  for (unsigned rounds = 0;; ++rounds) {
     const std::vector<std::uintptr_t> escaped = node.escaped_addresses(known);
-    if (escaped.empty() && rounds != 0) return;
+    if (escaped.empty() && rounds != 0) break;
     known += escaped.size();
     marker.add_roots(escaped);
     marker.trace();
   }
+  forget_dead_escapes(first, known);
+}
+
+void Heap::State::forget_dead_escapes(std::size_t first, std::size_t end) {
+  const auto is_dead = [&](std::uintptr_t address) { return !space.overlaps_marked({address, address + 1}); };
+  old_escapes = node.forget_escapes(first, end, is_dead);
+}
+
+void Heap::State::seal_wanted_pages() {
+  const std::vector<std::uintptr_t> addresses = node.take_pages_to_seal();
+  if (addresses.empty()) return;
+  space.seal(addresses);
+  std::vector<dsm::SealedPage> pages;
+  pages.reserve(addresses.size());
+  for (const std::uintptr_t address : addresses) pages.push_back({address, split_map_of(space, *client, address)});
+  node.seal_pages(std::move(pages));
+}
+
+// So that their holes can be used again. The channels are drained, so no page is still on its way to being a guest.
+void Heap::State::bring_pages_home() {
+  // A round comes after the sender's pages, on the same channel.
+  node.send_guests_home();
+  exchange.round({}, 0, dsm::Ordering::synchronizing);
+  node.unseal_all();
+  space.unseal_all();
 }
 
 void Heap::State::collect_cluster(SoftReferences soft_references) {
   node.pin_homes();
   drain_channels();
+  if (node.node_count() > 1) bring_pages_home();
   space.unmark_all();
 
   const auto traced = soft_references == SoftReferences::keep ? ReferenceStrength::soft : ReferenceStrength::none;
@@ -163,7 +202,7 @@ void Heap::State::collect_cluster(SoftReferences soft_references) {
 
   notify(observers);
   notify(cluster_observers);
-  node.forget_escapes([&](std::uintptr_t address) { return !space.overlaps_marked({address, address + 1}); });
+  if (node.node_count() > 1) forget_dead_escapes(0, SIZE_MAX);
   finish_collection(space.sweep(Ages::all, Space::SharedPages::withdraw), std::move(newly_cleared));
   node.unpin_homes();
 }

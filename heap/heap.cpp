@@ -23,6 +23,11 @@ Heap::State::State(const base::Options& options, dsm::SliceOwner& node, threads:
   node.set_split_finder([this](std::uintptr_t first, std::uint64_t slots, const dsm::HomeReader& bytes_at) {
     return find_split_slots(space, *client, first, slots, bytes_at);
   });
+  node.set_seal_listener([this] {
+    const std::lock_guard lock(mutex);
+    are_seals_wanted = true;
+    collector_needed.notify_one();
+  });
 }
 
 Heap::State::~State() {

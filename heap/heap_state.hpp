@@ -45,7 +45,11 @@ struct Heap::State {
   // collector.cpp
   void run_collector();
   void collect_node(Ages ages);
-  void trace_with_escapes(Marker& marker);
+  void trace_with_escapes(Marker& marker, Ages ages);
+  void forget_dead_escapes(std::size_t first, std::size_t end);
+  void seal_wanted_pages();
+  /// Collective.
+  void bring_pages_home();
   void collect_cluster(SoftReferences soft_references);
   CollectionReport begin_node_report(Ages ages);
   CollectionReport begin_cluster_report();
@@ -80,6 +84,7 @@ struct Heap::State {
   Space space;
   Exchange exchange;
   Team team;
+  std::size_t old_escapes = 0;  // So many at the start of the list lead to old objects. Only the collector uses it.
 
   std::mutex budget_mutex;  // Taken before `mutex`.
   Budget budget;
@@ -94,6 +99,7 @@ struct Heap::State {
   std::uint64_t cluster_collections = 0;
   bool is_collection_wanted = false;
   bool is_node_collection_ordered = false;
+  bool are_seals_wanted = false;
   std::atomic<bool> has_program_asked = false;  // For the next collection of the cluster.
   threads::Condition collection_ended{threads.scheduler()};
   std::uint64_t tickets = 0;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <mutex>
+#include <set>
 
 #include "heap/heap.hpp"
 #include "heap/page_pool.hpp"
@@ -75,6 +76,10 @@ class Space {
   /// Frees the unmarked objects. Returns the bytes that remain in use, in the whole slice.
   std::uint64_t sweep(Ages ages, SharedPages shared_pages);
   void trim(std::size_t kept_bytes);
+  /// Just after a sweep: no object will be placed in these pages of references until `unseal_all`.
+  void seal(std::span<const std::uintptr_t> pages);
+  /// Their holes come back with the next sweep of all objects.
+  void unseal_all();
 
  private:
   friend class Verifier;
@@ -108,6 +113,7 @@ class Space {
   };
 
   PageInfo& page_at(std::uintptr_t address) const { return pages_[(address - slice_.begin) / dsm::kPageBytes]; }
+  bool overlaps_sealed(dsm::AddressRange range) const;
   dsm::AddressRange take(Content content, std::size_t least, std::size_t most, PagePool::Reach reach);
   std::optional<Hole> take_hole(Content content, std::size_t least);
   std::optional<PagePool::Run> take_pages(PageUse use, Content content, std::size_t least, std::size_t most,
@@ -136,6 +142,7 @@ class Space {
   std::array<Holes, kContentKinds> holes_;
   std::array<Sieves, kContentKinds> sieves_;
   std::vector<YoungRange> young_;
+  std::set<std::uintptr_t> sealed_pages_;
   std::uint64_t old_bytes_ = 0;
   std::uint64_t sieve_bytes_ = 0;  // In the holes of all sieves on offer.
   bool offers_sieves_ = false;     // Changes only while threads are stopped.

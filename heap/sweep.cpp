@@ -151,6 +151,10 @@ void Space::reclaim(Content content, AddressRange dead, SweepResult& result) {
 // A sieve must not span anything that another thread may be given.
 void Space::reclaim_hole(Content content, AddressRange hole, SweepResult& result) {
   if (hole.size() == 0) return;
+  if (content == Content::references && overlaps_sealed(hole)) {
+    granule_at(hole.begin) = Granule::gap;
+    return close_sieve(content, result);
+  }
   add_hole(content, {.range = hole, .bytes = Bytes::stale, .is_young = false});
   if (hole.size() >= kMinHoleBytes) return close_sieve(content, result);
   Sieve& sieve = result.open_sieve;
@@ -167,6 +171,31 @@ void Space::close_sieve(Content content, SweepResult& result) {
   if (sieve.free_bytes == 0 || sieve.free_bytes < sieve.range.size() / kLeastFreePartOfSieve) return;
   sieves_[raw(content)][largest_hole / kGranuleBytes].push_back(sieve);
   sieve_bytes_ += sieve.free_bytes;
+}
+
+bool Space::overlaps_sealed(AddressRange range) const {
+  const auto next = sealed_pages_.lower_bound(page_floor(range.begin));
+  return next != sealed_pages_.end() && *next < range.end;
+}
+
+// A sealed page has been handed out, so even an empty one is kept until a collection of the cluster.
+void Space::seal(std::span<const std::uintptr_t> pages) {
+  const std::lock_guard lock(mutex_);
+  sealed_pages_.insert(pages.begin(), pages.end());
+  for (std::vector<Hole>& bucket : holes_[raw(Content::references)])
+    std::erase_if(bucket, [&](const Hole& hole) { return overlaps_sealed(hole.range); });
+  for (std::vector<Sieve>& bucket : sieves_[raw(Content::references)]) {
+    std::erase_if(bucket, [&](const Sieve& sieve) {
+      const bool is_lost = overlaps_sealed(sieve.range);
+      sieve_bytes_ -= is_lost ? sieve.free_bytes : 0;
+      return is_lost;
+    });
+  }
+}
+
+void Space::unseal_all() {
+  const std::lock_guard lock(mutex_);
+  sealed_pages_.clear();
 }
 
 // A page that is kept lies idle, as one gap, until a collection of the cluster withdraws its copies.

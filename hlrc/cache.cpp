@@ -98,18 +98,19 @@ bool Protocol::is_recent_enough(NodeId home, const VectorTime& version) const {
 
 void Protocol::install_pushed(NodeId from, base::WireReader& in) {
   const VectorTime version = read_time(in);
-  COJVM_CHECK(in.get<std::uint32_t>() == 1, "node {} sent several pages unasked", raw(from));
-  const auto id = checked(in.get<PageId>());
-  evict_to_fit(1);
-  make_room(2);
-  const Page& page = pages_[id];
-  const ArrivedPage arrived = read_page(id, in);
-  const bool is_missing = pages_.protection(id) == Protection::none && !page.fetching && !page.fetched_ahead;
-  if (!is_missing || pages_.home(id) != from || !is_recent_enough(from, version)) return;
-  install_page(id, arrived);
-  host_.count(Event::page_pushed, 1);
-  std::vector<PageId> pages{id};
-  make_readable(pages, id);
+  for (auto left = in.get<std::uint32_t>(); left > 0; --left) {
+    const auto id = checked(in.get<PageId>());
+    evict_to_fit(1);
+    make_room(2);
+    const Page& page = pages_[id];
+    const ArrivedPage arrived = read_page(id, in);
+    const bool is_missing = pages_.protection(id) == Protection::none && !page.fetching && !page.fetched_ahead;
+    if (!is_missing || pages_.home(id) != from || !is_recent_enough(from, version)) continue;
+    install_page(id, arrived);
+    host_.count(Event::page_pushed, 1);
+    std::vector<PageId> pages{id};
+    make_readable(pages, id);
+  }
 }
 
 Protocol::ArrivedPage Protocol::read_page(PageId id, base::WireReader& in) const {
@@ -199,6 +200,7 @@ void Protocol::forget(std::span<const PageId> pages) {
     if (page.fetching) {
       for (Fetch& fetch : peers_[raw(pages_.home(id))].fetches) fetch.is_spoiled = true;
     }
+    if (page.sealed) split_maps_.erase(id);
     page = {.protection_change = page.protection_change, .fetching = page.fetching, .listed = page.listed};
   }
   const auto is_clean = [&](PageId id) { return !pages_[id].dirty; };

@@ -84,6 +84,7 @@ void Protocol::serve_fetch(NodeId from, base::WireReader& in) {
   const bool asks_for_touched = !pages.empty() && pages[0] == touched;
   COJVM_CHECK(!asks_for_touched || is_served(touched), "node {} touched address {:#x}, where there is no object",
               raw(from), geometry_.base_address + std::uint64_t{raw(touched)} * geometry_.page_bytes);
+  if (asks_for_touched) peers_[raw(from)].companions.on_miss(touched);
   const bool is_dense = in.get<bool>();
   for (const PageId neighbour : in.get_all<PageId>()) {
     if (pages_[checked(neighbour)].kind == PageKind::references || is_dense) pages.push_back(neighbour);
@@ -155,7 +156,9 @@ void Protocol::apply_diffs(NodeId from, base::WireReader& in) {
     COJVM_CHECK(pages_.is_home(id), "node {} sent a diff to the wrong home", raw(from));
     Page& page = pages_[id];
     const std::size_t size_before = in.rest().size();
-    const auto split_slots = [&](unsigned first, std::uint64_t slots) { return host_.split_slots(id, first, slots); };
+    const auto split_slots = [&](unsigned first, std::uint64_t slots) {
+      return page.sealed ? split_maps_.at(id).at(first / 64) & slots : host_.split_slots(id, first, slots);
+    };
     apply_diff(geometry_, id, page.kind, host_.bytes_of(id), in, split_slots, references);
     page.twin = 0;  // A thread here might restore the twin's value, which would then pass for no change.
     page.watched = false;

@@ -1,5 +1,7 @@
 #include "hlrc/home_policy.hpp"
 
+#include <utility>
+
 #include "hlrc/gap_policy.hpp"
 
 namespace cojvm::hlrc {
@@ -7,13 +9,17 @@ namespace {
 
 // Diffs in a row from one node. Each move of a page quadruples it, so that no page travels back and forth for ever.
 constexpr unsigned kFirstStreak = 2;
+// Sealing takes a collection, and the holes in the page are lost meanwhile.
+constexpr unsigned kFirstStreakOfReferences = 3;
 constexpr std::uint8_t kMostCountedMoves = 3;
 // A move costs three messages a node, which a lone page must first have cost in diffs.
 constexpr unsigned kLoneStreak = 8;
 constexpr std::size_t kWorthwhilePages = 4;
 constexpr std::size_t kMostPagesPerMove = 1024;
 
-unsigned needed_streak(const Page& page) { return kFirstStreak << 2 * page.moves; }
+unsigned needed_streak(const Page& page) {
+  return (page.kind == PageKind::references ? kFirstStreakOfReferences : kFirstStreak) << 2 * page.moves;
+}
 
 }  // namespace
 
@@ -30,6 +36,8 @@ bool HomePolicy::should_claim(PageRun gap) const {
 
 // The first to fill a blank page has as good a claim as a steady writer.
 void HomePolicy::on_diff(PageId id, NodeId writer, std::size_t diff_bytes) {
+  if (pages_[id].kind == PageKind::references)
+    return credit(id, writer, diff_bytes >= limits_.least_claiming_bytes ? 1 : 0);
   const bool fills_blank = pages_[id].served_blank && diff_bytes >= page_bytes_ / 4;
   credit(id, writer, fills_blank ? kFirstStreak : 1);
 }
@@ -37,12 +45,14 @@ void HomePolicy::on_diff(PageId id, NodeId writer, std::size_t diff_bytes) {
 // A claim makes its page due at once. That moves nothing too early: a gap is too short to move by itself, and so has
 // to wait until the written pages beside it are due as well.
 void HomePolicy::on_claim(PageId id, NodeId writer) {
-  if (pages_[id].in_big_array && pages_[id].kind != PageKind::unused) credit(id, writer, kFirstStreak);
+  const PageKind kind = pages_[id].kind;
+  if (pages_[id].in_big_array && kind != PageKind::unused && kind != PageKind::references)
+    credit(id, writer, kFirstStreak);
 }
 
-// The owner's writes do not count against a first move: it may only be preparing the data for each round.
+// The owner's writes do not count against the first move of numbers: it may only be preparing the data for each round.
 void HomePolicy::on_own_change(PageId id) {
-  if (pages_[id].moves != 0) pages_[id].streak = 0;
+  if (pages_[id].moves != 0 || pages_[id].kind == PageKind::references) pages_[id].streak = 0;
 }
 
 void HomePolicy::on_moved(PageId id) {
@@ -52,19 +62,44 @@ void HomePolicy::on_moved(PageId id) {
 
 void HomePolicy::credit(PageId id, NodeId writer, unsigned diffs) {
   Page& page = pages_[id];
-  if (page.kind == PageKind::references) return;
   if (page.last_writer != raw(writer)) page.streak = 0;
   page.last_writer = raw(writer);
   page.served_blank = false;
   page.streak = std::min(page.streak + diffs, 0xffU);
-  if (page.streak >= needed_streak(page)) candidates_.push_back(id);
+  if (page.streak < needed_streak(page)) return;
+  if (page.kind == PageKind::references && !page.sealed) {
+    // The owner must keep its copy: that has the headers of the objects that reach into the next page.
+    if (limits_.cached_pages == Limits().cached_pages) unsealed_.insert(id);
+  } else {
+    candidates_.push_back(id);
+  }
+}
+
+bool HomePolicy::is_due(PageId id) const {
+  return pages_.is_home(id) && pages_[id].streak >= needed_streak(pages_[id]);
+}
+
+bool HomePolicy::asks_for_seals() {
+  if (has_asked_for_seals_ || unsealed_.size() < limits_.few_pages / 2) return false;
+  std::erase_if(unsealed_, [&](PageId id) { return !is_due(id); });
+  return has_asked_for_seals_ = unsealed_.size() >= limits_.few_pages / 2;
+}
+
+std::vector<PageId> HomePolicy::take_pages_to_seal() {
+  has_asked_for_seals_ = false;
+  std::vector<PageId> pages;
+  for (const PageId id : std::exchange(unsealed_, {})) {
+    if (is_due(id) && pages_[id].kind == PageKind::references && !pages_[id].sealed) pages.push_back(id);
+  }
+  return pages;
 }
 
 // Short stretches of a big array stay: homes that alternate would make every change of protection a split.
 void HomePolicy::drop_unfit_candidates() {
   sort_without_repeats(candidates_);
-  std::erase_if(candidates_,
-                [&](PageId id) { return !pages_.is_home(id) || pages_[id].streak < needed_streak(pages_[id]); });
+  std::erase_if(candidates_, [&](PageId id) {
+    return !is_due(id) || (pages_[id].kind == PageKind::references && !pages_[id].sealed);
+  });
   std::vector<PageId> fit;
   for (auto first = candidates_.begin(); first != candidates_.end();) {
     const auto writer = static_cast<NodeId>(pages_[*first].last_writer);

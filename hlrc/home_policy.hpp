@@ -1,8 +1,10 @@
 #pragma once
 
+#include <set>
+
 #include "hlrc/page_table.hpp"
 
-// The home of a page of primitives should be at its one steady writer, who then needs no twins and sends no diffs. This
+// The home of a page should be at its one steady writer, who then needs no twins and sends no diffs. This
 // only guesses who that is: a wrong guess costs time, and migration.cpp keeps every move safe.
 
 namespace cojvm::hlrc {
@@ -27,18 +29,26 @@ class HomePolicy {
   void on_update_sent(PageId id) { pages_[id].streak = 0; }
   /// The pages that should move now, sorted. Often none.
   std::vector<Choice> take_choices();
+  /// Pages of references that would be chosen if they were sealed, sorted.
+  std::vector<PageId> take_pages_to_seal();
+  /// True once for each time that enough of those have come together.
+  bool asks_for_seals();
+  void on_sealed(PageId id) { candidates_.push_back(id); }
 
   /// On every node.
   void on_moved(PageId id);
 
  private:
   void credit(PageId id, NodeId writer, unsigned diffs);
+  bool is_due(PageId id) const;
   void drop_unfit_candidates();
 
   PageTable& pages_;
   std::size_t page_bytes_;
   Limits limits_;
   std::vector<PageId> candidates_;
+  std::set<PageId> unsealed_;
+  bool has_asked_for_seals_ = false;
 };
 
 }  // namespace cojvm::hlrc

@@ -41,9 +41,11 @@ class Host {
   virtual void deliver(NodeId from, base::ByteView payload) = 0;
   /// Other nodes are about to learn of the references in this page, which no thread can write just now.
   virtual void references_leaving(PageId page) = 0;
-  /// For a page of references at home here. `slots` has a bit for each slot from `first_slot` on of which another node
-  /// has changed one half. Returns the bits of those whose halves are different variables.
+  /// For a page of references of the own slice that is not sealed. `slots` has a bit for each slot from `first_slot` on
+  /// of which another node has changed one half. Returns the bits of those whose halves are different variables.
   virtual std::uint64_t split_slots(PageId page, unsigned first_slot, std::uint64_t slots) = 0;
+  /// `Protocol::take_pages_to_seal` has enough for the trouble.
+  virtual void seals_wanted() = 0;
   /// `Protocol::is_pending` or `Protocol::is_moving_homes` may have turned false.
   virtual void wait_ended() = 0;
   virtual void count(Event event, std::uint64_t times) = 0;

@@ -4,18 +4,56 @@
 // to fetch them, and says so. Channels keep their order, so the old home then has every diff and has answered every
 // fetch, and nothing ever needs forwarding. It tells all nodes the new homes, and gives those the bytes. That message
 // counts as a diff to everyone, so by rule 1 no node hears from one that knows of the move before it knows too.
+//
+// A page of references goes with its SplitMap and, by rule 2, with notices. All references in it count as leaving.
 
 #include "hlrc/protocol.hpp"
 
 namespace cojvm::hlrc {
 
+void Protocol::seal(PageId page, SplitMap split_slots) {
+  COJVM_CHECK(pages_.is_own(page) && pages_.is_home(page), "page {} is not this node's to seal", raw(page));
+  pages_[page].sealed = true;
+  split_maps_[page] = std::move(split_slots);
+  homes_.on_sealed(page);
+}
+
+std::vector<PageId> Protocol::guest_pages() const {
+  std::vector<PageId> guests;
+  for (const auto& [page, map] : split_maps_) {
+    if (!pages_.is_own(page)) guests.push_back(page);
+  }
+  return guests;
+}
+
+void Protocol::send_guests_home() {
+  COJVM_CHECK(are_homes_pinned_ && !is_moving_homes(), "guests are sent home while others may come");
+  std::vector<HomePolicy::Choice> choices;
+  for (const PageId page : guest_pages()) choices.push_back({page, geometry_.owner_of(page)});
+  begin_moves(choices);
+}
+
+// Their moves were not their writers' fault.
+void Protocol::unseal_all() {
+  for (const auto& [page, map] : std::exchange(split_maps_, {})) {
+    COJVM_CHECK(pages_.is_own(page), "page {} has not gone home", raw(page));
+    pages_[page].sealed = false;
+    pages_[page].moves = 0;
+  }
+}
+
 void Protocol::start_move() {
-  if (are_homes_pinned_ || is_moving_homes()) return;
-  for (const auto [id, writer] : homes_.take_choices()) {
-    // A node that collects alone relies on being the home of all references in its slice.
-    COJVM_CHECK(pages_.is_home(id) && pages_[id].kind != PageKind::references, "page {} may not move", raw(id));
-    pages_[id].frozen = true;
-    moves_.push_back({id, raw(writer), pages_[id].in_big_array});
+  if (homes_.asks_for_seals()) host_.seals_wanted();
+  if (!are_homes_pinned_ && !is_moving_homes()) begin_moves(homes_.take_choices());
+}
+
+void Protocol::begin_moves(std::span<const HomePolicy::Choice> choices) {
+  for (const auto [id, writer] : choices) {
+    Page& page = pages_[id];
+    COJVM_CHECK(pages_.is_home(id) && page.sealed == (page.kind == PageKind::references), "page {} may not move",
+                raw(id));
+    page.frozen = true;
+    moves_.push_back({id, raw(writer), page.in_big_array});
   }
   if (moves_.empty()) return;
   for_other_nodes([&](NodeId to) {
@@ -58,10 +96,17 @@ void Protocol::finish_move() {
   for_other_nodes([&](NodeId to) {
     base::WireWriter out;
     out.put(interval).put_all<Move>(moves);
+    Notices notices = Notices::withheld;
     for (const Move& move : moves) {
-      if (move.to == raw(to)) write_page(move.page, out);
+      if (move.to != raw(to)) continue;
+      write_page(move.page, out);
+      if (!pages_[move.page].sealed) continue;
+      pages_[move.page].sealed = false;
+      out.put_all<std::uint64_t>(split_maps_.extract(move.page).mapped());
+      host_.references_leaving(move.page);
+      notices = Notices::attached;
     }
-    transmit(to, MessageKind::moved, Notices::withheld, std::move(out));
+    transmit(to, MessageKind::moved, notices, std::move(out));
   });
   settle_at_new_homes(self_, moves, interval);
   for (const PageId page : pages) list_for_eviction(page);
@@ -85,6 +130,8 @@ void Protocol::on_moved(NodeId from, base::WireReader& in) {
     for (PageId id = run.first; id < run.end(); ++id) {
       pages_[id].fetched_ahead = false;
       install_page(id, read_page(id, in));
+      pages_[id].sealed = pages_[id].kind == PageKind::references;
+      if (pages_[id].sealed) split_maps_[id] = in.get_all<std::uint64_t>();
     }
     pages_.protect(run, Protection::read);
   }

@@ -58,7 +58,15 @@ bool PageTable::can_bridge(PageId first, PageId end, Protection wanted) const {
 std::vector<PageRun> PageTable::hide(std::span<const PageId> pages) {
   constexpr std::size_t kMaxRuns = 64;
   std::vector<PageRun> runs = runs_of(pages);
-  if (runs.size() > kMaxRuns) runs = {{pages.front(), raw(pages.back()) - raw(pages.front()) + 1}};
+  if (runs.size() > kMaxRuns) {
+    // A span over two slices would take in all the unused part of the first.
+    std::vector<PageRun> spans;
+    for (const PageRun run : runs) {
+      if (spans.empty() || !slice_around(spans.back().first).contains(run.first)) spans.push_back(run);
+      spans.back().count = raw(run.end()) - raw(spans.back().first);
+    }
+    runs = std::move(spans);
+  }
   for (const PageRun run : runs) host_.protect(run, Protection::none);
   return runs;
 }

@@ -55,6 +55,7 @@ struct Page {
   bool served_blank : 1;   ///< At the home: it was all zeros when it was last handed out, and has had no diff since.
   bool fetching : 1;       ///< Part of a fetch in flight.
   bool fetched_ahead : 1;  ///< A valid copy, kept hidden so that its first use shows.
+  bool sealed : 1;         ///< At the home: it holds references, and has a SplitMap.
   bool frozen : 1;         ///< Its home is about to move.
   bool has_bytes : 1;      ///< Away from its home: the memory behind it may not be zeros.
   bool listed : 1;         ///< In the queue for eviction.

@@ -68,15 +68,22 @@ void Protocol::acquire_deferred() {
 }
 
 void Protocol::send_with_page(NodeId to, base::Bytes payload, PageId wanted) {
-  const Page& page = pages_[wanted];
-  const bool is_current = (page.current_at & only(to)) != 0 && !page.dirty;
-  if (!pages_.is_home(wanted) || page.frozen || page.kind == PageKind::unused || is_current) {
-    return send(to, std::move(payload), Ordering::synchronizing);
+  const auto is_outdated = [&](PageId id) {
+    const Page& page = pages_[id];
+    const bool is_current = (page.current_at & only(to)) != 0 && !page.dirty;
+    return pages_.is_home(id) && !page.frozen && page.kind != PageKind::unused && !is_current;
+  };
+  std::vector<PageId> pages;
+  if (is_outdated(wanted)) pages.push_back(wanted);
+  if (limits_.cached_pages == Limits().cached_pages) peers_[raw(to)].companions.choose(is_outdated, pages);
+  if (pages.empty()) return send(to, std::move(payload), Ordering::synchronizing);
+  sort_without_repeats(pages);
+  for (const PageRun run : runs_of(pages)) {
+    make_room(2);
+    pages_.protect(run, Protection::read);
   }
-  make_room(2);
-  if (pages_.protection(wanted) == Protection::write) pages_.protect({wanted, 1}, Protection::read);
   close_interval();
-  base::WireWriter out = hand_out(to, {&wanted, 1});
+  base::WireWriter out = hand_out(to, pages);
   out.append(payload.data(), payload.size());
   transmit(to, MessageKind::page_and_payload, Notices::attached, std::move(out));
 }

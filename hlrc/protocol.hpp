@@ -5,6 +5,7 @@
 #include <optional>
 #include <utility>
 
+#include "hlrc/companion_policy.hpp"
 #include "hlrc/diff.hpp"
 #include "hlrc/forecast.hpp"
 #include "hlrc/gap_policy.hpp"
@@ -25,7 +26,7 @@
 //    before. Pages and diffs that hold such values travel with those notices.
 //
 // Protocol holds what is needed for safety. The guesses, which can only cost time, are in Forecast, HomePolicy,
-// UpdatePolicy and GapPolicy.
+// UpdatePolicy, CompanionPolicy and GapPolicy.
 
 namespace cojvm::hlrc {
 
@@ -49,7 +50,8 @@ class Protocol {
 
   void send(NodeId to, base::Bytes payload, Ordering ordering);
   void acquire_deferred();
-  /// Synchronizes, and takes `wanted` along if its home is here and the receiver's copy seems outdated.
+  /// Synchronizes, and takes along `wanted` and the pages that the receiver keeps missing, if their home is here and
+  /// its copies seem outdated.
   void send_with_page(NodeId to, base::Bytes payload, PageId wanted);
   void receive(NodeId from, base::ByteView message);
   /// Releases, and makes the nodes that have not heard of this node's writes acquire them.
@@ -69,6 +71,16 @@ class Protocol {
   void pin_homes() { are_homes_pinned_ = true; }
   void unpin_homes() { are_homes_pinned_ = false; }
   bool is_moving_homes() const { return awaited_for_move_ != 0; }
+
+  /// A page of references moves only while its owner places no new object in it, and so can say which slots are split.
+  std::vector<PageId> take_pages_to_seal() { return homes_.take_pages_to_seal(); }
+  void seal(PageId page, SplitMap split_slots);
+  /// Other nodes' pages of references that are at home here.
+  std::vector<PageId> guest_pages() const;
+  /// While the homes are pinned: starts to move all those back to their owners.
+  void send_guests_home();
+  /// Once they are back.
+  void unseal_all();
 
   /// Those of the pages that are readable count as watched until their bytes may have changed.
   void watch(PageRun run);
@@ -110,6 +122,7 @@ class Protocol {
     VectorTime deferred_time;
     std::deque<base::Bytes> inbox;
     std::deque<Fetch> fetches;
+    CompanionPolicy companions;
   };
   struct Move {
     PageId page;
@@ -196,6 +209,7 @@ class Protocol {
 
   // migration.cpp: moving homes.
   void start_move();
+  void begin_moves(std::span<const HomePolicy::Choice> choices);
   void freeze(NodeId from, base::WireReader& in);
   void on_frozen(NodeId from);
   void finish_move();
@@ -223,6 +237,8 @@ class Protocol {
   std::uint32_t dirty_runs_ = 0;
   std::deque<PageId> eviction_queue_;
 
+  /// Of the sealed pages that are at home here.
+  std::map<PageId, SplitMap> split_maps_;
   std::vector<Move> moves_;
   NodeSet awaited_for_move_ = 0;
   bool are_homes_pinned_ = false;

@@ -45,6 +45,9 @@ constexpr NodeSet only(NodeId node) { return NodeSet{1} << raw(node); }
 /// What a page holds, which fixes the width of the slots that diffs compare and store.
 enum class PageKind : std::uint8_t { unused, bytes1, bytes2, bytes4, bytes8, references };
 
+/// For a page of references, a bit for each slot: whether its halves are different variables.
+using SplitMap = std::vector<std::uint64_t>;
+
 enum class Protection : std::uint8_t { none, read, write };
 
 /// What a message does for the order of memory accesses.
@@ -112,6 +115,8 @@ struct Limits {
   std::uint32_t batch_pages = 128;
   /// More than this at once is bulk data, which is handled more coarsely.
   std::uint32_t few_pages = 64;
+  /// A smaller diff gives its writer no claim to a page of references.
+  std::uint32_t least_claiming_bytes = 128;
 };
 
 }  // namespace cojvm::hlrc

@@ -40,7 +40,8 @@ const char* Verifier::check_page(PageId id) const {
   if (page.twin > protocol_.twins_.count()) return "has a twin from an earlier interval";
   if (page.watched && pages_.protection(id) != Protection::read) return "is watched, but not read-only";
   if (page.moved_to > protocol_.geometry_.nodes) return "has its home on a node that does not exist";
-  if (page.kind == PageKind::references && (page.moved_to != 0 || page.frozen)) return "holds references, but moves";
+  if (page.sealed != protocol_.split_maps_.contains(id)) return "is sealed or has a map of split slots, but not both";
+  if (page.sealed && (page.kind != PageKind::references || !pages_.is_home(id))) return "is sealed for no reason";
   return pages_.is_home(id) ? check_home_page(id) : check_copy(id);
 }
 
@@ -50,6 +51,8 @@ const char* Verifier::check_home_page(PageId id) const {
   if (is_untracked && page.current_at != 0) return "has current copies, but writes to it would go unnoticed";
   if (pages_.is_own(id) && page.current_at != 0 && !page.handed_out)
     return "has copies, but would be freed as unshared";
+  if (page.kind == PageKind::references && !page.sealed && (page.frozen || !pages_.is_own(id)))
+    return "holds references, but moves without a seal";
   if (page.fetched_ahead) return "was fetched by its own home";
   if (page.frozen && !protocol_.is_moving_homes()) return "is frozen, but no move is under way";
   return nullptr;

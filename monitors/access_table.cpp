@@ -57,6 +57,7 @@ void AccessTable::begin(threads::Thread& thread, std::uintptr_t address, Access 
   blocks_[start].waiters.push_back(&waiter);
   settle(start);
   while (!waiter.served) section.outside([&] { thread.await_signal(); });
+  if (right_at(start) == Right::reserved) thread.contended_block = &tables_.block_at(start);
 }
 
 void AccessTable::end(const void* entry) {

@@ -62,6 +62,7 @@ bool Monitors::try_enter_slow(threads::Thread& thread, heap::Object* object) {
 
 void Monitors::enter_slow(threads::Thread& thread, heap::Object* object) {
   state_->monitors.enter(thread, address_of(object));
+  ++thread.monitors_held;
 }
 
 bool Monitors::exit_slow(threads::Thread& thread, heap::Object* object) {

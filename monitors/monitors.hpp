@@ -23,8 +23,10 @@ class Monitors {
   /// The fast path of `enter`: false if it would have to wait for a thread or for the token.
   bool try_enter(threads::Thread& thread, heap::Object* object) {
     std::uint32_t seen = tables_.free_word(address_of(object));
-    return word_of(object).compare_exchange_strong(seen, seen | lock_word::owned_by(thread)) ||
-           try_enter_slow(thread, object);
+    const bool has_entered = word_of(object).compare_exchange_strong(seen, seen | lock_word::owned_by(thread)) ||
+                             try_enter_slow(thread, object);
+    thread.monitors_held += has_entered ? 1 : 0;
+    return has_entered;
   }
   void enter(threads::Thread& thread, heap::Object* object) {
     if (!try_enter(thread, object)) [[unlikely]]
@@ -34,7 +36,9 @@ class Monitors {
   bool exit(threads::Thread& thread, heap::Object* object) {
     const std::uint32_t free = tables_.free_word(address_of(object));
     std::uint32_t seen = free | lock_word::owned_by(thread);
-    return word_of(object).compare_exchange_strong(seen, free) || exit_slow(thread, object);
+    const bool was_owner = word_of(object).compare_exchange_strong(seen, free) || exit_slow(thread, object);
+    thread.monitors_held -= was_owner ? 1 : 0;
+    return was_owner;
   }
   bool notify(threads::Thread& thread, heap::Object* object);
   bool notify_all(threads::Thread& thread, heap::Object* object);
@@ -63,6 +67,12 @@ class Monitors {
     std::atomic_signal_fence(std::memory_order_seq_cst);
     if ((entry->load(std::memory_order_relaxed) & block::kAttention) != 0) [[unlikely]]
       end_access_slow(entry);
+  }
+  /// True once after the thread's read of the address has had to wait for a node that keeps updating it.
+  bool take_sign_of_contention(threads::Thread& thread, const void* address) {
+    if (thread.contended_block != &tables_.block_at(address_of(address))) return false;
+    thread.contended_block = nullptr;
+    return true;
   }
   void full_fence(threads::Thread& thread);
 

@@ -7,7 +7,8 @@
 
 namespace cojvm::threads {
 
-Registry::Registry(dsm::Messenger& node, Scheduler& scheduler) : node_(node), scheduler_(scheduler) {}
+Registry::Registry(dsm::Messenger& node, Scheduler& scheduler)
+    : node_(node), scheduler_(scheduler), counts_ready_threads_(node.node_count() > 1) {}
 Registry::~Registry() = default;
 
 void Registry::add(Thread& thread) {

@@ -1,5 +1,7 @@
 #include "threads/thread.hpp"
 
+#include <utility>
+
 #include "base/activity.hpp"
 #include "threads/stack.hpp"
 
@@ -30,11 +32,15 @@ Thread::Thread(Registry& registry)
     : registry_(registry),
       stack_base_(std::to_address(registry.scheduler().stack().end())),
       event_raised_(registry.scheduler()) {
+  registry_.count_ready(1);
   wipe_unused_stack<24 * 1024>();          // The C library reuses the stacks of finished threads.
   blocked([&] { registry_.add(*this); });  // The node's threads may be stopped just now.
 }
 
-Thread::~Thread() { registry_.remove(*this); }
+Thread::~Thread() {
+  if (is_running_) registry_.count_ready(-1);
+  registry_.remove(*this);
+}
 
 void Thread::poll_slow() {
   blocked([] {});
@@ -57,12 +63,13 @@ void Thread::run_running(Callback body, void* closure) {
 // Here and in become_running, either the stopper sees the store or the thread sees the request.
 void Thread::become_blocked(const void* stack_edge) {
   stack_edge_.store(stack_edge, std::memory_order_relaxed);
-  is_running_.store(false);
+  if (is_running_.exchange(false)) registry_.count_ready(-1);
   if (poll_requested.load() != 0) [[unlikely]]
     registry_.report_stopped();
 }
 
 void Thread::become_running() {
+  if (!is_running_.load(std::memory_order_relaxed)) registry_.count_ready(1);
   while (!is_running_.exchange(true) && poll_requested.load() != 0) {
     is_running_.store(false);
     registry_.report_stopped();
@@ -74,13 +81,18 @@ std::uint8_t Thread::await(std::uint8_t events, std::uint8_t consumed, Deadline 
   return blocked([&] {
     const auto raised = [&] { return (events_ & events) != 0; };
     if (events != interrupted) {
-      registry_.node_.help_until([&] {
+      const auto is_over = [&] {
         const std::lock_guard lock(event_mutex_);
         return raised() || registry_.scheduler().has_passed(deadline);
-      });
+      };
+      registry_.node_.help_until(is_over);
     }
     std::unique_lock lock(event_mutex_);
-    event_raised_.wait(lock, raised, deadline);
+    if (!raised()) {
+      awaited_events_ = events;
+      event_raised_.wait(lock, raised, deadline);
+      if (std::exchange(awaited_events_, 0) == 0) registry_.count_ready(-1);
+    }
     const std::uint8_t seen = events_;
     events_ &= ~consumed;
     return seen;
@@ -90,6 +102,10 @@ std::uint8_t Thread::await(std::uint8_t events, std::uint8_t consumed, Deadline 
 void Thread::raise(Event event) {
   const std::lock_guard lock(event_mutex_);  // Held to the end: once awake, the thread may exit.
   events_ |= event;
+  if ((awaited_events_ & event) != 0) {
+    awaited_events_ = 0;
+    registry_.count_ready(1);
+  }
   event_raised_.notify_one();
 }
 
@@ -101,6 +117,11 @@ void Thread::park(Deadline deadline) {
 void Thread::unpark() { raise(permit); }
 void Thread::sleep(Deadline deadline) { await(interrupted, 0, deadline); }
 void Thread::interrupt() { raise(interrupted); }
+
+bool Thread::take_permit() {
+  const std::lock_guard lock(event_mutex_);
+  return (std::exchange(events_, events_ & ~permit) & permit) != 0;
+}
 
 void Thread::clear_interrupt() {
   const std::lock_guard lock(event_mutex_);

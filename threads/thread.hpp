@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "dsm/messenger.hpp"
+#include "dsm/topology.hpp"
 #include "threads/scheduler.hpp"
 
 namespace cojvm::threads {
@@ -37,6 +38,11 @@ class Thread {
   std::atomic<std::uint32_t> poll_requested{0};
   /// Identifies the block of addresses on which this thread has a volatile access in flight, or is null.
   std::atomic<const void*> access_in_flight{nullptr};
+
+  /// The same for the last block that it had to take from another node that keeps updating it.
+  const void* contended_block = nullptr;
+  /// How often it has entered monitors and not left them. Compiled code keeps count only if threads move.
+  std::uint32_t monitors_held = 0;
 
   ThreadNumber number() const { return number_; }
 
@@ -67,6 +73,8 @@ class Thread {
   /// LockSupport's permit. `park` blocks until a permit, an interrupt or the deadline.
   void park(Deadline deadline);
   void unpark();
+  /// Uses up the permit, if there is one.
+  bool take_permit();
   /// Blocks until an interrupt or the deadline.
   void sleep(Deadline deadline);
   /// Sets the interrupt signal, which ends `park`, `sleep` and monitor waits until it is cleared.
@@ -122,6 +130,7 @@ class Thread {
   std::mutex event_mutex_;
   Condition event_raised_;
   std::uint8_t events_ = 0;
+  std::uint8_t awaited_events_ = 0;  // While it sleeps, and none of them has come.
 };
 
 /// The node's threads, and the means to stop them all.
@@ -147,6 +156,9 @@ class Registry {
   void add(Thread& thread);
   void remove(Thread& thread);
   void stop_for(const Thread* exempt, const std::function<void()>& action);
+  void count_ready(int change) {
+    if (counts_ready_threads_) dsm::ready_threads.fetch_add(change, std::memory_order_relaxed);
+  }
   void report_stopped();
   void await_resumption(Thread& thread);
 
@@ -159,6 +171,7 @@ class Registry {
   std::vector<Thread*> threads_;
   std::vector<ThreadNumber> spare_numbers_;
   bool stopping_ = false;
+  const bool counts_ready_threads_;
 };
 
 }  // namespace cojvm::threads

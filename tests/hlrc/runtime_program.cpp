@@ -10,6 +10,7 @@ using monitors::BarrierOutcome;
 using monitors::BarrierStep;
 using monitors::WaitResult;
 
+constexpr unsigned kShelfSlots = 8;
 constexpr unsigned kPhases = 6;
 constexpr unsigned kOperationsPerPhase = 150;  // Of all threads together.
 constexpr unsigned kRowPages = 5;
@@ -222,6 +223,15 @@ class Program::Actor {
     for (unsigned page = 0; page < kRowPages; ++page) {
       program_.rows_[(number_ + 1) % program_.thread_count_].push_back(row + page * dsm::kPageBytes);
     }
+    const std::uintptr_t shelf = allocate_static(kCell, 2 * dsm::kPageBytes / heap::kSlotBytes);
+    program_.shelves_[(number_ + 1) % program_.thread_count_] = (shelf / dsm::kPageBytes + 1) * dsm::kPageBytes;
+  }
+
+  /// Only this thread writes its shelf, which another node has made, so the page's home comes here.
+  void use_shelf() {
+    const std::uintptr_t slot = program_.shelves_.at(number_) + dice_.below(kShelfSlots) * heap::kSlotBytes;
+    load_reference(slot);
+    store_reference(slot, allocate(kCell, 0));
   }
 
   void operate() {
@@ -229,7 +239,7 @@ class Program::Actor {
                                             &Actor::use_volatile, &Actor::make_cell,   &Actor::make_cell,
                                             &Actor::use_box,      &Actor::use_box,     &Actor::use_link,
                                             &Actor::make_garbage, &Actor::use_letters, &Actor::use_weak_reference,
-                                            &Actor::use_record};
+                                            &Actor::use_record,   &Actor::use_shelf,   &Actor::use_shelf};
     thread_.poll();
     (this->*any_of(kOperations))();
     check_object(any_of(held_));

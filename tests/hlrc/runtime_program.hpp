@@ -87,6 +87,7 @@ class Program {
   std::uintptr_t record_ = 0;
   /// By thread: words that it writes before the barrier, for all to read after it.
   std::vector<std::vector<std::uintptr_t>> rows_;
+  std::map<unsigned, std::uintptr_t> shelves_;  // By thread.
   /// A monitor at which threads wait, without a time limit, until all have come.
   Lock gate_;
   unsigned gate_arrivals_ = 0;

@@ -23,6 +23,8 @@ enum class Defect : std::uint8_t {
   unnoted_pages,
   /// Addresses that leave in messages do not count as escaped.
   unnoted_messages,
+  /// Addresses in other nodes' pages that are at home here do not count as escaped.
+  unnoted_guests,
   /// A collection of the cluster starts to mark while nodes still hold unsent writes.
   plain_collection_rounds,
   /// Storing a reference dirties no card.
@@ -31,6 +33,8 @@ enum class Defect : std::uint8_t {
   no_slot_split,
   /// A home stores only the half of a long that has changed.
   every_slot_split,
+  /// A page that moves is said to have no split slots.
+  blank_split_maps,
 };
 
 /// What a run got round to.
@@ -51,6 +55,7 @@ enum class Tally : std::uint8_t {
   cluster_collection,
   escape_while_marking,
   weak_reference_cleared,
+  guest_sent_home,
   home_moved,
 };
 using Tallies = std::array<std::uint64_t, raw(Tally::home_moved) + 1>;

@@ -39,7 +39,7 @@ monitors::TokenKind granted_kind(base::ByteView payload) { return static_cast<mo
 
 hlrc::Limits pick_limits(Dice& dice) {
   if (dice.chance(30)) return {.boundaries = 64, .cached_pages = 24, .twins = 4, .batch_pages = 4, .few_pages = 2};
-  return {.twins = 64, .batch_pages = 8, .few_pages = dice.chance(50) ? 2U : 64U};
+  return {.twins = 64, .batch_pages = 8, .few_pages = dice.chance(50) ? 2U : 64U, .least_claiming_bytes = 0};
 }
 
 }  // namespace
@@ -131,11 +131,29 @@ void Site::pin_homes() {
   world_.fibers.await([&] { return !sharing_.protocol().is_moving_homes(); });
 }
 
+void Site::seal_pages(std::vector<dsm::SealedPage> pages) {
+  for (dsm::SealedPage& page : pages) {
+    if (world_.defect == Defect::blank_split_maps) std::ranges::fill(page.split_slots, 0);
+  }
+  sharing_.seal_pages(std::move(pages));
+}
+
+void Site::send_guests_home() {
+  world_.tallies[raw(Tally::guest_sent_home)] += sharing_.protocol().guest_pages().size();
+  sharing_.protocol().send_guests_home();
+  world_.fibers.await([&] { return !sharing_.protocol().is_moving_homes(); });
+}
+
+std::size_t Site::note_escapes_in_guests() {
+  is_marking_ = false;
+  return world_.defect == Defect::unnoted_guests ? 0 : sharing_.note_escapes_in_guests();
+}
+
 // The other nodes get time to fetch and overwrite while this one marks.
 std::vector<std::uintptr_t> Site::escaped_addresses(std::size_t skip) {
   while (world_.dice.chance(97)) world_.fibers.yield();
   std::vector<std::uintptr_t> escaped = sharing_.escaped_addresses(skip);
-  if (skip != 0 && !escaped.empty()) ++world_.tallies[raw(Tally::escape_while_marking)];
+  if (std::exchange(is_marking_, true) && !escaped.empty()) ++world_.tallies[raw(Tally::escape_while_marking)];
   while (world_.dice.chance(97)) world_.fibers.yield();
   return escaped;
 }

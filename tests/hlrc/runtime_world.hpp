@@ -53,8 +53,17 @@ class Site final : public dsm::SliceOwner, hlrc::Host {
   void drop_pages(dsm::AddressRange pages) override { drop_bytes(dsm::pages_of(pages)); }
   void pin_homes() override;
   void unpin_homes() override { sharing_.protocol().unpin_homes(); }
+  void set_seal_listener(std::function<void()> listener) override { seal_listener_ = std::move(listener); }
+  std::vector<std::uintptr_t> take_pages_to_seal() override { return sharing_.take_pages_to_seal(); }
+  void seal_pages(std::vector<dsm::SealedPage> pages) override;
+  void send_guests_home() override;
+  void unseal_all() override { sharing_.protocol().unseal_all(); }
+  std::size_t note_escapes_in_guests() override;
   std::vector<std::uintptr_t> escaped_addresses(std::size_t skip) override;
-  void forget_escapes(const std::function<bool(std::uintptr_t)>& is_dead) override { sharing_.forget_escapes(is_dead); }
+  std::size_t forget_escapes(std::size_t first, std::size_t end,
+                             const std::function<bool(std::uintptr_t)>& is_dead) override {
+    return sharing_.forget_escapes(first, end, is_dead);
+  }
 
  private:
   // hlrc::Host.
@@ -66,6 +75,7 @@ class Site final : public dsm::SliceOwner, hlrc::Host {
   void deliver(NodeId from, base::ByteView payload) override { dispatcher_.add(from, payload); }
   void references_leaving(hlrc::PageId page) override;
   std::uint64_t split_slots(hlrc::PageId page, unsigned first_slot, std::uint64_t slots) override;
+  void seals_wanted() override { call_at(now(), seal_listener_); }
   void wait_ended() override {}
   void count(hlrc::Event event, std::uint64_t times) override;
 
@@ -73,6 +83,8 @@ class Site final : public dsm::SliceOwner, hlrc::Host {
   std::uint8_t* memory_ = nullptr;
   dsm::Sharing sharing_;
   dsm::Dispatcher dispatcher_;
+  std::function<void()> seal_listener_;
+  bool is_marking_ = false;  // It has asked for the escapes in this collection.
 };
 
 /// The nodes, the channels between them, and time. There is one in a process.

@@ -45,6 +45,10 @@ void SimulatedNode::receive(NodeId from, base::ByteView message) {
     protocol_.receive(from, message);
   }
   if (!defers) handle_tokens();
+  if (std::exchange(are_seals_wanted_, false)) {
+    const hlrc::SplitMap no_splits(geometry_.page_bytes / sizeof(std::uint64_t) / 64);
+    for (const PageId page : protocol_.take_pages_to_seal()) protocol_.seal(page, no_splits);
+  }
   check_pages();
 }
 

@@ -75,6 +75,7 @@ class SimulatedNode final : hlrc::Host, hlrc::TokenHost {
   std::uint64_t split_slots(hlrc::PageId /*page*/, unsigned /*first_slot*/, std::uint64_t /*slots*/) override {
     return 0;
   }
+  void seals_wanted() override { are_seals_wanted_ = true; }
   void wait_ended() override {}
   void count(hlrc::Event event, std::uint64_t times) override { events_[event] += times; }
 
@@ -102,6 +103,7 @@ class SimulatedNode final : hlrc::Host, hlrc::TokenHost {
   hlrc::Tokens tokens_;
   std::map<hlrc::TokenKey, Token> tokens_held_;
   std::vector<std::pair<NodeId, base::Bytes>> token_messages_;
+  bool are_seals_wanted_ = false;
   std::map<hlrc::Event, std::uint64_t> events_;
   std::vector<std::pair<std::size_t, std::uint8_t>> late_bytes_;
 };

@@ -59,6 +59,7 @@ class Simulation {
                    : hlrc::Limits{.twins = 64, .batch_pages = 6};
     if (limits.twins > 2 && chance(30)) limits = {.boundaries = 24, .twins = 2, .most_twins = 16, .batch_pages = 4};
     if (chance(50)) limits.few_pages = 0;
+    limits.least_claiming_bytes = 0;
     for (unsigned node = 0; node < geometry_.nodes; ++node) add_node(node, limits, sabotage);
     const bool defers = chance(30);
     for (const auto& node : nodes_) node->defers = defers;
