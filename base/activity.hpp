@@ -1,17 +1,21 @@
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <cstdint>
+#include <ctime>
 
 namespace cojvm::base {
 
 /// What a thread does other than compute.
 enum class Activity : std::uint8_t {
-  page,        ///< In a fault on the heap.
-  lock,        ///< Waiting for a monitor, or for the token of a volatile access.
-  barrier,     ///< In Object.wait or LockSupport.park, of which barriers and joins are made.
-  collection,  ///< The collector, while the node's threads are stopped.
-  handler,     ///< The protocol thread, working on messages.
+  page,         ///< In a fault on the heap.
+  lock,         ///< Waiting for a monitor, or for the token of a volatile access.
+  barrier,      ///< In Object.wait or LockSupport.park, of which barriers and joins are made.
+  idle,         ///< The same, in a thread that `only_oversees`.
+  collection,   ///< The collector, while the node's threads are stopped.
+  handler,      ///< The protocol thread, working on messages.
+  remote_call,  ///< Waiting for another node to run a native method, or a service of the VM.
   gpu_copy,
   gpu_kernel,
 };
@@ -28,22 +32,42 @@ struct Episode {
 /// Adds the episode to the counter `<activity>_nanoseconds`, and shows it to the listener.
 void record(const Episode& episode);
 
+/// By all threads so far.
+std::int64_t nanoseconds_in(Activity activity);
+
 /// The listener runs on the episode's own thread, outside the protocol's lock. That may be in the fault handler, or on
 /// a thread that must not touch the heap.
 void set_episode_listener(void (*listener)(const Episode&));
 
+/// What a thread's ScopedActivities have cost it, in nanoseconds. The thread counts, and any other may look.
+struct Overheads {
+  /// Waiting for pages, locks and calls.
+  std::atomic<std::int64_t> delay{0};
+  /// The processor time of all of them.
+  std::atomic<std::int64_t> processor{0};
+};
+
+/// From now on the calling thread counts into `overheads`; null ends that. It takes two system calls an activity.
+void count_overheads_in(Overheads* overheads);
+/// The calling thread mostly waits for others by its nature, so that says nothing of how their work is shared.
+void only_oversees();
+/// In nanoseconds; -1 if there is no such clock.
+std::int64_t read_clock(clockid_t clock);
+
 /// Records its own lifetime.
 class ScopedActivity {
  public:
-  explicit ScopedActivity(Activity activity, std::uintptr_t address = 0)
-      : activity_(activity), address_(address), start_(Episode::Clock::now()) {}
-  ~ScopedActivity() { record({activity_, start_, Episode::Clock::now(), address_}); }
+  explicit ScopedActivity(Activity activity, std::uintptr_t address = 0);
+  ~ScopedActivity();
   ScopedActivity(const ScopedActivity&) = delete;
   ScopedActivity& operator=(const ScopedActivity&) = delete;
 
  private:
   Activity activity_;
   std::uintptr_t address_;
+  /// Taken from the thread meanwhile, so that only the outermost activity counts.
+  Overheads* overheads_;
+  std::int64_t processor_at_start_;
   Episode::Clock::time_point start_;
 };
 

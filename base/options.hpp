@@ -9,6 +9,7 @@ namespace cojvm::base {
 
 enum class LaunchMode : std::uint8_t { main_class, jar, source_file };
 enum class ParallelMode : std::uint8_t { automatic, cuda, host, off };
+enum class PlacementMode : std::uint8_t { automatic, spread };
 
 struct AssertionRule {
   std::string scope;  ///< A class, a package ending in "...", or empty for all but the JDK's classes.
@@ -22,6 +23,7 @@ struct StressOptions {
   bool tiny_page_cache = false;
   bool delay_messages = false;
   bool simulated_gpu = false;
+  bool move_threads = false;
   /// These two compile at once as well, but stop at that tier.
   bool baseline_only = false;
   bool quick_only = false;
@@ -53,6 +55,7 @@ struct Options {
   std::uint64_t cache_bytes = 0;  ///< For each node's copies of other nodes' pages. Zero: no limit.
   std::uint64_t stack_bytes = 1 << 20;
   bool interpret_only = false;
+  PlacementMode placement = PlacementMode::automatic;
 
   ParallelMode parallel = ParallelMode::automatic;
   std::uint64_t gpu_memory_bytes = 0;  ///< Zero: what the device has.

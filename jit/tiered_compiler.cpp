@@ -23,7 +23,7 @@ constexpr std::uint64_t kHeatOfQuickCode = 25;
 /// A loop waits so long for its method's next call, which gets better code without a compilation of the loop's own.
 constexpr std::uint64_t kHeatOfLongLoop = 10 * kHeatOfLoops;
 
-/// Each exit from a loop's code leaves a frame behind if the loop is entered again, so few are allowed.
+/// Each exit from a loop's code costs many iterations in slower code, so few are allowed.
 constexpr std::uint32_t kExitsOfLoop = 3;
 constexpr std::size_t kStackForLoopEntry = 64 << 10;
 

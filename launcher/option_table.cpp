@@ -34,17 +34,27 @@ Option output_file(Form form, Text name, Text help, std::string& path) {
   return {form, {name}, "FILE", help, &path, take};
 }
 
+template <typename Mode>
+Option mode_option(Text name, Text help, Mode& mode, const std::map<std::string, Mode>& modes) {
+  return {.form = Form::value,
+          .names = {name},
+          .value_text = fmt::format("{}", fmt::join(names_in(modes), "|")),
+          .help = help,
+          .field = &mode,
+          .take = [modes, &mode](Text chosen) { mode = modes.at(chosen); },
+          .choices = names_in(modes)};
+}
+
 Option parallel_option(base::ParallelMode& mode) {
   using enum base::ParallelMode;
-  const std::map<std::string, base::ParallelMode> modes{
-      {"auto", automatic}, {"cuda", cuda}, {"host", host}, {"off", off}};
-  return {.form = Form::value,
-          .names = {"--parallel"},
-          .value_text = fmt::format("{}", fmt::join(names_in(modes), "|")),
-          .help = "Where @Parallel loops run",
-          .field = &mode,
-          .take = [modes, &mode](Text name) { mode = modes.at(name); },
-          .choices = names_in(modes)};
+  return mode_option("--parallel", "Where @Parallel loops run", mode,
+                     {{"auto", automatic}, {"cuda", cuda}, {"host", host}, {"off", off}});
+}
+
+Option placement_option(base::PlacementMode& mode) {
+  using enum base::PlacementMode;
+  return mode_option("--placement", "Move threads to where they pay (default), or deal them out and leave them", mode,
+                     {{"auto", automatic}, {"spread", spread}});
 }
 
 Option stress_option(base::StressOptions& stress) {
@@ -52,7 +62,7 @@ Option stress_option(base::StressOptions& stress) {
       {"baseline-only", &stress.baseline_only},     {"collect-often", &stress.collect_often},
       {"compile-at-once", &stress.compile_at_once}, {"delay-messages", &stress.delay_messages},
       {"quick-only", &stress.quick_only},           {"simulated-gpu", &stress.simulated_gpu},
-      {"tiny-page-cache", &stress.tiny_page_cache}};
+      {"tiny-page-cache", &stress.tiny_page_cache}, {"move-threads", &stress.move_threads}};
   return {.form = Form::list,
           .names = {"--stress"},
           .value_text = "MODE,...",
@@ -103,6 +113,7 @@ std::vector<Option> own_options(base::Options& options, LauncherChoices& choices
        "The OpenJDK 17 whose class library to run",
        &options.java_home,
        [&](Text folder) { choices.java_home = folder; }},
+      placement_option(options.placement),
       parallel_option(options.parallel),
       {Form::value, {"--gpu-memory"}, "SIZE", "The most device memory that a node may use", &options.gpu_memory_bytes},
       {Form::value,

@@ -39,7 +39,7 @@ struct Option {
     none,
   };
   using Field = std::variant<std::monostate, bool*, unsigned*, std::uint64_t*, std::string*, std::vector<std::string>*,
-                             base::LaunchMode*, base::ParallelMode*, base::StressOptions*,
+                             base::LaunchMode*, base::ParallelMode*, base::PlacementMode*, base::StressOptions*,
                              std::vector<base::AssertionRule>*, std::vector<std::pair<std::string, std::string>>*>;
 
   Form form = Form::none;

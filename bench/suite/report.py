@@ -117,8 +117,7 @@ def tables(programs: Results, micro: Results, nodes: int, counted_nodes: int) ->
     waits = {kind.title(): mean_millis(f"{kind}_nanoseconds") for kind in ["page", "lock", "collection", "handler"]}
     yield from table("A node's ms in a round", programs, {
         "Compute": compute_millis,
-        # The first node's main thread waits all the time.
-        "Barrier": lambda _, runs: runs["cluster"].nodes[-1]["barrier_nanoseconds"] / 1e6,
+        "Barrier": mean_millis("barrier_nanoseconds"),
     } | waits, 1)
     yield from table(f"A round on {nodes} nodes", programs, protocol_counts("cluster"), 0)
     yield from table(f"A round on {counted_nodes} nodes", programs, protocol_counts("counted") | {

@@ -151,10 +151,11 @@ class Runner:
         class_path = os.pathsep.join([str(self.classes), str(self.home / "lib/cojvm.jar")])
         return Command(f"java, {threads} threads", [self.java, HEAP, "-cp", class_path, *self.suite(name, threads)])
 
-    def cojvm(self, name: str, nodes: int, threads: int, tcp: bool = False) -> Command:
+    def cojvm(self, name: str, nodes: int, threads: int, tcp: bool = False, stays_spread: bool = False) -> Command:
         hosts = ["--hostfile", str(self.hostfile)] if self.hostfile else []
         command = [str(self.home / "bin/cojvm-launch"), "-n", str(nodes), *hosts, HEAP, "-cp", str(self.classes)]
         command += [f"-DcountedRounds={COUNTED_ROUNDS}"] if nodes > 1 and not tcp else []
+        command += ["--placement=spread"] if stays_spread else []
         label = f"CoJVM, {threads} threads on {nodes} nodes" + (" over TCP" if tcp else "")
         return Command(label, command + self.suite(name, threads), settings={"UCX_TLS": "tcp,self"} if tcp else {})
 

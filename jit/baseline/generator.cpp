@@ -73,6 +73,10 @@ void Generator::begin_block() {
     }
     as_.cmp(thread_field(offsetof(vm::JavaThread, poll_requested), 4), 0);
     as_.jne(attend);
+    if (vm::moves_threads()) {
+      as_.cmp(thread_field(offsetof(vm::JavaThread, itinerary.wants_to_move), 4), 0);
+      as_.jne(attend);
+    }
     code_.loops.emplace_back(instruction_.bci, as_.offset());
   }
   as_.bind(join.start);

@@ -15,6 +15,7 @@ namespace {
 // Sizes are in bytes of bytecode.
 constexpr std::size_t kTrivialSize = 12;
 constexpr std::size_t kSmallSize = 35;
+constexpr std::size_t kLoopOnlySize = 100;  ///< Such a loop may gain much from what its caller knows.
 constexpr std::size_t kHotSize = 325;
 constexpr std::size_t kCompiledSize = 700;  ///< A method that has its own code, with all that it inlined.
 constexpr std::size_t kBudget = 2000;
@@ -22,8 +23,22 @@ constexpr std::size_t kForcedBudget = 8000;
 constexpr unsigned kMaxDepth = 12;
 constexpr unsigned kDepthBelowAdapter = 2;
 constexpr unsigned kMaxForcedDepth = 48;
+constexpr std::uint64_t kTripsOfLongLoop = 32;
 constexpr double kWarmFrequency = 0.02;
 constexpr double kHotFrequency = 0.3;
+
+/// Whether a loop's first way out is passed by far more often than it is taken.
+bool has_long_loop(const vm::Method& method, const ControlFlow& flow) {
+  return std::ranges::any_of(flow.loops(), [&](const LoopRange& loop) {
+    for (std::uint32_t bci = loop.header; bci < loop.end; bci = flow.at(bci).next()) {
+      const vm::Instruction& branch = flow.at(bci);
+      if (!vm::is_conditional_branch(branch.op) || loop.contains(branch.index)) continue;
+      const auto [left, stayed] = vm::branch_profile(method, branch);
+      return left != 0 && stayed >= kTripsOfLongLoop * left;
+    }
+    return false;
+  });
+}
 
 }  // namespace
 
@@ -148,6 +163,9 @@ bool MethodTranslator::should_inline(vm::Method& method) {
     if (size > limit || recursion > 1) return false;
   }
   try {
+    // Beside a long loop a call costs nothing, and in code of its own the loop has all the registers.
+    const bool is_optional = method.inlining != vm::Inlining::always && size > kLoopOnlySize;
+    if (is_optional && has_long_loop(method, flow_of(method))) return false;
     return flow_of(method).loops().empty() || vm::region_entries_of(method).empty();
   } catch (const Refusal&) {
     return false;
@@ -164,6 +182,7 @@ Value* MethodTranslator::outgoing_slots(unsigned count) {
 void MethodTranslator::call_entry(Value* callee, const vm::Method& shape, const Arguments& arguments) {
   llvm::MDNode* tag = ir_.alias_tag("frame");
   makes_calls_ = true;
+  note_talk();
   Value* slots = outgoing_slots(shape.argument_slots);
   unsigned slot = 0;
   for (const Operand& argument : arguments) {

@@ -52,6 +52,7 @@ vm::Value resume_from_places(ExitPoint* exit, const std::byte* registers) noexce
 
 void run_region(JavaThread& thread, const CodeSite* site, vm::Value* locals) noexcept {
   const ScopedSite scope(thread, site);
+  const vm::ScopedPin pin(thread.itinerary);
   failed_region_bci = vm::the_vm.regions->run(thread, *site->method, site->bci, locals);
 }
 

@@ -143,8 +143,15 @@ Value* try_turn_lock(Emitter& ir, Value* thread, Value* object, Turn turn) {
   Value* owned = ir.CreateOr(ir.CreateLoad(ir.getInt32Ty(), ir.at(thread, offsetof(vm::JavaThread, lock_owner))), free);
   constexpr auto kSequential = llvm::AtomicOrdering::SequentiallyConsistent;
   const bool enters = turn == Turn::enter;
-  return ir.CreateExtractValue(
+  Value* has_turned = ir.CreateExtractValue(
       ir.CreateAtomicCmpXchg(word, enters ? free : owned, enters ? owned : free, {}, kSequential, kSequential), 1);
+  if (vm::moves_threads()) {
+    Value* count = ir.at(thread, offsetof(vm::JavaThread, monitors_held));
+    Value* before = ir.CreateLoad(ir.getInt32Ty(), count);
+    Value* change = ir.CreateZExt(has_turned, ir.getInt32Ty());
+    ir.CreateStore(enters ? ir.CreateAdd(before, change) : ir.CreateSub(before, change), count);
+  }
+  return has_turned;
 }
 
 void lower_lock(Expansion&& ir) {

@@ -62,6 +62,7 @@ void MethodTranslator::unless(Value* is_usual, llvm::function_ref<void()> slow_p
 /// As Monitors::begin_access and end_access.
 Value* MethodTranslator::with_token(Value* place, bool is_write, llvm::function_ref<Value*()> operation) {
   if (!vm::the_vm.is_distributed) return operation();
+  note_talk();
   namespace block = monitors::block;
   Value* address = ir_.to_bits(place);
   Value* entry =
@@ -243,6 +244,7 @@ Value* MethodTranslator::allocate_nested(vm::Class& klass, llvm::ArrayRef<Value*
 }
 
 void MethodTranslator::lock(Value* object) {
+  note_talk();
   ir_.call_named(kLock, ir_.getVoidTy(), {thread_, object, site()}, llvm::MemoryEffects::unknown());
 }
 

@@ -2,6 +2,10 @@
 
 #include "jit/cpu/method_translator.hpp"
 
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/IR/Dominators.h>
+#include <llvm/Transforms/Utils/Local.h>
+
 #include "jit/cpu/runtime_calls.hpp"
 #include "jit/passes/passes.hpp"
 #include "vm/interpreter/interpreter.hpp"
@@ -61,6 +65,7 @@ llvm::Function& MethodTranslator::build() {
             {.entry = header.value_or(0), .is_whole_call = !header, .with_handlers = compiles_handlers(method)});
   if (count_of_entry != nullptr) count_of_entry->setOperand(1, ir_.getInt32(heat_of(code_.translated_bytes / 2)));
   if (makes_calls_) check_stack(before_body);
+  drop_needless_ways_to_move();
   return *function_;
 }
 
@@ -341,6 +346,39 @@ void MethodTranslator::at_loop_header() {
   const auto loop = std::ranges::find(top_->flow.loops(), top_->bci, &LoopRange::header);
   count_heat(loop != top_->flow.loops().end() ? loop->end - loop->header : 0, true);
   ir_.call_named(kPoll, ir_.getVoidTy(), {thread_, site()}, llvm::MemoryEffects::inaccessibleMemOnly());
+  if (vm::moves_threads()) offer_way_to_move();
+}
+
+void MethodTranslator::offer_way_to_move() {
+  auto* const wish =
+      llvm::cast<llvm::Instruction>(load_thread_field(offsetof(JavaThread, itinerary.wants_to_move), ir_.getInt32Ty()));
+  wishes_to_move_.push_back(wish);
+  unless(ir_.CreateIsNull(wish), [&] {
+    llvm::CallInst* leaves = ir_.call_native(runtime::leaves_to_move, {thread_});
+    leaves->setOnlyAccessesInaccessibleMemory();
+    assume(ir_.CreateIsNull(leaves), ExitReason::moving);
+  });
+}
+
+/// One more exit would cost a loop that only computes most of its optimisations. One that calls or synchronizes has
+/// little to lose.
+void MethodTranslator::drop_needless_ways_to_move() {
+  if (wishes_to_move_.empty()) return;
+  const llvm::DominatorTree dominators(*function_);
+  const llvm::LoopInfo loops(dominators);
+  std::vector<llvm::BasicBlock*> dropped;
+  for (llvm::Instruction* wish : wishes_to_move_) {
+    const llvm::Loop* loop = loops.getLoopFor(wish->getParent());
+    const auto is_inside = [&](const llvm::BasicBlock* block) { return loop->contains(block); };
+    if (loop != nullptr && std::ranges::any_of(blocks_that_may_talk_, is_inside)) continue;
+    dropped.push_back(wish->getParent());
+    auto* const test = llvm::cast<llvm::Instruction>(wish->user_back());
+    test->replaceAllUsesWith(ir_.getTrue());
+    test->eraseFromParent();
+    wish->eraseFromParent();
+  }
+  for (llvm::BasicBlock* block : dropped) llvm::ConstantFoldTerminator(block);
+  llvm::removeUnreachableBlocks(*function_);
 }
 
 /// The runner always comes back to the loop's header, with the index past whatever it has run.

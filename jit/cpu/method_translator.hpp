@@ -37,6 +37,10 @@ class MethodTranslator final : Translator {
 
   /// Returns the subtraction, or null if the code does not count.
   llvm::Instruction* count_heat(std::size_t bytes, bool is_in_loop);
+  void offer_way_to_move();
+  void drop_needless_ways_to_move();
+  /// The current instruction calls, or synchronizes.
+  void note_talk() { blocks_that_may_talk_.push_back(ir_.GetInsertBlock()); }
   void load_parameters(llvm::Value* values);
   void check_stack(llvm::BranchInst* before_body);
   template <typename Linked>
@@ -125,6 +129,8 @@ class MethodTranslator final : Translator {
   bool makes_calls_ = false;
   llvm::AllocaInst* outgoing_ = nullptr;
   std::vector<std::uint32_t> region_entries_;
+  std::vector<llvm::Instruction*> wishes_to_move_;
+  std::vector<llvm::BasicBlock*> blocks_that_may_talk_;
   /// Constant arrays whose elements never change once set.
   std::set<const vm::Object*> stable_arrays_;
 };

@@ -1,6 +1,7 @@
 #include "jit/cpu/runtime_calls.hpp"
 
 #include "jit/frontend/failure.hpp"
+#include "vm/interpreter/moves.hpp"
 #include "vm/runtime/borders.hpp"
 #include "vm/runtime/classes/linker.hpp"
 #include "vm/runtime/exceptions.hpp"
@@ -48,6 +49,13 @@ void overflow_stack(JavaThread& thread, const CodeSite* site) noexcept {
 
 std::int32_t report_heat(JavaThread& thread, Code* code) noexcept {
   return code->observer.quick_code_is_hot(thread, *code) ? 1 : 0;
+}
+
+std::int32_t leaves_to_move(JavaThread& thread) noexcept {
+  if (!vm::is_free_to_move(thread)) return 0;
+  // The interpreter may yet find that the thread has to stay.
+  thread.itinerary.pay(vm::Itinerary::kPriceOfMove / 4);
+  return 1;
 }
 
 std::int32_t try_unlock(JavaThread& thread, Object* object) noexcept {

@@ -58,6 +58,8 @@ std::int32_t splits_slot(const Object* base, std::int64_t offset, std::int64_t b
 
 /// Whether newer code has replaced it.
 std::int32_t report_heat(JavaThread& thread, Code* code) noexcept;
+/// Whether a thread that wants to move should leave its code for that.
+std::int32_t leaves_to_move(JavaThread& thread) noexcept;
 /// False if the thread is not the owner.
 std::int32_t try_unlock(JavaThread& thread, Object* object) noexcept;
 void begin_access(JavaThread& thread, const CodeSite* site, const void* address, std::int32_t is_write) noexcept;

@@ -44,8 +44,8 @@ case_trace_is_a_timeline() {
   prints $'no exception\n300' -n 2 --trace='the trace.json' -cp "$classes" HotSpots
   suits_perfetto 'the trace.json'
   jq .traceEvents 'the trace.json' >events.json
-  for activity in thread page lock barrier collection handler; do
-    holds events.json "map(select(.ph == \"X\" and .name == \"$activity\") | .pid) | unique == [1, 2]"
+  for activity in thread page lock 'barrier|idle' collection handler; do
+    holds events.json "map(select(.ph == \"X\" and (.name | test(\"^($activity)\"))) | .pid) | unique == [1, 2]"
   done
   # The second thread's waits lie within its life.
   # shellcheck disable=SC2016 # These are jq's variables.

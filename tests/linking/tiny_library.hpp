@@ -35,6 +35,7 @@ class TinyLibrary final : public Library {
     return find_class(thread, nullptr, name);
   }
   bool is_built_in_loader(Object* loader) override { return loader == nullptr; }
+  bool is_contended(const ClassFile&) override { return false; }
   std::span<const InjectedField> injected_fields(std::string_view) override { return {}; }
   void apply_traits(Class&) override {}
   void complete_mirror(const Class&, Object*) override {}
@@ -66,6 +67,8 @@ class TinyLibrary final : public Library {
   Object* new_string(JavaThread&, std::string_view) override { lack(); }
   void register_finalizer(JavaThread&, Object*) override { lack(); }
   void references_cleared() override { lack(); }
+  void thread_arrived(JavaThread&) override { lack(); }
+  std::string name_of_thread(Object*) override { lack(); }
 
   std::map<std::string, base::Bytes, std::less<>> boot_classes_;
 };

@@ -31,7 +31,7 @@ void deliver(const Envelope& envelope, base::ByteView body = {}) {
 /// The proxy that serves it ends the process.
 void request(ServiceId service, base::ByteView body) {
   start_vm();
-  deliver({.kind = LetterKind::request, .service = service, .from = ThreadId{1}}, body);
+  deliver({.kind = LetterKind::request, .service = service, .thread = thread_id_on(NodeId{1}, 1)}, body);
   std::this_thread::sleep_for(std::chrono::minutes(1));
 }
 
@@ -64,7 +64,7 @@ TEST(MessagesDeathTest, ServiceIds) {
 
 TEST(MessagesDeathTest, KindsAndLengths) {
   EXPECT_DEATH(deliver({.kind = LetterKind{5}}), "a letter of unknown kind");
-  EXPECT_DEATH(deliver({.from = ThreadId{~std::uint64_t{0}}}), "another node's thread");
+  EXPECT_DEATH((start_vm(), deliver({.whereabouts = NodeId{1}})), "a node that does not exist");
   EXPECT_DEATH(deliver_letter(kFirstNode, base::Bytes(sizeof(Envelope) - 1)), "ends 1 bytes early");
   EXPECT_DEATH(request(wire::Stub<&exit_with_id>::kId, base::Bytes(1)), "ends 3 bytes early");
 }
@@ -73,9 +73,9 @@ void write_to_no_thread_and_then_to_this() {
   start_vm();
   JavaThread thread;
   for (const LetterKind kind : {LetterKind::request, LetterKind::reply, LetterKind::unpark, LetterKind::interrupt}) {
-    deliver({.kind = kind, .to = kNoSuchThread});
+    deliver({.kind = kind, .thread = kNoSuchThread});
   }
-  deliver({.to = thread.id}, base::Bytes{7});
+  deliver({.thread = thread.id}, base::Bytes{7});
   std::_Exit(thread.mailbox->receive(thread).bytes.at(0));
 }
 

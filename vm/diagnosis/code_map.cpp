@@ -58,9 +58,9 @@ void remove_from_code_map(const void* start, std::size_t bytes) {
 PackedLocation current_source_location() {
   PackedLocation location{};
   const auto is_outside_program = [&](const Method& method, std::uint32_t bci) {
-    const bool is_programs = !method.owner->is_jdk && !method.is_hidden_frame;
-    if (is_programs || location.owner == ClassId{}) location = PackedLocation::of(method, bci);
-    return !is_programs;
+    if (method.owner->is_jdk || method.is_hidden_frame) return true;
+    location = PackedLocation::of(method, bci);
+    return false;
   };
   const JavaThread* thread = JavaThread::current();
   if (thread == nullptr) return location;

@@ -9,6 +9,7 @@
 #include "vm/diagnosis/statistics_table.hpp"
 #include "vm/diagnosis/traffic_report.hpp"
 #include "vm/runtime/cluster/calls.hpp"
+#include "vm/runtime/placement/placer.hpp"
 #include "vm/runtime/regions.hpp"
 
 namespace cojvm::vm {
@@ -53,6 +54,21 @@ void merge_region(Json& regions, const Json& region) {
   }
 }
 
+Json report_moves() {
+  constexpr std::array kReasons{"talks", "computes", "stress"};
+  Json moves = Json::array();
+  for (const LoggedMove& move : logged_moves()) {
+    moves.push_back({{"seconds", move.seconds},
+                     {"thread", move.thread_name},
+                     {"from", raw(move.from)},
+                     {"to", raw(move.to)},
+                     {"reason", kReasons[raw(move.reason)]},
+                     {"computing", move.computing},
+                     {"delayed", move.delayed}});
+  }
+  return moves;
+}
+
 Json gather(JavaThread& thread) {
   Json report{{"nodes", Json::array()}, {"time", Json::array()}, {"regions", Json::array()}};
   for (unsigned node = 0; node < the_vm.node->node_count(); ++node) {
@@ -72,6 +88,7 @@ void report_statistics(JavaThread& thread) {
   const std::string& path = the_vm.options->stats_file;
   Json report = gather(thread);
   report["traffic"] = report_traffic(thread);
+  report["moves"] = report_moves();
   if (!path.empty()) {
     std::ofstream file(path);
     file << text_of(report, 2) << '\n' << std::flush;

@@ -24,10 +24,25 @@ std::string by_node(std::string_view title, const Json& nodes) {
 
 std::string ranking(std::string_view title, const Json& entries) {
   if (entries.empty()) return {};
-  std::string table = fmt::format("\n{}\n {:>12} {:>12} {:>12}\n", title, "seconds", "page_faults", "lock_waits");
+  std::string table = fmt::format("\n{}\n {:>12} {:>12} {:>12} {:>12}\n", title, "seconds", "page_faults", "lock_waits",
+                                  "remote_calls");
   for (const Json& entry : entries) {
-    table += fmt::format("{}{}{}  {}\n", cell(entry.at("seconds")), cell(entry.at("page_faults")),
-                         cell(entry.at("lock_waits")), entry.at("name").get<std::string>());
+    table +=
+        fmt::format("{}{}{}{}  {}\n", cell(entry.at("seconds")), cell(entry.at("page_faults")),
+                    cell(entry.at("lock_waits")), cell(entry.at("remote_calls")), entry.at("name").get<std::string>());
+  }
+  return table;
+}
+
+std::string move_lines(const Json& moves) {
+  if (moves.empty()) return {};
+  std::string table = fmt::format("\nThreads that were told to move\n {:>12} {:>12} {:>12} {:>12} {:>12}\n",
+                                  "at second", "nodes", "because it", "computing", "delayed");
+  for (const Json& move : moves) {
+    const std::string way = fmt::format("{} to {}", move.at("from").get<unsigned>(), move.at("to").get<unsigned>());
+    table += fmt::format("{} {:>12} {:>12} {:>11.0f}% {:>11.0f}%  {}\n", cell(move.at("seconds")), way,
+                         move.at("reason").get<std::string>(), 100 * move.at("computing").get<double>(),
+                         100 * move.at("delayed").get<double>(), move.at("thread").get<std::string>());
   }
   return table;
 }
@@ -50,7 +65,9 @@ std::string statistics_table(const Json& report) {
   return by_node("Counters", report.at("nodes")) + '\n' + by_node("Seconds, over all threads", report.at("time")) +
          ranking("Classes whose objects cost most page faults", traffic.at("classes")) +
          ranking("Locks and volatiles that cost most waiting", traffic.at("locks")) +
-         ranking("Source lines that cost most of both", traffic.at("lines")) + region_lines(report.at("regions"));
+         ranking("Natives that cost most in calls to other nodes", traffic.at("calls")) +
+         ranking("Source lines that cost most of all three", traffic.at("lines")) + move_lines(report.at("moves")) +
+         region_lines(report.at("regions"));
 }
 
 }  // namespace cojvm::vm

@@ -31,6 +31,7 @@ std::mutex mutex;
 std::condition_variable has_unresolved;
 ByAddress unresolved;
 std::map<std::tuple<Activity, ClassId, bool, LocationBits>, Cost> totals;
+std::map<std::pair<LocationBits, LocationBits>, Cost> calls;
 
 std::mutex resolver_mutex;  // Held while episodes are in neither table.
 constinit thread_local bool is_reading_header = false;
@@ -55,7 +56,20 @@ std::vector<Subject> subjects_at(JavaThread& /*thread*/, const std::vector<std::
 /// Without a release or an acquire, which would add to the traffic that is being measured.
 std::vector<Subject> ask_owner(JavaThread& thread, NodeId owner, const std::vector<std::uintptr_t>& addresses) {
   if (owner == the_vm.node->self()) return subjects_at(thread, addresses);
-  return wire::Stub<&subjects_at>::call(thread, Address{owner, {}, Synchronizes::never}, addresses);
+  return wire::Stub<&subjects_at>::call(thread, Address{owner, Synchronizes::never}, addresses);
+}
+
+std::uint64_t nanoseconds_of(const base::Episode& episode) {
+  return std::chrono::nanoseconds(episode.end - episode.start).count();
+}
+
+void note_call(const base::Episode& episode) {
+  const Frame* top = JavaThread::current()->top_frame;
+  const bool is_native = top != nullptr && top->method != nullptr && top->pc == nullptr;
+  const auto native = std::bit_cast<LocationBits>(is_native ? PackedLocation::of(*top->method) : PackedLocation{});
+  const auto location = std::bit_cast<LocationBits>(current_source_location());
+  const std::lock_guard lock(mutex);
+  calls[{native, location}] += {1, nanoseconds_of(episode)};
 }
 
 void resolve(JavaThread& thread) {
@@ -98,13 +112,13 @@ void start_traffic_profile() {
 }
 
 void note_traffic(const base::Episode& episode) {
+  if (episode.activity == Activity::remote_call) return note_call(episode);
   if (episode.activity != Activity::page && episode.activity != Activity::lock) return;
   if (is_reading_header || !the_vm.node->heap_range().contains(episode.address)) return;
   const auto location = std::bit_cast<LocationBits>(current_source_location());
-  const auto nanoseconds = static_cast<std::uint64_t>(std::chrono::nanoseconds(episode.end - episode.start).count());
   const std::lock_guard lock(mutex);
   if (unresolved.empty()) has_unresolved.notify_one();
-  unresolved[{episode.address, episode.activity, location}] += {1, nanoseconds};
+  unresolved[{episode.address, episode.activity, location}] += {1, nanoseconds_of(episode)};
 }
 
 std::vector<Blame> local_traffic(JavaThread& thread) {
@@ -116,6 +130,17 @@ std::vector<Blame> local_traffic(JavaThread& thread) {
     const auto& [activity, klass, is_mirror, location] = key;
     all.push_back(
         {{klass, is_mirror}, std::bit_cast<PackedLocation>(location), cost.episodes, cost.nanoseconds, activity});
+  }
+  return all;
+}
+
+std::vector<CallBlame> local_calls(JavaThread& /*thread*/) {
+  const std::lock_guard lock(mutex);
+  std::vector<CallBlame> all;
+  all.reserve(calls.size());
+  for (const auto& [key, cost] : calls) {
+    all.push_back({std::bit_cast<PackedLocation>(key.first), std::bit_cast<PackedLocation>(key.second), cost.episodes,
+                   cost.nanoseconds});
   }
   return all;
 }

@@ -17,6 +17,11 @@ class Ranking {
     entry.nanoseconds += blame.nanoseconds;
   }
 
+  void add(const std::string& name, const CallBlame& blame) {
+    entries_[name].remote_calls += blame.calls;
+    entries_[name].nanoseconds += blame.nanoseconds;
+  }
+
   Json top() const {
     std::vector<std::pair<std::string, Entry>> sorted(entries_.begin(), entries_.end());
     std::ranges::sort(sorted, std::greater(), [](const auto& named) { return named.second.nanoseconds; });
@@ -26,6 +31,7 @@ class Ranking {
       list.push_back({{"name", name},
                       {"page_faults", entry.page_faults},
                       {"lock_waits", entry.lock_waits},
+                      {"remote_calls", entry.remote_calls},
                       {"seconds", entry.nanoseconds / 1e9}});
     }
     return list;
@@ -35,6 +41,7 @@ class Ranking {
   struct Entry {
     std::uint64_t page_faults = 0;
     std::uint64_t lock_waits = 0;
+    std::uint64_t remote_calls = 0;
     std::uint64_t nanoseconds = 0;
   };
   std::map<std::string, Entry> entries_;
@@ -51,8 +58,14 @@ std::string name_of(Subject subject) {
 }
 
 std::string name_of(PackedLocation location) {
-  if (location.owner == ClassId{}) return "(the VM, or a @Parallel loop)";
+  if (location.owner == ClassId{}) return "(outside the program's methods: a pool, the VM, or a @Parallel loop)";
   return class_table.at(raw(location.owner)).load() == nullptr ? "(an unloaded class)" : describe(location);
+}
+
+std::string name_of_native(PackedLocation native) {
+  if (native.owner == ClassId{}) return "(loading and linking classes)";
+  if (class_table.at(raw(native.owner)).load() == nullptr) return name_of(native);
+  return fmt::format("{}.{}", native.method().owner->java_name(), native.method().name);
 }
 
 }  // namespace
@@ -60,6 +73,7 @@ std::string name_of(PackedLocation location) {
 Json report_traffic(JavaThread& thread) {
   Ranking classes;
   Ranking locks;
+  Ranking calls;
   Ranking lines;
   for (unsigned node = 0; node < the_vm.node->node_count(); ++node) {
     for (const Blame& blame : on_node<&local_traffic>(thread, static_cast<NodeId>(node))) {
@@ -71,8 +85,13 @@ Json report_traffic(JavaThread& thread) {
         locks.add(name_of(blame.subject) + " at " + line, blame);
       }
     }
+    for (const CallBlame& blame : on_node<&local_calls>(thread, static_cast<NodeId>(node))) {
+      const std::string line = name_of(blame.location);
+      lines.add(line, blame);
+      calls.add(name_of_native(blame.native) + " at " + line, blame);
+    }
   }
-  return {{"classes", classes.top()}, {"locks", locks.top()}, {"lines", lines.top()}};
+  return {{"classes", classes.top()}, {"locks", locks.top()}, {"calls", calls.top()}, {"lines", lines.top()}};
 }
 
 }  // namespace cojvm::vm

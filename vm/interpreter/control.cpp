@@ -11,7 +11,7 @@ namespace {
 /// `pc` is the target of a backward jump.
 [[gnu::always_inline]] inline COJVM_HANDLER(loop_back) {
   if (--frame.method->loops_until_hot < 0 || thread.poll_requested.load(std::memory_order_relaxed) != 0 ||
-      frame.way_back != nullptr) [[unlikely]] {
+      thread.itinerary.wants_to_move.load(std::memory_order_relaxed) != 0 || frame.way_back != nullptr) [[unlikely]] {
     COJVM_GO(loop_needs_attention, pc, sp);
   }
   COJVM_NEXT(0, sp);

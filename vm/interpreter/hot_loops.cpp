@@ -1,6 +1,7 @@
-// From a loop's header into compiled code.
+// From a loop's header into compiled code, or to another node.
 
 #include "vm/interpreter/cell.hpp"
+#include "vm/interpreter/moves.hpp"
 #include "vm/runtime/borders.hpp"
 #include "vm/runtime/compiler.hpp"
 #include "vm/runtime/vm.hpp"
@@ -8,12 +9,39 @@
 namespace cojvm::vm {
 namespace {
 
-/// The code takes the place of the frame, which is dead but for its monitor.
+/// Other code takes the place of a frame, which is dead meanwhile but for its monitor.
+struct Replacement : Border {
+  Replacement(JavaThread& thread, InterpretedFrame& replaced)
+      : Border(thread, Kind::out_of_java, {&replaced.locked, 1}, Role::replacement), replaced(replaced) {}
+
+  InterpretedFrame& replaced;
+  bool is_handed_back = false;
+};
+
+/// Gives nothing if the frame is to go on after all, from the position that it now has.
 template <typename Entry, typename... More>
-[[gnu::noinline]] Value run_in_new_frame(JavaThread& thread, InterpretedFrame& frame, Entry entry, More... more) {
+[[gnu::noinline]] std::optional<Value> run_in_new_frame(JavaThread& thread, InterpretedFrame& frame, Entry entry,
+                                                        More... more) {
+  std::optional<Value> result;
   thread.top_frame = frame.caller;
-  const Border border(thread, Border::Kind::out_of_java, {&frame.locked, 1});
-  return entry(thread, frame.locals, more...);
+  {
+    Replacement replacement(thread, frame);
+    const Value returned = entry(thread, frame.locals, more...);
+    if (!replacement.is_handed_back) result = returned;
+  }
+  thread.top_frame = &frame;
+  return result;
+}
+
+/// If the frame replaces another, puts its state there, and must then return. So replacements do not pile up on the
+/// stack, however often a loop leaves compiled code and enters it again.
+[[gnu::noinline]] bool hand_back(const InterpretedFrame& frame) {
+  auto* const replacement = static_cast<Replacement*>(Border::at(frame.caller, Border::Role::replacement));
+  if (replacement == nullptr) return false;
+  InterpretedFrame& replaced = replacement->replaced;
+  replaced.save(frame.pc, std::copy(frame.locals, frame.live_top, replaced.locals));
+  replacement->is_handed_back = true;
+  return true;
 }
 
 /// If the jump's target is a call, the collector would take `operands` for passed on already.
@@ -37,16 +65,27 @@ COJVM_HANDLER(loop_needs_attention) {
   Method& method = *frame.method;
   const std::uint32_t bci = pc - method.cells.load(std::memory_order_relaxed);
   frame.save(pc, sp);
-  if (const OsrEntry optimized = attend_to_loop(thread, method, bci, {locals + method.max_locals, sp}))
-    return run_in_new_frame(thread, frame, optimized);
-  if (the_vm.compiler == nullptr) COJVM_NEXT(0, sp);
-
   const bool has_baseline_frame = frame.way_back != nullptr;
-  const auto [place, enter] = the_vm.compiler->baseline_loop(thread, method, bci, !has_baseline_frame);
-  if (place == nullptr) COJVM_NEXT(0, sp);
-  if (!has_baseline_frame) return run_in_new_frame(thread, frame, enter, place);
-  *frame.way_back = place;
-  return {};
+  const bool moves = thread.itinerary.wants_to_move.load(std::memory_order_relaxed) != 0 && is_free_to_move(thread);
+  if ((moves || !has_baseline_frame) && hand_back(frame)) return {};
+
+  std::optional<Value> result;
+  if (moves) {
+    result = move_activation(thread, frame);
+  } else if (const OsrEntry optimized = attend_to_loop(thread, method, bci, {locals + method.max_locals, sp})) {
+    result = run_in_new_frame(thread, frame, optimized);
+  } else {
+    if (the_vm.compiler == nullptr) COJVM_NEXT(0, sp);
+    const auto [place, enter] = the_vm.compiler->baseline_loop(thread, method, bci, !has_baseline_frame);
+    if (place == nullptr) COJVM_NEXT(0, sp);
+    if (has_baseline_frame) {
+      *frame.way_back = place;
+      return {};
+    }
+    result = run_in_new_frame(thread, frame, enter, place);
+  }
+  if (result) return *result;
+  COJVM_GO(loop_needs_attention, const_cast<Cell*>(frame.pc), frame.live_top);
 }
 
 }  // namespace cojvm::vm

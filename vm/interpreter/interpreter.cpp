@@ -77,6 +77,7 @@ bool may_have_regions(const Method& method) {
                                              Value* locals) {
   const Instruction store = instruction_at(method, pc);
   locals[store.index] = top[store.op == Op::lstore || store.op == Op::dstore ? -2 : -1];
+  const ScopedPin pin(thread.itinerary);
   return the_vm.regions->run(thread, method, store.bci, locals);
 }
 

@@ -76,7 +76,7 @@ Value central(JavaThread& thread, Method& method, const Value* arguments) noexce
   if (the_vm.is_first_node) return local<Function>(thread, method, arguments);
   const NativeFrame frame(thread, method);
   return guarded(
-      [&] { return RemoteEntry<local<Function>>::call(thread, {kFirstNode, {}, kSynchronizes}, method, arguments); });
+      [&] { return RemoteEntry<local<Function>>::call(thread, {kFirstNode, kSynchronizes}, method, arguments); });
 }
 
 /// For hooks that this VM has no use for, and queries whose true answer is zero, false or null.

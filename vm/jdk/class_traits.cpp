@@ -91,6 +91,10 @@ void apply_traits(Method& method) {
 
 }  // namespace
 
+bool is_contended(const ClassFile& file) {
+  return file.has_annotation(file.attributes, "Ljdk/internal/vm/annotation/Contended;");
+}
+
 std::span<const InjectedField> injected_fields(std::string_view class_name) {
   if (class_name == kClass.name()) return kMirrorFields;
   if (class_name == kMemberName.name()) return kMemberNameFields;

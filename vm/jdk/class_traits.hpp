@@ -8,7 +8,8 @@
 
 namespace cojvm::vm::jdk {
 
-/// These two are as in Library.
+/// These three are as in Library.
+bool is_contended(const ClassFile& file);
 std::span<const InjectedField> injected_fields(std::string_view class_name);
 void apply_traits(Class& klass);
 

@@ -2,6 +2,7 @@
 
 #include "vm/jdk/mirrors.hpp"
 #include "vm/runtime/cluster/calls.hpp"
+#include "vm/runtime/cluster/whereabouts.hpp"
 #include "vm/runtime/synchronization.hpp"
 
 namespace cojvm::vm::jdk {
@@ -41,13 +42,13 @@ Object* local_thread_object(JavaThread& /*thread*/, ThreadId id) {
 
 Object* initializer_of(JavaThread& thread, Object* mirror) {
   const ThreadId id{load_volatile(thread, head_of_mirror(mirror).init_state)};
-  return raw(node_of(id)) < the_vm.node->node_count() ? on_node<&local_thread_object>(thread, node_of(id), id)
-                                                      : nullptr;
+  const NodeId node = birthplace_of(id);
+  return raw(node) < the_vm.node->node_count() ? on_node<&local_thread_object>(thread, node, id) : nullptr;
 }
 
 HoldUp explain_sighting(JavaThread& thread, Object* target, const Sighting& sighting) {
   const ThreadId id = id_of_thread(target);
-  Object* awaited = on_node<&local_awaited>(thread, node_of(id), id, sighting);
+  Object* awaited = on_node<&local_awaited>(thread, locate(thread, id), id, sighting);
   if (awaited == nullptr && is_parked(sighting.status)) awaited = kParkBlocker(target);
   return explain_wait(thread, target, sighting.status, awaited);
 }

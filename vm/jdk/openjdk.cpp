@@ -10,6 +10,7 @@
 #include "vm/jdk/mirrors.hpp"
 #include "vm/jdk/references.hpp"
 #include "vm/jdk/strings.hpp"
+#include "vm/jdk/threads.hpp"
 #include "vm/jdk/throwables.hpp"
 
 namespace cojvm::vm::jdk {
@@ -21,6 +22,7 @@ class OpenJdk final : public Library {
     return jdk::ask_loader(thread, loader, name);
   }
   bool is_built_in_loader(Object* loader) override { return jdk::is_built_in_loader(loader); }
+  bool is_contended(const ClassFile& file) override { return jdk::is_contended(file); }
   std::span<const InjectedField> injected_fields(std::string_view class_name) override {
     return jdk::injected_fields(class_name);
   }
@@ -57,6 +59,8 @@ class OpenJdk final : public Library {
   bool is_exception(const Class& klass, Exception kind) override { return jdk::is_exception(klass, kind); }
   const Class* peek_exception_class(Exception kind) override { return jdk::peek_exception_class(kind); }
   void register_finalizer(JavaThread& thread, Object* object) override { jdk::register_finalizer(thread, object); }
+  void thread_arrived(JavaThread& thread) override { jdk::thread_arrived(thread); }
+  std::string name_of_thread(Object* thread_object) override { return jdk::name_of_thread(thread_object); }
   std::string describe_loader(Object* loader) override { return jdk::describe_loader(loader); }
   std::string describe_locations(const Class& first, const Class& second) override {
     return jdk::describe_locations(first, second);

@@ -133,7 +133,9 @@ Value call_reflectively(JavaThread& thread, Object* executable, Object* receiver
     next += slots_of(type.type);
   }
   try {
-    return dispatch(thread, method, slots);
+    Method& selected =
+        method.is_static() ? method : select_method(thread, class_of(non_null(thread, receiver)), method);
+    return invoke_unpinned(thread, selected, slots);
   } catch (const Thrown&) {
     Object* cause = take_exception(thread);
     throw_object(thread, kNewTargetException.construct(thread, cause));

@@ -7,6 +7,7 @@
 #include "vm/jdk/strings.hpp"
 #include "vm/jdk/threads.hpp"
 #include "vm/runtime/classes/unloading.hpp"
+#include "vm/runtime/cluster/whereabouts.hpp"
 
 namespace cojvm::vm::jdk {
 namespace {
@@ -206,7 +207,11 @@ std::optional<PackedLocation> throw_location(Object* throwable) {
 }
 
 std::vector<PackedLocation> stack_of_thread(JavaThread& thread, ThreadId id) {
-  return on_node<&capture_local_thread>(thread, node_of(id), id);
+  const NodeId node = locate(thread, id);
+  std::vector<PackedLocation> stack = on_node<&capture_local_thread>(thread, node, id);
+  // Between two nodes, a thread has only its outer frames to show.
+  if (stack.empty() && node != birthplace_of(id)) stack = on_node<&capture_local_thread>(thread, birthplace_of(id), id);
+  return stack;
 }
 
 std::vector<PackedLocation> stack_of_stopped(const JavaThread& target, std::size_t max_depth) {

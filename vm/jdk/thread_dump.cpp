@@ -7,6 +7,7 @@
 #include "vm/jdk/strings.hpp"
 #include "vm/runtime/classes/unloading.hpp"
 #include "vm/runtime/cluster/calls.hpp"
+#include "vm/runtime/cluster/whereabouts.hpp"
 
 namespace cojvm::vm::jdk {
 namespace {
@@ -35,8 +36,8 @@ std::string_view state_name(ThreadStatus status) {
   return "TERMINATED";
 }
 
-std::string title_of(Object* target) {
-  const NodeId node = node_of(id_of_thread(target));
+std::string title_of(JavaThread& thread, Object* target) {
+  const NodeId node = locate(thread, id_of_thread(target));
   return fmt::format("\"{}\" on node {}", to_standard_utf8(kName(target)), raw(node));
 }
 
@@ -46,25 +47,25 @@ std::string describe_lock(Object* lock) {
   return fmt::format("<{}> ({})", static_cast<void*>(lock), what);
 }
 
-std::string describe_hold_up(const HoldUp& hold_up) {
+std::string describe_hold_up(JavaThread& thread, const HoldUp& hold_up) {
   if (hold_up.awaited_class != nullptr) {
     return fmt::format("\t- waiting for class {} to be initialised by {}\n", hold_up.awaited_class->java_name(),
-                       title_of(hold_up.owner));
+                       title_of(thread, hold_up.owner));
   }
   if (hold_up.lock == nullptr) return {};
   const std::string_view verb = is_parked(hold_up.status)                 ? "parked on"
                                 : hold_up.status == ThreadStatus::blocked ? "waiting to lock"
                                                                           : "waiting on";
   return fmt::format("\t- {} {}{}\n", verb, describe_lock(hold_up.lock),
-                     hold_up.owner != nullptr ? ", held by " + title_of(hold_up.owner) : "");
+                     hold_up.owner != nullptr ? ", held by " + title_of(thread, hold_up.owner) : "");
 }
 
 std::string describe_thread(JavaThread& thread, Object* target) {
   const ThreadId id = id_of_thread(target);
   if (id == ThreadId{}) return {};
   const HoldUp hold_up = what_holds_up(thread, target);
-  std::string text = fmt::format("\n{}{}: {}\n{}", title_of(target), kDaemon(target) ? ", daemon" : "",
-                                 state_name(hold_up.status), describe_hold_up(hold_up));
+  std::string text = fmt::format("\n{}{}: {}\n{}", title_of(thread, target), kDaemon(target) ? ", daemon" : "",
+                                 state_name(hold_up.status), describe_hold_up(thread, hold_up));
   const ClassPin all_classes;
   for (const PackedLocation location : stack_of_thread(thread, id)) {
     if (!location.method().is_hidden_frame) text += fmt::format("\tat {}\n", describe(location));
@@ -85,7 +86,7 @@ void print_thread_dump(JavaThread& thread) try {
   for (Object* target : references_in(threads)) text += describe_thread(thread, target);
   std::string_view heading = "\nDeadlocked:\n";
   for (Object* target : deadlocked_among(thread, threads, has_no_time_limit)) {
-    text += fmt::format("{}\t{}\n", std::exchange(heading, {}), title_of(target));
+    text += fmt::format("{}\t{}\n", std::exchange(heading, {}), title_of(thread, target));
   }
   wire::keep_alive(threads);
   thread.blocked([&] { fmt::print(stderr, "{}\nEnd of the thread dump.\n", text); });

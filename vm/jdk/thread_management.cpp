@@ -7,6 +7,7 @@
 #include "vm/jdk/stack_traces.hpp"
 #include "vm/jdk/thread_snapshots.hpp"
 #include "vm/runtime/classes/unloading.hpp"
+#include "vm/runtime/cluster/whereabouts.hpp"
 #include "vm/runtime/directory/directory.hpp"
 
 namespace cojvm::vm::jdk {
@@ -104,17 +105,12 @@ Object* deadlocked_threads(JavaThread& thread) {
   return result;
 }
 
-/// A figure of a thread of this node; -1 if it has ended.
+/// A figure of a thread's carrier on this node; -1 if there is none.
 using Meter = Long (*)(JavaThread& thread, ThreadId id);
-
-Long read_clock(clockid_t clock) {
-  timespec time{};
-  return clock_gettime(clock, &time) == 0 ? time.tv_sec * std::nano::den + time.tv_nsec : -1;
-}
 
 Long cpu_time(JavaThread& /*thread*/, ThreadId id) {
   Long nanoseconds = -1;
-  with_thread(id, [&](JavaThread& target) { nanoseconds = read_clock(target.cpu_clock); });
+  with_thread(id, [&](JavaThread& target) { nanoseconds = base::read_clock(target.cpu_clock); });
   return nanoseconds;
 }
 
@@ -122,7 +118,8 @@ Long cpu_time(JavaThread& /*thread*/, ThreadId id) {
 Long user_time(JavaThread& thread, ThreadId id) {
   constexpr clockid_t kKindMask = 3, kUserKind = 1;
   Long nanoseconds = -1;
-  with_thread(id, [&](JavaThread& target) { nanoseconds = read_clock((target.cpu_clock & ~kKindMask) | kUserKind); });
+  with_thread(id,
+              [&](JavaThread& target) { nanoseconds = base::read_clock((target.cpu_clock & ~kKindMask) | kUserKind); });
   return std::min(nanoseconds, cpu_time(thread, id));
 }
 
@@ -136,15 +133,25 @@ Long allocated_bytes(JavaThread& thread, ThreadId id) {
 }
 
 template <Meter kMeter>
+Long sum_over_carriers(JavaThread& thread, ThreadId id) {
+  if (!has_moved(thread, id)) return on_node<kMeter>(thread, birthplace_of(id), id);
+  Long sum = 0;
+  for (unsigned node = 0; node < the_vm.node->node_count(); ++node)
+    sum += std::max<Long>(consult_node<kMeter>(thread, static_cast<NodeId>(node), id), 0);
+  // Its other carriers are the last to end.
+  return has_moved(thread, id) ? sum : -1;
+}
+
+template <Meter kMeter>
 Long measure(JavaThread& thread, Object* target) {
   const ThreadId id = id_or_zero(target);
-  return id == ThreadId{} ? -1 : on_node<kMeter>(thread, node_of(id), id);
+  return id == ThreadId{} ? -1 : sum_over_carriers<kMeter>(thread, id);
 }
 
 /// Zero means the caller.
 template <Meter kMeter>
 Long measure_one(JavaThread& thread, Long java_id) {
-  if (java_id == 0) return kMeter(thread, thread.id);
+  if (java_id == 0) return sum_over_carriers<kMeter>(thread, thread.id);
   return measure<kMeter>(thread, references_in(threads_with_ids(thread, {&java_id, 1})).front());
 }
 

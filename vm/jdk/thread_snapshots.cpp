@@ -9,6 +9,7 @@
 #include "vm/jdk/known.hpp"
 #include "vm/jdk/stack_traces.hpp"
 #include "vm/runtime/cluster/calls.hpp"
+#include "vm/runtime/cluster/whereabouts.hpp"
 #include "vm/runtime/roots.hpp"
 
 namespace cojvm::vm::jdk {
@@ -102,7 +103,7 @@ void list_monitors(JavaThread& target, std::vector<Object*> held, Draft& draft) 
 void fill_in(Draft& draft, ThreadId id, std::size_t max_depth, const std::vector<Object*>& locked) {
   JavaThread* target = nullptr;
   with_thread(id, [&](JavaThread& found) { target = &found; });
-  if (target == nullptr) return;
+  if (target == nullptr || (birthplace_of(id) != the_vm.node->self() && stack_of_stopped(*target, 1).empty())) return;
   Object* awaited = nullptr;
   draft.sighting = sight_local_thread(id, awaited);
   draft.awaited.add(awaited == nullptr && is_parked(draft.sighting.status) ? park_blocker_of(target->thread_object)
@@ -123,7 +124,7 @@ Object* pack(JavaThread& thread, const Draft& draft) {
   return kObject.array_from(thread, parts, std::identity{});
 }
 
-/// Fills in the elements of those threads that run on this node.
+/// Fills in the elements whose ids are not zero.
 void take_local_snapshots(JavaThread& thread, const std::vector<ThreadId>& ids, SnapshotDetail detail,
                           Object* results) {
   std::deque<Draft> drafts(ids.size());
@@ -153,11 +154,19 @@ Object* local_owned_synchronizers(JavaThread& thread) {
 
 Object* take_snapshots(JavaThread& thread, std::span<const ThreadId> ids, SnapshotDetail detail) {
   Object* results = kObject.new_array(thread, ids.size());
-  const std::vector<ThreadId> wanted(ids.begin(), ids.end());
-  for (unsigned node = 0; node < the_vm.node->node_count(); ++node) {
-    if (std::ranges::count(ids, static_cast<NodeId>(node), node_of) != 0)
-      on_node<&take_local_snapshots>(thread, static_cast<NodeId>(node), wanted, detail, results);
-  }
+  const auto fill_in_missing = [&](auto node_of) {
+    std::map<NodeId, std::vector<ThreadId>> wanted;
+    for (std::size_t index = 0; index < ids.size(); ++index) {
+      if (references_in(results)[index] != nullptr) continue;
+      std::vector<ThreadId>& of_node = wanted[node_of(ids[index])];
+      of_node.resize(ids.size());
+      of_node[index] = ids[index];
+    }
+    for (const auto& [node, of_node] : wanted) on_node<&take_local_snapshots>(thread, node, of_node, detail, results);
+  };
+  fill_in_missing([&](ThreadId id) { return locate(thread, id); });
+  // Between two nodes, a thread has only its outer frames to show.
+  if (moves_threads()) fill_in_missing(birthplace_of);
   return results;
 }
 

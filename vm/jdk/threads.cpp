@@ -8,7 +8,10 @@
 #include "vm/jdk/builtins.hpp"
 #include "vm/jdk/cyclic_barrier.hpp"
 #include "vm/jdk/strings.hpp"
+#include "vm/runtime/classes/linker.hpp"
+#include "vm/runtime/cluster/whereabouts.hpp"
 #include "vm/runtime/directory/directory.hpp"
+#include "vm/runtime/placement/placer.hpp"
 #include "vm/runtime/roots.hpp"
 #include "vm/runtime/synchronization.hpp"
 
@@ -38,32 +41,40 @@ const KnownMethod kToThreadState(kVm, "toThreadState", "(I)Ljava/lang/Thread$Sta
 constexpr std::int32_t kNormalPriority = 5;
 
 NodeId place_thread(JavaThread& /*thread*/, Object* thread_object, ThreadRole role, bool is_daemon) {
+  if (role == ThreadRole::program) start_placer();
   return directory().threads.place(thread_object, role, is_daemon);
 }
 
 void forget_thread(JavaThread& /*thread*/, Object* thread_object) { directory().threads.remove(thread_object); }
 
 void bind(JavaThread& thread, Object* thread_object, ThreadRole role) {
-  if (wants_trace()) trace_thread_start(to_standard_utf8(kName(thread_object)));
+  if (wants_trace()) trace_thread_start(name_of_thread(thread_object));
   thread.thread_object = thread_object;
-  thread.status = raw(ThreadStatus::runnable);
   store_volatile(thread, kThreadId(thread_object), raw(thread.id));
   store_volatile(thread, kStatus(thread_object), raw(ThreadStatus::runnable));
   if (role == ThreadRole::program) java_threads.add();
+  if (role == ThreadRole::service) base::only_oversees();
+}
+
+void run(JavaThread& thread) {
+  const Value receiver = Value::of(thread.thread_object);
+  invoke_unpinned(thread, select_method(thread, class_of(thread.thread_object), *kRun), &receiver);
 }
 
 /// Returns once the new thread is alive and can be signalled; false if the system has no thread to give.
 bool spawn(JavaThread& thread, Object* thread_object, ThreadRole role) {
   const auto is_bound = std::make_shared<std::promise<void>>();
   const std::future<void> bound = is_bound->get_future();
+  const std::size_t stack_bytes = std::max<std::int64_t>(kStackSize(thread_object), 0);
   const auto body = [=](JavaThread& started) {
+    // Its carriers on other nodes have stacks of the usual size.
+    started.itinerary.is_movable = role == ThreadRole::program && stack_bytes <= the_vm.options->stack_bytes;
     bind(started, thread_object, role);
     is_bound->set_value();
     std::this_thread::yield();  // The starter may share this core, and have more threads to start.
-    guarded([&] { kRun(started, thread_object); });
+    guarded([&] { run(started); });
     detach_thread(started);
   };
-  const std::size_t stack_bytes = std::max<std::int64_t>(kStackSize(thread_object), 0);
   if (!try_start_vm_thread(to_utf8(kName(thread_object)), body, stack_bytes)) return false;
   thread.blocked([&] { bound.wait(); });
   return true;
@@ -136,6 +147,7 @@ void attach_thread(JavaThread& thread, Object* group, std::string_view name, Thr
   kDaemon(thread_object) = is_daemon;
   directory().threads.add(thread_object, kFirstNode, role, is_daemon);
   bind(thread, thread_object, role);
+  base::only_oversees();  // As main does.
 }
 
 void start_service_thread(JavaThread& thread, const char* name, void (*body)(JavaThread&)) {
@@ -167,6 +179,15 @@ void detach_thread(JavaThread& thread) {
   if (wants_trace()) trace_thread_end();
 }
 
+void thread_arrived(JavaThread& thread) {
+  const std::string name = name_of_thread(thread.thread_object);
+  name_own_thread(name);
+  if (wants_trace()) trace_thread_start(name);
+  java_threads.add();
+}
+
+std::string name_of_thread(Object* thread_object) { return to_standard_utf8(kName(thread_object)); }
+
 void wait_for_non_daemon_threads(JavaThread& thread) {
   thread.blocked([] { directory().threads.wait_for_non_daemons(); });
 }
@@ -187,7 +208,7 @@ ThreadId id_of_thread(Object* thread_object) { return ThreadId{kThreadId(thread_
 Sighting sight_thread(JavaThread& thread, Object* thread_object) {
   const ThreadId id{load_volatile(thread, kThreadId(thread_object))};
   if (id == ThreadId{}) return {.status = ThreadStatus{load_volatile(thread, kStatus(thread_object))}};
-  return on_node<&sight_here>(thread, node_of(id), id);
+  return on_node<&sight_here>(thread, locate(thread, id), id);
 }
 
 }  // namespace cojvm::vm::jdk

@@ -15,6 +15,10 @@ void start_service_thread(JavaThread& thread, const char* name, void (*body)(Jav
 /// Reports the pending exception, if any, and ends the Thread. The JavaThread may be attached again.
 void detach_thread(JavaThread& thread);
 
+/// As in Library.
+void thread_arrived(JavaThread& thread);
+std::string name_of_thread(Object* thread_object);
+
 /// On the first node.
 void wait_for_non_daemon_threads(JavaThread& thread);
 Object* all_threads(JavaThread& thread);

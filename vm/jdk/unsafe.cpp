@@ -106,6 +106,14 @@ bool compare_and_set(JavaThread& thread, Object* unsafe, Object* base, Long offs
   return exchange(thread, unsafe, base, offset, expected, value) == expected;
 }
 
+/// A token keeps other nodes out between a read and its compare-and-set, so LongAdder would never learn that it should
+/// stripe. This kind may fail without a reason, and does so when threads on one machine would have collided.
+bool compare_and_set_unless_contended(JavaThread& thread, Object* unsafe, Object* base, Long offset, Long expected,
+                                      Long value) {
+  if (base != nullptr && the_vm.monitors->take_sign_of_contention(thread, address<void>(base, offset))) return false;
+  return compare_and_set(thread, unsafe, base, offset, expected, value);
+}
+
 void set_memory(Object* /*unsafe*/, Object* base, Long offset, Long bytes, std::int8_t value) {
   if (splits_slot(base, offset, bytes)) return write_split(base, offset, std::vector(bytes, value).data(), bytes);
   std::memset(address<void>(base, offset), value, bytes);
@@ -240,6 +248,10 @@ const Builtins kUnsafeBuiltins(
         {"getLoadAverage0([DI)I", central<load_average>},
         {"getUncompressedObject(J)Ljava/lang/Object;", refused},
     });
+const Builtins kDistributedBuiltins("jdk/internal/misc/Unsafe",
+                                    {{"weakCompareAndSetLongRelease(Ljava/lang/Object;JJJ)Z",
+                                      kAccessor<compare_and_set_unless_contended>}},
+                                    Builtins::When::several_nodes);
 
 }  // namespace
 }  // namespace cojvm::vm::jdk

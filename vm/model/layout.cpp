@@ -69,6 +69,13 @@ std::uint32_t add_half_slot(Class& klass) {
   return slot;
 }
 
+/// Keeps what follows out of the cache lines, and the token's block, of what came before.
+void add_padding(Class& klass) {
+  constexpr std::uint32_t kPaddingBytes = 128;
+  klass.spare_offset = 0;
+  klass.shape.instance_bytes += kPaddingBytes;
+}
+
 void add_field(Class& klass, const Member& member) {
   Field& field = klass.fields.emplace_back(Field{member, {}, basic_type_of(member.descriptor)});
   field.index = klass.fields.size() - 1;
@@ -82,13 +89,16 @@ void add_field(Class& klass, const Member& member) {
   if (is_reference) klass.shape.reference_offsets.push_back(field.offset);
 }
 
-void add_fields(Class& klass, std::span<const InjectedField> injected) {
+void add_fields(Class& klass, const Blueprint& blueprint) {
   if (is_boot_class(klass, spec::kClass)) add_head(klass, Head::mirror, sizeof(MirrorHead), MirrorHead::kReferences);
   if (is_boot_class(klass, spec::kClassLoader))
     add_head(klass, Head::loader, sizeof(LoaderHead), LoaderHead::kReferences);
+  if (blueprint.is_contended) add_padding(klass);
   for (const MemberInfo& info : klass.file->fields)
     add_field(klass, {&klass, info.name, info.descriptor, info.flags, 0, &info});
-  for (const auto& [name, descriptor] : injected) add_field(klass, {&klass, name, descriptor, flag::kPrivate});
+  if (blueprint.is_contended) add_padding(klass);
+  for (const auto& [name, descriptor] : blueprint.injected_fields)
+    add_field(klass, {&klass, name, descriptor, flag::kPrivate});
 }
 
 void add_methods(Class& klass) {
@@ -168,7 +178,7 @@ std::unique_ptr<Class> lay_out_class(Blueprint blueprint) {
   klass->resolved = std::make_unique<std::atomic<void*>[]>(klass->pool().size());
   klass->resolved[klass->file->this_index] = klass.get();
   inherit(*klass);
-  add_fields(*klass, blueprint.injected_fields);
+  add_fields(*klass, blueprint);
   add_methods(*klass);
   add_virtual_methods(*klass);
   return klass;

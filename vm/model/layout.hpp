@@ -32,6 +32,8 @@ struct Blueprint {
   Class* nest_host = nullptr;  ///< Only for a hidden class that joins a nest.
   /// Instance fields that the class library wants added for its natives.
   std::span<const InjectedField> injected_fields;
+  /// Its own fields are to lie apart from all others.
+  bool is_contended = false;
 };
 
 struct ArraySupertypes {

@@ -22,19 +22,46 @@ class Border : public Frame {
     out_of_java,
   };
 
-  Border(JavaThread& thread, Kind kind, std::span<const Value> held = {})
-      : Frame{thread.top_frame, nullptr, {nullptr}}, kind(kind), held(held), thread_(thread) {
+  /// What the Java frame just inside it stands for.
+  enum class Role : std::uint8_t {
+    callee,
+    /// It goes on for an activation that has left a loop for better code.
+    replacement,
+    /// It goes on for an activation of another node. The border is an Arrival.
+    guest,
+  };
+
+  Border(JavaThread& thread, Kind kind, std::span<const Value> held = {}, Role role = Role::callee)
+      : Frame{thread.top_frame, nullptr, {nullptr}}, kind(kind), role(role), held(held), thread_(thread) {
     thread.top_frame = this;
   }
   ~Border() { thread_.top_frame = caller; }
   Border(const Border&) = delete;
   Border& operator=(const Border&) = delete;
 
+  /// Null unless the frame is a Border with that role.
+  static Border* at(const Frame* frame, Role role) {
+    if (frame == nullptr || frame->method != nullptr || frame->site != nullptr) return nullptr;
+    auto* border = static_cast<Border*>(const_cast<Frame*>(frame));
+    return border->role == role ? border : nullptr;
+  }
+
   const Kind kind;
+  const Role role;
   const std::span<const Value> held;
 
  private:
   JavaThread& thread_;
+};
+
+/// Where a thread has come to this node.
+class Arrival : public Border {
+ public:
+  Arrival(JavaThread& thread, std::span<const CodeSite> callers)
+      : Border(thread, Kind::into_java, {}, Role::guest), callers(callers) {}
+
+  /// All the thread's outer activations, innermost first, on whichever nodes they wait.
+  const std::span<const CodeSite> callers;
 };
 
 /// See the template.

@@ -31,19 +31,17 @@ std::vector<bool> reference_arguments(const Method& method) {
   return references;
 }
 
-// As in the stock VM, a variable keeps its object while it is in scope, but only up to its last use once the method is
-// hot. Programs come to rely on both.
+bool is_hot(const Method& method) { return method.compiler_state != nullptr; }
+
 const Layout& layout_of(const Frame& frame) {
   const Method& method = *frame.method;
-  const bool is_hot = method.compiler_state != nullptr;
-  const auto [entry, is_new] = known_layouts().try_emplace({frame.pc, is_hot});
+  const auto [entry, is_new] = known_layouts().try_emplace({frame.pc, is_hot(method)});
   Layout& layout = entry->second;
   if (!is_new) return layout;
 
   const Instruction instruction = decode_instruction(method.code->bytecode, bci_of(frame));
   const ConstantPool& pool = method.owner->pool();
-  layout.locals = is_hot ? live_reference_locals(*method.code, instruction.bci)
-                         : reference_locals(*method.code, reference_arguments(method), instruction.bci);
+  layout.locals = locals_with_roots(method, instruction.bci);
   layout.operands = reference_operands(pool, *method.code, instruction.bci);
   if (within(instruction.op, Op::invokevirtual, Op::invokedynamic) && !layout.operands.empty()) {
     layout.below_arguments = layout.operands.size() - stack_effect(pool, instruction).popped;
@@ -52,6 +50,16 @@ const Layout& layout_of(const Frame& frame) {
 }
 
 }  // namespace
+
+std::vector<bool> locals_with_references(const Method& method, std::uint32_t bci) {
+  return reference_locals(*method.code, reference_arguments(method), bci);
+}
+
+// As in the stock VM, a variable keeps its object while it is in scope, but only up to its last use once the method is
+// hot. Programs come to rely on both.
+std::vector<bool> locals_with_roots(const Method& method, std::uint32_t bci) {
+  return is_hot(method) ? live_reference_locals(*method.code, bci) : locals_with_references(method, bci);
+}
 
 const void* visit_interpreted_frame(const Frame& interpreted, CallArguments arguments,
                                     const threads::WordVisitor& visit) {

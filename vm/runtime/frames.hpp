@@ -58,6 +58,11 @@ inline std::uint32_t bci_of(const Frame& interpreted) {
   return (address(interpreted.pc) - address(interpreted.method->cells.load(std::memory_order_relaxed))) / kCellBytes;
 }
 
+/// The locals that hold a reference before an instruction, whether or not it is still needed.
+std::vector<bool> locals_with_references(const Method& method, std::uint32_t bci);
+/// Those of them that the collector takes for roots.
+std::vector<bool> locals_with_roots(const Method& method, std::uint32_t bci);
+
 enum class CallArguments : std::uint8_t { dead, live };
 
 /// For the collector: shows the references that a stopped thread's activation still needs, with or without the

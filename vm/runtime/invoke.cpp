@@ -16,9 +16,12 @@ namespace {
 }  // namespace
 
 Value invoke(JavaThread& thread, Method& method, const Value* arguments) {
-  if (thread.is_proxy()) {
-    return RemoteEntry<&invoke>::call(thread, {node_of(thread.principal), thread.principal}, method, arguments);
-  }
+  if (thread.is_proxy()) return RemoteEntry<&invoke>::call(thread, {thread.itinerary.whereabouts}, method, arguments);
+  const ScopedPin pin(thread.itinerary);
+  return invoke_unpinned(thread, method, arguments);
+}
+
+Value invoke_unpinned(JavaThread& thread, Method& method, const Value* arguments) {
   const Value result = enter_java(thread, method, arguments);
   throw_if_pending(thread);
   return result;

@@ -10,6 +10,8 @@ namespace cojvm::vm {
 
 /// Calls exactly this method, and throws Thrown if it throws. A static method's class must be initialised.
 Value invoke(JavaThread& thread, Method& method, const Value* arguments);
+/// The same for a caller that is no proxy, and keeps nothing on its carrier that the method needs: the thread may move.
+Value invoke_unpinned(JavaThread& thread, Method& method, const Value* arguments);
 /// Initialises a static method's class, or selects by the receiver, and then invokes.
 Value dispatch(JavaThread& thread, Method& method, const Value* arguments);
 

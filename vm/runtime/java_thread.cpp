@@ -34,7 +34,7 @@ struct Launch {
 
 void* run_launch(void* argument) {
   const std::unique_ptr<Launch> launch(static_cast<Launch*>(argument));
-  pthread_setname_np(pthread_self(), launch->name.substr(0, 15).c_str());
+  name_own_thread(launch->name);
   if (the_vm.is_distributed) dsm::set_duty(dsm::Duty::computing);
   JavaThread thread;
   launch->body(thread);
@@ -52,15 +52,16 @@ Carrier::Carrier() : Mutator(*the_vm.threads, *the_vm.heap) {
 }
 
 JavaThread::JavaThread()
-    : Task{.id = ThreadId{std::uint64_t{raw(the_vm.node->self())} << 48 | ++last_serial},
-           .mailbox = std::make_shared<Mailbox>()} {
+    : Task{.id = thread_id_on(the_vm.node->self(), ++last_serial), .mailbox = std::make_shared<Mailbox>()} {
   current_thread = this;
+  if (moves_threads()) base::count_overheads_in(&overheads);
   const std::lock_guard lock(table_mutex);
   threads_by_id[id] = this;
 }
 
 JavaThread::~JavaThread() {
-  dismiss_proxies(*this);
+  if (birthplace_of(id) == the_vm.node->self()) dismiss_carriers(*this);
+  base::count_overheads_in(nullptr);
   current_thread = nullptr;
   const std::lock_guard lock(table_mutex);
   threads_by_id.erase(id);
@@ -68,15 +69,37 @@ JavaThread::~JavaThread() {
 
 JavaThread* JavaThread::current() { return current_thread; }
 
+bool JavaThread::is_proxy() const {
+  return itinerary.whereabouts.load(std::memory_order_relaxed) != the_vm.node->self();
+}
+
+void JavaThread::assume_identity(ThreadId identity, std::shared_ptr<Mailbox> letters) {
+  const std::lock_guard lock(table_mutex);
+  threads_by_id.erase(std::exchange(id, identity));
+  threads_by_id[id] = this;
+  mailbox = std::move(letters);
+  itinerary.whereabouts = birthplace_of(id);
+}
+
+void JavaThread::set_whereabouts(NodeId node) {
+  if (itinerary.whereabouts == node) return;
+  const std::lock_guard lock(table_mutex);
+  itinerary.whereabouts = node;
+}
+
 void for_each_thread(const std::function<void(JavaThread&)>& visit) {
   const std::lock_guard lock(table_mutex);
   for (const auto& [id, thread] : threads_by_id) visit(*thread);
 }
 
-void with_thread(ThreadId id, const std::function<void(JavaThread&)>& visit) {
+bool with_thread(ThreadId id, const std::function<void(JavaThread&)>& visit) {
   const std::lock_guard lock(table_mutex);
-  if (const auto found = threads_by_id.find(id); found != threads_by_id.end()) visit(*found->second);
+  const auto found = threads_by_id.find(id);
+  if (found != threads_by_id.end()) visit(*found->second);
+  return found != threads_by_id.end();
 }
+
+void name_own_thread(const std::string& name) { pthread_setname_np(pthread_self(), name.substr(0, 15).c_str()); }
 
 bool try_start_vm_thread(std::string name, std::function<void(JavaThread&)> body, std::size_t java_stack_bytes) {
   if (const std::lock_guard lock(table_mutex); threads_by_id.size() >= kMostThreads) return false;

@@ -28,7 +28,8 @@ class Library {
   virtual Class* ask_loader(JavaThread& thread, Object* loader, std::string_view name) = 0;
   /// Whether the loader never dies.
   virtual bool is_built_in_loader(Object* loader) = 0;
-  /// For a class of the boot loader.
+  /// These two are for a class of the boot loader.
+  virtual bool is_contended(const ClassFile& file) = 0;
   virtual std::span<const InjectedField> injected_fields(std::string_view class_name) = 0;
   /// Sets the traits of a class that has been laid out, and gives entries to the methods that the VM implements.
   virtual void apply_traits(Class& klass) = 0;
@@ -71,6 +72,12 @@ class Library {
   virtual void register_finalizer(JavaThread& thread, Object* object) = 0;
   /// As in heap::Client.
   virtual void references_cleared() = 0;
+
+  // Threads.
+  /// A thread of the program is about to run on this node for the first time, though it started on another.
+  virtual void thread_arrived(JavaThread& thread) = 0;
+  /// No safepoint.
+  virtual std::string name_of_thread(Object* thread_object) = 0;
 
   // Parts of error messages.
   virtual std::string describe_loader(Object* loader) = 0;

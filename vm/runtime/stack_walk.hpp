@@ -2,8 +2,8 @@
 
 #include <vector>
 
+#include "vm/runtime/borders.hpp"
 #include "vm/runtime/cluster/received.hpp"
-#include "vm/runtime/java_thread.hpp"
 
 namespace cojvm::vm {
 
@@ -28,6 +28,12 @@ void walk_stack(const JavaThread& thread, Visitor visit) {
     if (frame->method != nullptr) {
       if (!visit(*frame->method, frame->pc == nullptr ? 0 : bci_of(*frame))) return;
       continue;
+    }
+    if (const Border* border = Border::at(frame, Border::Role::guest)) {
+      for (const CodeSite& site : static_cast<const Arrival*>(border)->callers) {
+        if (!visit(*site.method, site.bci)) return;
+      }
+      return;
     }
     for (const CodeSite* site = frame->site; site != nullptr; site = site->inlined_at) {
       if (!visit(*site->method, site->bci)) return;

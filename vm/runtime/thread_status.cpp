@@ -23,7 +23,7 @@ void increment(std::atomic<T>& number) {
 void set_status(JavaThread& thread, ThreadStatus status, Object* monitor) {
   increment(thread.tallies.serial);
   thread.awaited_monitor.store(monitor, std::memory_order_release);
-  thread.status.store(raw(status), std::memory_order_release);
+  thread.status.store(status, std::memory_order_release);
 }
 
 Sighting::Waits waits_in(const WaitTallies::Tally& tally, JavaThread& thread, ThreadStatus status) {
@@ -47,7 +47,7 @@ ScopedStatus::ScopedStatus(JavaThread& thread, ThreadStatus status, Object* moni
 ScopedStatus::~ScopedStatus() {
   if (WaitTallies& tallies = thread_.tallies; tallies.started_at != 0) {
     const std::int64_t started_at = tallies.started_at.exchange(0);
-    tally_for(thread_, ThreadStatus{thread_.status.load()})->nanoseconds += the_vm.node->nano_time() - started_at;
+    tally_for(thread_, thread_.status)->nanoseconds += the_vm.node->nano_time() - started_at;
   }
   set_status(thread_, ThreadStatus::runnable, nullptr);
 }
@@ -60,7 +60,7 @@ Sighting sight_local_thread(ThreadId id, Object*& awaited) {
     number = target.number();
     do {
       sighting.serial = target.tallies.serial;
-      sighting.status = ThreadStatus{target.status.load()};
+      sighting.status = target.status;
       awaited = target.awaited_monitor;
     } while (sighting.serial != target.tallies.serial);
     sighting.blocked = waits_in(target.tallies.blocked, target, sighting.status);

@@ -6,19 +6,6 @@
 
 namespace cojvm::vm {
 
-/// The values of Thread.threadStatus, which are JVMTI's bits.
-enum class ThreadStatus : std::int32_t {
-  unstarted = 0,
-  terminated = 0x2,
-  runnable = 0x5,
-  sleeping = 0xE1,
-  waiting = 0x191,
-  waiting_timed = 0x1A1,
-  parked = 0x291,
-  parked_timed = 0x2A1,
-  blocked = 0x401,
-};
-
 constexpr bool is_parked(ThreadStatus status) {
   return status == ThreadStatus::parked || status == ThreadStatus::parked_timed;
 }

@@ -40,6 +40,11 @@ extern Vm the_vm;
 /// before the first JavaThread.
 void attach_to_node();
 
+inline bool moves_threads() {
+  const base::Options& options = *the_vm.options;
+  return the_vm.is_distributed && (options.placement == base::PlacementMode::automatic || options.stress.move_threads);
+}
+
 inline bool wants_statistics() { return the_vm.options->print_stats || !the_vm.options->stats_file.empty(); }
 
 }  // namespace cojvm::vm

@@ -13,6 +13,20 @@ struct WaitTallies {
     std::atomic<std::int64_t> nanoseconds{0};
   };
 
+  /// Between waits: what a thread takes along when it moves.
+  struct Totals {
+    std::int64_t blocked_count, blocked_nanoseconds, waited_count, waited_nanoseconds, serial;
+  };
+
+  Totals totals() const { return {blocked.count, blocked.nanoseconds, waited.count, waited.nanoseconds, serial}; }
+  void continue_from(const Totals& totals) {
+    blocked.count = totals.blocked_count;
+    blocked.nanoseconds = totals.blocked_nanoseconds;
+    waited.count = totals.waited_count;
+    waited.nanoseconds = totals.waited_nanoseconds;
+    serial = totals.serial;
+  }
+
   Tally blocked;
   Tally waited;
   /// When the wait in progress began, if it is timed; else zero.

@@ -66,7 +66,10 @@ Entry first_entry(const Method& method) {
 }
 
 std::unique_ptr<Class> build(Blueprint blueprint) {
-  if (blueprint.origin.loader == nullptr) blueprint.injected_fields = the_vm.library->injected_fields(blueprint.name);
+  if (blueprint.origin.loader == nullptr) {
+    blueprint.injected_fields = the_vm.library->injected_fields(blueprint.name);
+    blueprint.is_contended = the_vm.library->is_contended(*blueprint.file);
+  }
   std::unique_ptr<Class> klass = lay_out_class(std::move(blueprint));
   for (Method& method : klass->methods) method.entry = first_entry(method);
   the_vm.library->apply_traits(*klass);

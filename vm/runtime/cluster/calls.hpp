@@ -1,9 +1,9 @@
 #pragma once
 
-// Calls between nodes. A thread that calls another node gets a proxy thread there, which serves all its calls. The
-// request and the reply each carry a release and an acquire, and a Java exception travels back like a result. A proxy
-// runs no Java code: it calls back to its principal, which is waiting anyway, so class initialisation, monitors and
-// stack traces see one thread.
+// Calls between nodes. A thread that calls another node gets a carrier there, which serves all its calls as a proxy.
+// The request and the reply each carry a release and an acquire, and a Java exception travels back like a result. A
+// proxy runs no Java code: it calls back to its principal, the carrier that does, which is waiting anyway. So class
+// initialisation, monitors and stack traces see one thread.
 
 #include <tuple>
 
@@ -91,7 +91,7 @@ struct Stub<Function> {
   static Result call(JavaThread& thread, Address to, const Parameters&... arguments) {
     base::WireWriter out;
     (Codec<std::decay_t<Parameters>>::put(out, arguments), ...);
-    const Letter reply = exchange_letters(thread, to, kId, out.view());
+    const Letter reply = call_service(thread, to, kId, out.view());
     (keep_alive(arguments), ...);
     if constexpr (std::is_same_v<Result, Object*>) {
       return reply.object;
@@ -121,7 +121,7 @@ auto on_first_node(JavaThread& thread, Arguments&&... arguments) {
 template <auto Function, typename... Arguments>
 auto ask_node(JavaThread& thread, NodeId node, Arguments&&... arguments) {
   if (node == the_vm.node->self()) return Function(thread, std::forward<Arguments>(arguments)...);
-  return wire::Stub<Function>::call(thread, Address{node, {}, Synchronizes::on_reply},
+  return wire::Stub<Function>::call(thread, Address{node, Synchronizes::on_reply},
                                     std::forward<Arguments>(arguments)...);
 }
 
@@ -134,8 +134,7 @@ auto ask_first_node(JavaThread& thread, Arguments&&... arguments) {
 template <auto Function, typename... Arguments>
 auto consult_node(JavaThread& thread, NodeId node, Arguments&&... arguments) {
   if (node == the_vm.node->self()) return Function(thread, std::forward<Arguments>(arguments)...);
-  return wire::Stub<Function>::call(thread, Address{node, {}, Synchronizes::never},
-                                    std::forward<Arguments>(arguments)...);
+  return wire::Stub<Function>::call(thread, Address{node, Synchronizes::never}, std::forward<Arguments>(arguments)...);
 }
 
 /// Adds up what the function gives on each node. It must not touch the heap, since the calls do not synchronize.
@@ -156,11 +155,11 @@ void on_all_nodes(JavaThread& thread, const Arguments&... arguments) {
     on_node<Function>(thread, static_cast<NodeId>(node), arguments...);
 }
 
-/// Runs the function on this thread or, if it is a proxy, on the thread that it stands for.
+/// Runs the function on this carrier or, if it is a proxy, on its principal.
 template <auto Function, typename... Arguments>
 auto on_principal(JavaThread& thread, Arguments&&... arguments) {
   if (!thread.is_proxy()) return Function(thread, std::forward<Arguments>(arguments)...);
-  return wire::Stub<Function>::call(thread, Address{node_of(thread.principal), thread.principal},
+  return wire::Stub<Function>::call(thread, Address{thread.itinerary.whereabouts},
                                     std::forward<Arguments>(arguments)...);
 }
 

@@ -12,7 +12,6 @@ namespace cojvm::vm {
 namespace {
 
 base::Counter remote_calls("remote_calls");
-base::Counter remote_call_nanoseconds("remote_call_nanoseconds");
 
 std::vector<Service>& services() {
   static std::vector<Service> all;
@@ -32,39 +31,51 @@ void post(NodeId node, const Envelope& envelope, base::ByteView bytes) {
                     is_synchronizing(envelope) ? dsm::Ordering::synchronizing : dsm::Ordering::plain);
 }
 
+Letter take_letter(JavaThread& thread) {
+  Letter letter = thread.mailbox->receive(thread);
+  if (letter.kind == LetterKind::dismissal) return letter;
+  thread.mailbox->carriers |= letter.carriers;
+  thread.set_whereabouts(letter.whereabouts);
+  if (letter.has_permit) thread.unpark();
+  return letter;
+}
+
+Envelope envelope_from(const JavaThread& thread, LetterKind kind, Synchronizes synchronizes) {
+  return {.kind = kind,
+          .synchronizes = synchronizes,
+          .whereabouts = thread.itinerary.whereabouts,
+          .thread = thread.id,
+          .carriers = thread.mailbox->carriers};
+}
+
 Letter answer(JavaThread& thread, const Letter& request) {
-  Letter reply{
-      {.kind = LetterKind::reply, .synchronizes = request.synchronizes, .from = thread.id, .to = request.from}};
+  Letter reply;
   base::WireReader in(request.bytes);
   COJVM_CHECK(raw(request.service) < services().size(), "a call of the unknown service {}", raw(request.service));
   guarded([&] { services()[raw(request.service)](thread, in, reply); });
-  reply.exception = take_exception(thread);
-  return reply;
+  Envelope envelope = envelope_from(thread, LetterKind::reply, request.synchronizes);
+  envelope.object = reply.object;
+  envelope.exception = take_exception(thread);
+  return {envelope, {}, std::move(reply.bytes)};
 }
-
-void post_reply(const Letter& reply) { post(node_of(reply.to), reply, reply.bytes); }
 
 /// Serves requests until a letter of another kind arrives.
 Letter serve_until_answered(JavaThread& thread) {
   for (;;) {
-    Letter letter = thread.mailbox->receive(thread);
+    Letter letter = take_letter(thread);
     if (letter.kind != LetterKind::request) return letter;
-    post_reply(answer(thread, letter));
+    const Letter reply = answer(thread, letter);
+    post(letter.sender, reply, reply.bytes);
   }
 }
 
-void become_proxy(JavaThread& thread, ThreadId principal, const std::shared_ptr<Mailbox>& mailbox) {
-  dsm::set_duty(dsm::Duty::serving);
-  thread.principal = principal;
-  with_thread(thread.id, [&](JavaThread& self) { self.mailbox = mailbox; });
-}
-
-/// The node's proxies. While the system has no thread to give, a standby serves the callers that have none, one request
-/// at a time. It may be held up in a native method, so those who wait for it also keep trying for a proxy of their own.
+/// The node's carriers of threads that started elsewhere. While the system has no thread to give, a standby serves the
+/// callers that have none, one request at a time. It may be held up in a native method, so those who wait for it also
+/// keep trying for a carrier of their own.
 class Proxies {
  public:
   void deliver(Letter letter) {
-    const ThreadId principal = letter.from;
+    const ThreadId principal = letter.thread;
     const std::lock_guard lock(mutex_);
     if (letter.kind == LetterKind::dismissal) {
       if (const auto entry = mailboxes_.extract(principal)) entry.mapped()->deliver(std::move(letter));
@@ -78,7 +89,16 @@ class Proxies {
     start_proxies();
   }
 
+  /// As Mailbox's, for a carrier that may be yet to start.
+  bool leave_permit(ThreadId thread) {
+    const std::lock_guard lock(mutex_);
+    const auto found = mailboxes_.find(thread);
+    return found != mailboxes_.end() && found->second->leave_permit();
+  }
+
   [[noreturn]] void stand_by(JavaThread& thread) {
+    dsm::set_duty(dsm::Duty::serving);
+    const ScopedPin takes_no_guests(thread.itinerary);
     for (;;) serve_unserved(thread);
   }
 
@@ -88,7 +108,8 @@ class Proxies {
   void start_proxies() {
     for (; !unserved_.empty(); unserved_.pop_front()) {
       const auto body = [principal = unserved_.front(), mailbox = mailboxes_[unserved_.front()]](JavaThread& proxy) {
-        become_proxy(proxy, principal, mailbox);
+        dsm::set_duty(dsm::Duty::serving);
+        proxy.assume_identity(principal, mailbox);
         serve_until_answered(proxy);
       };
       if (!try_start_vm_thread("proxy", body)) return call_standby();
@@ -113,14 +134,17 @@ class Proxies {
       unserved_.pop_front();
       return std::pair(first, mailboxes_[first]);
     });
-    become_proxy(standby, principal, mailbox);
-    const Letter reply = answer(standby, mailbox->receive(standby));
+    const ThreadId own_id = standby.id;
+    standby.assume_identity(principal, mailbox);
+    const Letter request = take_letter(standby);
+    const Letter reply = answer(standby, request);
+    standby.assume_identity(own_id, std::make_shared<Mailbox>());
     {
       // Before the reply, or the caller's next request would come to this mailbox.
       const std::lock_guard lock(mutex_);
       mailboxes_.erase(principal);
     }
-    post_reply(reply);
+    post(request.sender, reply, reply.bytes);
   }
 
   std::mutex mutex_;                                                  ///< The handler takes it.
@@ -136,13 +160,6 @@ Proxies& proxies() {
   return all;
 }
 
-void signal_local_thread(ThreadId id, LetterKind signal) {
-  with_thread(id, [&](JavaThread& thread) {
-    if (signal == LetterKind::interrupt) thread.interrupt();
-    thread.unpark();  // An interrupt leaves a permit too, as in the stock VM.
-  });
-}
-
 }  // namespace
 
 void Mailbox::deliver(Letter letter) {
@@ -156,16 +173,23 @@ void Mailbox::deliver(Letter letter) {
 
 Letter Mailbox::receive(JavaThread& owner) {
   owner.blocked([&] {
-    the_vm.node->help_until([&] {
+    const auto has_letter = [&] {
       const std::lock_guard lock(mutex_);
       return letter_.has_value();
-    });
+    };
+    the_vm.node->help_until(has_letter);
     std::unique_lock lock(mutex_);
     arrived_.wait(lock, [&] { return letter_.has_value(); });
   });
   // Taken only now that the owner runs again: until then the collector finds its references here.
   const std::lock_guard lock(mutex_);
   return *std::exchange(letter_, std::nullopt);
+}
+
+bool Mailbox::leave_permit() {
+  const std::lock_guard lock(mutex_);
+  if (!letter_ || letter_->kind == LetterKind::dismissal || letter_->whereabouts != the_vm.node->self()) return false;
+  return letter_->has_permit = true;
 }
 
 void Mailbox::visit_roots(const std::function<void(Object*)>& visit) {
@@ -182,21 +206,20 @@ ServiceId register_service(Service service) noexcept {
 }
 
 Letter exchange_letters(JavaThread& thread, Address to, ServiceId service, base::ByteView request) {
+  thread.mailbox->carriers |= std::uint64_t{1} << raw(to.node);
+  Envelope envelope = envelope_from(thread, LetterKind::request, to.synchronizes);
+  envelope.service = service;
+  post(to.node, envelope, request);
+  return serve_until_answered(thread);
+}
+
+Letter call_service(JavaThread& thread, Address to, ServiceId service, base::ByteView request) {
   remote_calls.add();
-  if (to.thread == ThreadId{}) thread.mailbox->proxy_nodes |= std::uint64_t{1} << raw(to.node);
+  std::optional<base::ScopedActivity> activity;
+  if (thread.thread_object != nullptr && !thread.is_proxy()) activity.emplace(base::Activity::remote_call);
   // An exception that is being unwound must survive the calls that are served meanwhile.
   Object* const unwinding = take_exception(thread);
-  const auto start = std::chrono::steady_clock::now();
-  const Envelope envelope{.kind = LetterKind::request,
-                          .synchronizes = to.synchronizes,
-                          .service = service,
-                          .from = thread.id,
-                          .to = to.thread};
-  post(to.node, envelope, request);
-  Letter reply = serve_until_answered(thread);
-  if (thread.thread_object != nullptr) {
-    remote_call_nanoseconds.add(std::chrono::nanoseconds(std::chrono::steady_clock::now() - start).count());
-  }
+  Letter reply = exchange_letters(thread, to, service, request);
   if (reply.exception != nullptr) throw_object(thread, reply.exception);
   thread.pending_exception = unwinding;
   return reply;
@@ -206,29 +229,43 @@ void start_standby_proxy() {
   start_vm_thread("standby proxy", [](JavaThread& thread) { proxies().stand_by(thread); });
 }
 
-void dismiss_proxies(JavaThread& thread) {
-  for (unsigned node = 0; node < kMaxNodes; ++node) {
-    if ((thread.mailbox->proxy_nodes >> node & 1) != 0)
-      post(static_cast<NodeId>(node), {.kind = LetterKind::dismissal, .from = thread.id}, {});
+void dismiss_carriers(JavaThread& thread) {
+  for (unsigned number = 0; number < kMaxNodes; ++number) {
+    const auto node = static_cast<NodeId>(number);
+    if ((thread.mailbox->carriers >> number & 1) != 0 && node != the_vm.node->self())
+      post(node, {.kind = LetterKind::dismissal, .thread = thread.id}, {});
   }
 }
 
+// A signal follows the thread's trail. It can overtake the thread only while that is running, between carrier and
+// letter, and then goes back and forth. So it always comes to rest when the threads are stopped, as a collection needs.
+// A thread that is arriving is in no wait, and so needs only the permit of an interrupt.
 void signal_thread(ThreadId id, LetterKind signal) {
-  if (node_of(id) == the_vm.node->self()) return signal_local_thread(id, signal);
-  post(node_of(id), {.kind = signal, .to = id}, {});
+  const NodeId here = the_vm.node->self();
+  NodeId next = birthplace_of(id);
+  const bool has_carrier = with_thread(id, [&](JavaThread& thread) {
+    next = thread.itinerary.whereabouts;
+    if (next == here) {
+      if (signal == LetterKind::interrupt) thread.interrupt();
+      thread.unpark();  // An interrupt leaves a permit too, as in the stock VM.
+    } else if (thread.mailbox->leave_permit()) {
+      next = here;
+    }
+  });
+  if (next != here && (has_carrier || !proxies().leave_permit(id))) post(next, {.kind = signal, .thread = id}, {});
 }
 
 void deliver_letter(NodeId from, base::ByteView payload) {
   base::WireReader in(payload);
   const auto envelope = in.get<Envelope>();
   COJVM_CHECK(envelope.kind <= LetterKind::interrupt, "node {} sent a letter of unknown kind", raw(from));
-  if (envelope.kind == LetterKind::unpark || envelope.kind == LetterKind::interrupt) {
-    return signal_local_thread(envelope.to, envelope.kind);
-  }
-  COJVM_CHECK(node_of(envelope.from) == from, "node {} sent a letter for another node's thread", raw(from));
-  Letter letter{envelope, {in.rest().begin(), in.rest().end()}};
-  if (envelope.to == ThreadId{}) return proxies().deliver(std::move(letter));
-  with_thread(envelope.to, [&](JavaThread& thread) { thread.mailbox->deliver(std::move(letter)); });
+  COJVM_CHECK(raw(envelope.whereabouts) < the_vm.node->node_count(),
+              "node {} sent a letter about a node that does not exist", raw(from));
+  if (envelope.kind == LetterKind::unpark || envelope.kind == LetterKind::interrupt)
+    return signal_thread(envelope.thread, envelope.kind);
+  Letter letter{envelope, from, {in.rest().begin(), in.rest().end()}};
+  if (birthplace_of(envelope.thread) != the_vm.node->self()) return proxies().deliver(std::move(letter));
+  with_thread(envelope.thread, [&](JavaThread& thread) { thread.mailbox->deliver(std::move(letter)); });
 }
 
 }  // namespace cojvm::vm

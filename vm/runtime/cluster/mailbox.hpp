@@ -20,33 +20,37 @@ enum class Synchronizes : std::uint8_t { both_ways, on_reply, never };
 struct Envelope {
   LetterKind kind = LetterKind::reply;
   Synchronizes synchronizes = Synchronizes::both_ways;
-  base::Filler<2> filler;
+  NodeId whereabouts{};  ///< Of the thread's Java code, from now on.
   ServiceId service{};
-  ThreadId from{};
-  ThreadId to{};  ///< Zero: the sender's proxy.
+  ThreadId thread{};
+  /// The nodes on which the thread has a carrier, as bits.
+  std::uint64_t carriers = 0;
   Object* object = nullptr;
   Object* exception = nullptr;
 };
 
 struct Letter : Envelope {
+  NodeId sender{};  ///< In one that has been received.
   base::Bytes bytes;
+  bool has_permit = false;
 };
 
 struct Address {
   NodeId node;
-  ThreadId thread{};  ///< Zero: the sender's proxy on that node.
   Synchronizes synchronizes = Synchronizes::both_ways;
 };
 
-/// Holds one letter: a thread and its partner strictly take turns.
+/// Holds one letter: a thread's carriers strictly take turns.
 class Mailbox {
  public:
   void deliver(Letter letter);
   Letter receive(JavaThread& owner);
+  /// If an unread letter brings the thread to this node, adds a permit to it. False if not.
+  bool leave_permit();
   void visit_roots(const std::function<void(Object*)>& visit);
 
-  /// The nodes where the owner has a proxy, as bits. Only the owner uses it.
-  std::uint64_t proxy_nodes = 0;
+  /// As in an Envelope. Only the owner uses it.
+  std::uint64_t carriers = 0;
 
  private:
   std::mutex mutex_;
@@ -59,13 +63,16 @@ using Service = void (*)(JavaThread& thread, base::WireReader& request, Letter& 
 /// For static initialisers: all nodes run one build, so they hand out the same ids.
 ServiceId register_service(Service service) noexcept;
 
-/// Sends a request and waits for its reply, serving the calls that come back meanwhile.
+/// Sends a request to the thread's carrier on another node and waits for the reply, serving the calls that come
+/// meanwhile.
 Letter exchange_letters(JavaThread& thread, Address to, ServiceId service, base::ByteView request);
+/// The same for a call that the thread has to wait for. Throws what the service throws.
+Letter call_service(JavaThread& thread, Address to, ServiceId service, base::ByteView request);
 /// Starts the thread that serves calls when no proxy can be started.
 void start_standby_proxy();
-/// Ends the proxies of a thread that is ending.
-void dismiss_proxies(JavaThread& thread);
-/// Unparks or interrupts a thread on any node.
+/// Ends the other carriers of a thread that is ending.
+void dismiss_carriers(JavaThread& thread);
+/// Unparks or interrupts a thread, wherever it runs.
 void signal_thread(ThreadId id, LetterKind signal);
 
 /// The handler of the VM's channel.
