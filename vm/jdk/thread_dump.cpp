@@ -82,10 +82,12 @@ bool has_no_time_limit(const HoldUp& hold_up) {
 
 void print_thread_dump(JavaThread& thread) try {
   Object* threads = all_threads(thread);
+  // First, so that none of them is shown on its way into the deadlock.
+  const std::vector<Object*> deadlocked = deadlocked_among(thread, threads, has_no_time_limit);
   std::string text = fmt::format("CoJVM thread dump, {} node(s):\n", the_vm.node->node_count());
   for (Object* target : references_in(threads)) text += describe_thread(thread, target);
   std::string_view heading = "\nDeadlocked:\n";
-  for (Object* target : deadlocked_among(thread, threads, has_no_time_limit)) {
+  for (Object* target : deadlocked) {
     text += fmt::format("{}\t{}\n", std::exchange(heading, {}), title_of(thread, target));
   }
   wire::keep_alive(threads);
