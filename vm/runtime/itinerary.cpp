@@ -18,7 +18,7 @@ void Itinerary::order(NodeId destination, NodeId here) {
 }
 
 void Itinerary::pay(std::int32_t price) {
-  if ((budget_ -= price) <= 0) wants_to_move = 0;
+  if (budget_.fetch_sub(price) <= price) wants_to_move = 0;
 }
 
 void Itinerary::give_up() {
