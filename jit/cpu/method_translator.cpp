@@ -4,6 +4,7 @@
 
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/IR/Dominators.h>
+#include <llvm/Transforms/Utils/BasicBlockUtils.h>
 #include <llvm/Transforms/Utils/Local.h>
 
 #include "jit/cpu/runtime_calls.hpp"
@@ -378,7 +379,9 @@ void MethodTranslator::drop_needless_ways_to_move() {
     wish->eraseFromParent();
   }
   for (llvm::BasicBlock* block : dropped) llvm::ConstantFoldTerminator(block);
-  llvm::removeUnreachableBlocks(*function_);
+  // Not removeUnreachableBlocks, which would also fold the constant branches that mark the loops' entries.
+  llvm::EliminateUnreachableBlocks(*function_);
+  for (llvm::BasicBlock* block : dropped) llvm::MergeBlockIntoPredecessor(block->getSingleSuccessor());
 }
 
 /// The runner always comes back to the loop's header, with the index past whatever it has run.

@@ -42,3 +42,10 @@ case_nodes_collect_their_own_garbage() {
   suite 2 allocation 1 40 -DcountedRounds=1
   holds lines.json "$added"' added("node_collections") > added("collections") / 2'
 }
+
+case_checks_are_hoisted_in_code_that_lets_threads_move() {
+  "$java_home/bin/javac" -d hoisted "$sources/../jit/HoistedChecks.java"
+  timeout 120 "$launcher" -n 2 --placement=auto --stress compile-at-once --print-compilation -cp hoisted HoistedChecks \
+    >out 2>err || fail "status $?"
+  grep -q 'hoisted check at HoistedChecks' err || fail "no hoisted check ever failed"
+}
