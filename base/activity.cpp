@@ -21,9 +21,9 @@ constinit std::atomic<void (*)(const Episode&)> episode_listener = nullptr;
 [[gnu::tls_model("initial-exec")]] constinit thread_local Overheads* own_overheads = nullptr;
 [[gnu::tls_model("initial-exec")]] constinit thread_local bool is_overseer = false;
 
-bool is_delay(Activity activity) {
-  return activity == Activity::page || activity == Activity::lock || activity == Activity::remote_call;
-}
+// Pages do not count. A thread that waits only for them is streaming data, which it would have to fetch again after a
+// move.
+bool is_delay(Activity activity) { return activity == Activity::lock || activity == Activity::remote_call; }
 
 }  // namespace
 

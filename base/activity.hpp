@@ -41,7 +41,7 @@ void set_episode_listener(void (*listener)(const Episode&));
 
 /// What a thread's ScopedActivities have cost it, in nanoseconds. The thread counts, and any other may look.
 struct Overheads {
-  /// Waiting for pages, locks and calls.
+  /// Waiting for locks and calls.
   std::atomic<std::int64_t> delay{0};
   /// The processor time of all of them.
   std::atomic<std::int64_t> processor{0};

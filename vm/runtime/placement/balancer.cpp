@@ -10,7 +10,7 @@ using Seconds = Balancer::Seconds;
 
 /// In this time the weight of an interval falls to 1/e.
 constexpr Seconds kMemory{0.04};
-/// A first touch of code and data looks like talk, so talkers stay apart until that has cost so much.
+/// A first use of classes and objects looks like talk, so talkers stay apart until that has cost so much.
 constexpr Seconds kToleratedLoss{0.15};
 /// A short burst looks like an imbalance.
 constexpr Seconds kPatience{0.075};

@@ -16,7 +16,7 @@ struct ThreadLoad {
   bool is_movable;
   /// On a processor, outside the protocols.
   double computing;
-  /// Waiting for pages, locks and calls.
+  /// Waiting for locks and calls.
   double delayed;
 };
 
