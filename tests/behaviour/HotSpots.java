@@ -1,3 +1,5 @@
+import java.util.concurrent.locks.LockSupport;
+
 /** Two threads on two nodes take turns at one lock and one array. The tests look for the marked lines. */
 public class HotSpots {
     static final class Turnstile {
@@ -29,7 +31,8 @@ public class HotSpots {
                 TURNSTILE.turn = 1 - id;
                 TURNSTILE.notify();
             }
-            Thread.sleep(1);
+            // A player whose turn has always come would otherwise never wait.
+            LockSupport.parkNanos(1_000_000);
         }
     }
 
