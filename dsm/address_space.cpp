@@ -8,6 +8,7 @@
 #include <bit>
 #include <cerrno>
 #include <cstring>
+#include <memory>
 
 #include "base/check.hpp"
 
@@ -62,6 +63,17 @@ std::uint8_t* map_again(std::uint8_t* first_view, std::size_t bytes) {
   return static_cast<std::uint8_t*>(view);
 }
 
+/// The same for a file, at an address that suits huge pages.
+std::uint8_t* map_aligned(int file, std::size_t bytes) {
+  std::size_t room = bytes + HugePages::kBytes;
+  void* start = map(0, room, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1);
+  std::align(HugePages::kBytes, bytes, start, room);
+  if (mmap(start, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED | MAP_NORESERVE, file, 0) == MAP_FAILED)
+    fail_to_reserve(bytes);
+  madvise(start, bytes, MADV_DONTDUMP);
+  return static_cast<std::uint8_t*>(start);
+}
+
 bool is_second_view(const std::uint8_t* view) { return reinterpret_cast<std::uintptr_t>(view) != kHeapBase; }
 
 }  // namespace
@@ -88,8 +100,11 @@ AddressSpace::AddressSpace(const base::Options& options, NodeId self)
     return;
   }
   file_ = create_memory_file(bytes);
-  writable_view_ =
-      map_again(map(kHeapBase, bytes, PROT_NONE, MAP_SHARED | (file_ < 0 ? MAP_ANONYMOUS : 0), file_), bytes);
+  std::uint8_t* const first_view =
+      map(kHeapBase, bytes, PROT_NONE, MAP_SHARED | (file_ < 0 ? MAP_ANONYMOUS : 0), file_);
+  writable_view_ = file_ < 0 ? map_again(first_view, bytes) : map_aligned(file_, bytes);
+  if (file_ >= 0 && options.cache_bytes == 0 && !options.stress.tiny_page_cache)
+    huge_pages_.emplace(writable_view_, bytes);
   protect(pages_of(slice_of(self)), hlrc::Protection::write);
 }
 
@@ -124,7 +139,8 @@ bool AddressSpace::is_untouched(hlrc::PageId page) const {
   return data < 0 ? errno == ENXIO : data >= offset + static_cast<off_t>(kPageBytes);
 }
 
-void AddressSpace::drop(hlrc::PageRun run) const {
+void AddressSpace::drop(hlrc::PageRun run) {
+  if (huge_pages_) huge_pages_->on_dropped(run);
   const int advice = is_second_view(writable_view_) ? MADV_REMOVE : MADV_DONTNEED;
   const int result = madvise(writable(run.first), run.count * kPageBytes, advice);
   COJVM_CHECK(result == 0, "cannot free heap pages: {}", std::strerror(errno));

@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "base/options.hpp"
-#include "dsm/addresses.hpp"
+#include "dsm/huge_pages.hpp"
 
 namespace cojvm::dsm {
 
@@ -29,9 +29,18 @@ class AddressSpace {
   void set_privileged(bool privileged) const;
   /// For a privileged thread.
   std::uint8_t* writable(hlrc::PageId page) const { return writable_view_ + raw(page) * kPageBytes; }
+  /// The same for the protocol, which is about to use the page.
+  std::uint8_t* reach(hlrc::PageId page) {
+    if (huge_pages_) huge_pages_->on_copied(page);
+    return writable(page);
+  }
+  /// For pages of the own slice that are put to use.
+  void prepare(hlrc::PageRun run) {
+    if (huge_pages_) huge_pages_->on_allocated(run);
+  }
   void protect(hlrc::PageRun run, hlrc::Protection protection) const;
   bool is_untouched(hlrc::PageId page) const;
-  void drop(hlrc::PageRun run) const;
+  void drop(hlrc::PageRun run);
   /// The contents stay, and each page is mapped again when it is next touched there.
   void unmap_second_view() const;
 
@@ -46,6 +55,7 @@ class AddressSpace {
   std::optional<Keys> keys_;
   int file_ = -1;
   std::uint8_t* writable_view_ = nullptr;
+  std::optional<HugePages> huge_pages_;
 };
 
 }  // namespace cojvm::dsm

@@ -49,7 +49,7 @@ class Cluster final : hlrc::Host {
   enum class Control : std::uint8_t { expect_exit = kChannels, expecting_exit, exit };
 
   // hlrc::Host.
-  std::uint8_t* bytes_of(hlrc::PageId page) override { return space_.writable(page); }
+  std::uint8_t* bytes_of(hlrc::PageId page) override { return space_.reach(page); }
   void protect(hlrc::PageRun pages, hlrc::Protection protection) override { space_.protect(pages, protection); }
   bool is_untouched(hlrc::PageId page) override { return space_.is_untouched(page); }
   void drop_bytes(hlrc::PageRun pages) override { space_.drop(pages); }

@@ -54,6 +54,7 @@ void Node::set_split_finder(SplitFinder finder) {
 
 void Node::allocate_pages(AddressRange pages, hlrc::PageKind kind) {
   if (!state_->cluster) return;
+  state_->space.prepare(pages_of(pages));
   state_->cluster->with_protocol([&](hlrc::Protocol& protocol) { protocol.allocate(pages_of(pages), kind); });
 }
 
