@@ -69,8 +69,11 @@ bool Pacer::may_collect_alone() const {
 
 void Pacer::plan(std::uint64_t young_effort, double surviving_part) {
   const std::uint64_t limit = std::min(headroom(), share_of_room());
-  const std::uint64_t wanted = std::max(
-      {kLeastYoungBytes, kYoungBytesPerEffort * young_effort, minus(initial_bytes_ / nodes_, own_live_bytes_)});
+  // Fresh memory is dear, and a program that builds its data is soon done with that. So the room grows by steps.
+  const std::uint64_t for_effort = std::min(kYoungBytesPerEffort * young_effort, 2 * most_young_bytes_);
+  const std::uint64_t wanted =
+      std::max({kLeastYoungBytes, for_effort, minus(initial_bytes_ / nodes_, own_live_bytes_)});
+  most_young_bytes_ = std::max(most_young_bytes_, std::min(wanted, limit));
   const std::uint64_t young_bytes = std::min(wanted, minus(limit, promoted_bytes()));
   const auto survivors = static_cast<std::uint64_t>(surviving_part * static_cast<double>(young_bytes));
   const bool is_filling = promoted_bytes() + survivors > limit * 3 / 4 || limit < std::min(headroom(), kMegabyte);
@@ -81,7 +84,8 @@ void Pacer::plan(std::uint64_t young_effort, double surviving_part) {
     allowance_ = young_bytes;
   } else {
     next_scope_ = may_collect_alone() ? Scope::node : Scope::cluster;
-    allowance_ = is_filling || nodes_ > 1 ? room() : young_bytes;
+    // Near -Xmx every collection is the cluster's, and those must be few.
+    allowance_ = is_filling || (nodes_ > 1 && !has_room_of_its_own()) ? room() : young_bytes;
   }
 }
 

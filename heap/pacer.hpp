@@ -58,6 +58,7 @@ class Pacer {
   std::uint64_t own_live_bytes_ = 0;
   std::uint64_t others_live_bytes_ = 0;
   std::uint64_t settled_bytes_ = 0;  // Own, after the last collection that was not young.
+  std::uint64_t most_young_bytes_ = 0;
   std::uint64_t allocated_since_settled_ = 0;
   std::uint64_t truly_live_bytes_ = 0;       // Own, after the last collection of the cluster.
   std::uint64_t allocated_alone_bytes_ = 0;  // Since then.
