@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <map>
+#include <utility>
 
 namespace cojvm::hlrc {
 namespace {
@@ -51,7 +52,7 @@ void Tokens::receive(NodeId from, base::ByteView message) {
     case MessageKind::surrender:
       return on_surrender(key, from, right, in.rest());
     case MessageKind::grant:
-      return host_.granted(key, right, in.rest());
+      return on_grant(key, right, in);
     case MessageKind::forget:
       while (!in.rest().empty()) host_.forgotten(in.get<TokenKey>());
       return;
@@ -60,8 +61,13 @@ void Tokens::receive(NodeId from, base::ByteView message) {
 }
 
 void Tokens::on_request(TokenKey key, Request request) {
-  Entry& entry = directory_.try_emplace(key, Entry{.holders = only(self_)}).first->second;
-  entry.is_migratory |= (entry.holders & only(request.node)) != 0 && std::popcount(entry.holders) == 2;
+  const auto [found, is_new] = directory_.try_emplace(key, Entry{.holders = only(self_)});
+  Entry& entry = found->second;
+  if (is_new && request.right == Right::read) gifts_.on_first_read(request.node);
+  if (request.right == Right::write && std::exchange(entry.is_gift, false))
+    for_each_node(entry.holders, [&](NodeId reader) { gifts_.on_gift_recalled(reader); });
+  const bool is_upgrade = request.right == Right::write && (entry.holders & only(request.node)) != 0;
+  entry.is_migratory |= is_upgrade && std::popcount(entry.holders) == 2;
   entry.requests.push_back(request);
   serve(key, entry);
 }
@@ -81,6 +87,36 @@ void Tokens::on_surrender(TokenKey key, NodeId from, Right held, base::ByteView 
   serve(key, entry);
 }
 
+void Tokens::on_grant(TokenKey key, Right right, base::WireReader& in) {
+  if (const auto gifts = in.get_all<std::uint8_t>(); !gifts.empty()) {
+    const std::vector<TokenKey> neighbours = host_.neighbourhood_of(key);
+    for (const std::uint8_t place : gifts) host_.given(neighbours.at(place));
+  }
+  host_.granted(key, right, in.rest());
+}
+
+// The manager has acquired from the last writer of each token that nobody may write, and its grant passes that on.
+std::vector<std::uint8_t> Tokens::make_gifts(TokenKey key, NodeId reader) {
+  const std::vector<TokenKey> neighbours = host_.neighbourhood_of(key);
+  std::vector<TokenKey> unused;
+  std::ranges::copy_if(neighbours, std::back_inserter(unused), [&](TokenKey one) { return !directory_.contains(one); });
+  if (!unused.empty()) host_.share(unused);
+  for (const TokenKey shared : unused)
+    directory_[shared] = {.holders = only(self_), .exclusive = false, .is_gift = true, .was_gift = true};
+
+  std::vector<std::uint8_t> gifts;
+  for (std::size_t place = 0; place < neighbours.size(); ++place) {
+    const auto found = directory_.find(neighbours[place]);
+    if (found == directory_.end()) continue;
+    Entry& entry = found->second;
+    if (entry.exclusive || entry.is_migratory || !entry.requests.empty() || (entry.holders & only(reader)) != 0)
+      continue;
+    entry.holders |= only(reader);
+    gifts.push_back(place);
+  }
+  return gifts;
+}
+
 void Tokens::serve(TokenKey key, Entry& entry) {
   while (entry.awaited == 0 && !entry.requests.empty()) {
     if (Right& wanted = entry.requests.front().right; wanted == Right::read && entry.exclusive && entry.is_migratory) {
@@ -95,11 +131,14 @@ void Tokens::serve(TokenKey key, Entry& entry) {
     entry.requests.erase(entry.requests.begin());
     entry.holders |= only(node);
     entry.exclusive = right != Right::read;
-    post(node, MessageKind::grant, key, right, entry.cargo);
+    const bool has_gifts = right == Right::read && node != self_ && gifts_.deserves_gifts(node);
+    base::WireWriter rest;
+    rest.put_all<std::uint8_t>(has_gifts ? make_gifts(key, node) : std::vector<std::uint8_t>());
+    post(node, MessageKind::grant, key, right, rest.append(entry.cargo.data(), entry.cargo.size()).view());
     entry.cargo.clear();
   }
-  if (entry.requests.empty() && entry.exclusive && entry.holders == only(self_) && !entry.is_migratory)
-    directory_.erase(key);
+  const bool is_in_first_state = entry.requests.empty() && entry.exclusive && entry.holders == only(self_);
+  if (is_in_first_state && !entry.is_migratory && !entry.was_gift) directory_.erase(key);
 }
 
 void Tokens::forget(const std::function<bool(TokenKey)>& is_dead) {

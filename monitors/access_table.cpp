@@ -17,6 +17,8 @@ using hlrc::Right;
 
 // In an entry, beside the bits that the fast paths test.
 constexpr std::uint8_t kReserved = block::kAttention << 1;
+/// The right has changed before.
+constexpr std::uint8_t kFamiliar = kReserved << 1;
 
 void membarrier(int command) {
   if (syscall(SYS_membarrier, command, 0, 0) != 0) {
@@ -41,14 +43,16 @@ Right AccessTable::right_at(std::uintptr_t address) const {
 
 void AccessTable::set_entry(std::uintptr_t address, Right right, Ending ending) {
   constexpr std::uint8_t kRights[] = {0, block::kMayRead, block::kMayRead | kReserved, block::kAllRights};
-  tables_.block_at(address) =
-      (kRights[raw(right)] ^ tables_.first_rights(address)) | (ending == Ending::reported ? block::kAttention : 0);
+  tables_.block_at(address) = (kRights[raw(right)] ^ tables_.first_rights(address)) |
+                              (ending == Ending::reported ? block::kAttention : 0) | kFamiliar;
 }
 
 void AccessTable::begin(threads::Thread& thread, std::uintptr_t address, Access access) {
   const std::uintptr_t start = address & ~(block::kBytes - 1);
   Waiter waiter{thread, address, access == Access::write ? Right::write : Right::read};
-  const base::ScopedActivity activity(base::Activity::lock, address);
+  // A first read only brings data here, as a miss of a page does. It is no sign of contention.
+  const bool is_first_read = access == Access::read && (tables_.block_at(start) & kFamiliar) == 0;
+  const base::ScopedActivity activity(is_first_read ? base::Activity::page : base::Activity::lock, address);
   TokenService::Section section(tokens_);
   if (right_at(start) == Right::reserved && access == Access::write)
     tables_.block_at(start) ^= kReserved | block::kMayWrite;
@@ -97,6 +101,20 @@ void AccessTable::recalled(std::uintptr_t address, Right keep) {
   membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED);
   settle(address);
 }
+
+// As in a recall, but a block with an access in flight gets its right back.
+void AccessTable::share(std::vector<std::uintptr_t>& addresses) {
+  std::erase_if(addresses, [&](std::uintptr_t address) { return blocks_.contains(address); });
+  for (const std::uintptr_t address : addresses) set_entry(address, Right::read, Ending::unnoticed);
+  membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED);
+  std::erase_if(addresses, [&](std::uintptr_t address) {
+    const bool is_in_use = threads_.has_access_in_flight(&tables_.block_at(address));
+    if (is_in_use) set_entry(address, Right::write, Ending::unnoticed);
+    return is_in_use;
+  });
+}
+
+void AccessTable::given(std::uintptr_t address) { set_entry(address, Right::read, Ending::unnoticed); }
 
 void AccessTable::forgotten(std::uintptr_t address) { tables_.block_at(address) = 0; }
 

@@ -34,6 +34,8 @@ class AccessTable final : TokenHolder {
 
   void granted(std::uintptr_t address, hlrc::Right right, base::ByteView cargo) override;
   void recalled(std::uintptr_t address, hlrc::Right keep) override;
+  void share(std::vector<std::uintptr_t>& addresses) override;
+  void given(std::uintptr_t address) override;
   void forgotten(std::uintptr_t address) override;
 
   hlrc::Right right_at(std::uintptr_t address) const;

@@ -1,6 +1,7 @@
 #include "monitors/token_service.hpp"
 
 #include "base/counters.hpp"
+#include "monitors/side_tables.hpp"
 
 namespace cojvm::monitors {
 namespace {
@@ -9,10 +10,12 @@ using hlrc::TokenKey;
 
 // About the cost of a hand-over.
 constexpr std::chrono::microseconds kTenure{30};
+constexpr std::size_t kNeighbourhoodBytes = 4 * dsm::kPageBytes;
 // A message's last byte is this, or the TokenKind whose holder it is for.
 constexpr std::uint8_t kForTokens = 0xff;
 
 base::Counter tokens_granted("tokens_granted");
+base::Counter tokens_given("tokens_given");
 
 TokenKey key_of(TokenKind kind, std::uintptr_t address) { return TokenKey{address | raw(kind)}; }
 TokenKind kind_of(TokenKey key) { return static_cast<TokenKind>(raw(key) & 1); }
@@ -86,6 +89,29 @@ void TokenService::recalled(TokenKey key, hlrc::Right keep) {
   } else {
     holder_of(key).recalled(address_of(key), keep);
   }
+}
+
+// Only blocks are ever read.
+std::vector<TokenKey> TokenService::neighbourhood_of(TokenKey key) {
+  const std::uintptr_t first = address_of(key) & ~(kNeighbourhoodBytes - 1);
+  std::vector<TokenKey> keys;
+  keys.reserve(kNeighbourhoodBytes / block::kBytes);
+  for (std::size_t offset = 0; offset < kNeighbourhoodBytes; offset += block::kBytes)
+    keys.push_back(key_of(TokenKind::block, first + offset));
+  return keys;
+}
+
+void TokenService::share(std::vector<TokenKey>& keys) {
+  std::vector<std::uintptr_t> addresses(keys.size());
+  std::ranges::transform(keys, addresses.begin(), address_of);
+  holders_[raw(TokenKind::block)]->share(addresses);
+  keys.clear();
+  for (const std::uintptr_t address : addresses) keys.push_back(key_of(TokenKind::block, address));
+}
+
+void TokenService::given(TokenKey key) {
+  tokens_given.add();
+  holder_of(key).given(address_of(key));
 }
 
 void TokenService::forgotten(TokenKey key) { holder_of(key).forgotten(address_of(key)); }

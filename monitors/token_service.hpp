@@ -24,6 +24,9 @@ class TokenHolder {
   virtual void granted(std::uintptr_t address, hlrc::Right right, base::ByteView cargo) = 0;
   virtual void recalled(std::uintptr_t address, hlrc::Right keep) = 0;
   virtual void forgotten(std::uintptr_t address) = 0;
+  /// As in hlrc::TokenHost, for the kind that can be read.
+  virtual void share(std::vector<std::uintptr_t>& addresses) { addresses.clear(); }
+  virtual void given(std::uintptr_t /*address*/) {}
   /// What another node passed to `TokenService::tell`.
   virtual void told(base::WireReader& /*in*/) {}
 };
@@ -80,6 +83,9 @@ class TokenService final : hlrc::TokenHost {
   void transmit_grant(NodeId to, base::Bytes message, hlrc::TokenKey key) override;
   void granted(hlrc::TokenKey key, hlrc::Right right, base::ByteView cargo) override;
   void recalled(hlrc::TokenKey key, hlrc::Right keep) override;
+  std::vector<hlrc::TokenKey> neighbourhood_of(hlrc::TokenKey key) override;
+  void share(std::vector<hlrc::TokenKey>& keys) override;
+  void given(hlrc::TokenKey key) override;
   void forgotten(hlrc::TokenKey key) override;
 
   void on_message(NodeId from, base::ByteView message);

@@ -22,7 +22,7 @@ SimulatedNode::SimulatedNode(const hlrc::Geometry& geometry, const hlrc::Limits&
       protection_(geometry.page_count()),
       touched_(geometry.page_count()),
       protocol_(geometry, limits, self, *this),
-      tokens_(self, *this) {
+      tokens_(self, *this, hlrc::GiftPolicy(0)) {
   std::fill_n(protection_.begin() + raw(geometry.first_page_of(self)), geometry.pages_per_slice, Protection::write);
 }
 
@@ -158,6 +158,21 @@ void SimulatedNode::recalled(TokenKey key, Right keep) {
   token(key).recall = keep;
   answer_recall(key);
 }
+
+std::vector<TokenKey> SimulatedNode::neighbourhood_of(TokenKey key) {
+  std::vector<TokenKey> keys(kNeighbours);
+  for (unsigned index = 0; index < kNeighbours; ++index)
+    keys[index] = TokenKey{raw(key) / kNeighbours * kNeighbours + index};
+  return keys;
+}
+
+void SimulatedNode::share(std::vector<TokenKey>& keys) {
+  std::erase_if(keys, [&](TokenKey key) { return token(key).users != 0 || token(key).requested || token(key).unused; });
+  if (sabotage_ == Sabotage::careless_gift) return;
+  for (const TokenKey key : keys) token(key).right = Right::read;
+}
+
+void SimulatedNode::given(TokenKey key) { token(key).right = Right::read; }
 
 void SimulatedNode::answer_recall(TokenKey key) {
   Token& held = token(key);

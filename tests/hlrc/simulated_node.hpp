@@ -20,6 +20,8 @@ enum class Sabotage : std::uint8_t {
   plain_token,
   /// Pages of references are passed off as pages of numbers.
   unguarded_references,
+  /// A manager that gives the right to read away goes on writing.
+  careless_gift,
 };
 
 /// The real page and token protocols, on memory and an MMU made of vectors.
@@ -33,6 +35,8 @@ class SimulatedNode final : hlrc::Host, hlrc::TokenHost {
     /// A page that the token guards.
     std::function<hlrc::PageId(hlrc::TokenKey)> page_of;
   };
+  /// So many keys in a row have one manager, and are neighbours.
+  static constexpr unsigned kNeighbours = 4;
 
   SimulatedNode(const hlrc::Geometry& geometry, const hlrc::Limits& limits, NodeId self, Sabotage sabotage,
                 Surroundings surroundings);
@@ -79,11 +83,16 @@ class SimulatedNode final : hlrc::Host, hlrc::TokenHost {
   void wait_ended() override {}
   void count(hlrc::Event event, std::uint64_t times) override { events_[event] += times; }
 
-  NodeId manager_of(hlrc::TokenKey key) override { return static_cast<NodeId>(raw(key) % geometry_.nodes); }
+  NodeId manager_of(hlrc::TokenKey key) override {
+    return static_cast<NodeId>(raw(key) / kNeighbours % geometry_.nodes);
+  }
   void transmit(NodeId to, base::Bytes message, hlrc::Ordering ordering) override;
   void transmit_grant(NodeId to, base::Bytes message, hlrc::TokenKey key) override;
   void granted(hlrc::TokenKey key, hlrc::Right right, base::ByteView cargo) override;
   void recalled(hlrc::TokenKey key, hlrc::Right keep) override;
+  std::vector<hlrc::TokenKey> neighbourhood_of(hlrc::TokenKey key) override;
+  void share(std::vector<hlrc::TokenKey>& keys) override;
+  void given(hlrc::TokenKey key) override;
   void forgotten(hlrc::TokenKey key) override { tokens_held_.erase(key); }
 
   Token& token(hlrc::TokenKey key);

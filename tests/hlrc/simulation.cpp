@@ -144,7 +144,7 @@ class Simulation {
         if (taken.insert(location.offset).second) return location;
       }
     };
-    std::generate_n(std::back_inserter(volatiles_), 1 + below(4), fresh_location);
+    std::generate_n(std::back_inserter(volatiles_), 1 + below(10), fresh_location);
     std::generate_n(std::back_inserter(racy_), 4 + below(30), fresh_location);
     guarded_.resize(1 + below(4));
     for (std::vector<Location>& locations : guarded_)

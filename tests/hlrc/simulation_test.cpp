@@ -34,6 +34,14 @@ TEST(Simulation, ReadsFollowTheMemoryModel) {
   for (const auto& [event, times] : events) EXPECT_GT(times, 0U) << "event " << +raw(event) << " never happened";
 }
 
+TEST(Simulation, NoticesACarelessGift) {
+  unsigned caught = 0;
+  for (std::uint64_t seed = 1; seed <= 100 && caught == 0; ++seed)
+    caught +=
+        simulate(seed, Sabotage::careless_gift).violation.value_or("").find("both have token") != std::string::npos;
+  EXPECT_EQ(caught, 1U);
+}
+
 class PlantedFault : public testing::TestWithParam<Sabotage> {};
 
 TEST_P(PlantedFault, IsCaught) {
