@@ -8,6 +8,7 @@
 
 #include "base/activity.hpp"
 #include "base/counters.hpp"
+#include "dsm/epoch.hpp"
 
 namespace cojvm::dsm {
 namespace {
@@ -20,7 +21,8 @@ base::Counter event_counters[] = {base::Counter("page_fetches"),      base::Coun
                                   base::Counter("fetches_overtaken"), base::Counter("cache_sheds"),
                                   base::Counter("pages_evicted"),     base::Counter("pages_with_tokens"),
                                   base::Counter("homes_moved"),       base::Counter("array_diffs_sent"),
-                                  base::Counter("array_bytes_sent"),  base::Counter("pages_updated")};
+                                  base::Counter("array_bytes_sent"),  base::Counter("pages_updated"),
+                                  base::Counter("acquires")};
 base::Counter bytes_sent("bytes_sent");
 base::Counter messages("messages_sent");
 base::Counter page_faults("page_faults");
@@ -154,6 +156,7 @@ void Cluster::publish_in_background() {
     sharing_.protocol().publish();
     last_published_ = now;
   }
+  ++epoch;
   if (self_ == kFirstNode) clock_.follow_system_clock();
   loop_.add_timer(now + kPublishPeriodPerNode * std::max<int>(nodes_, 4), [this] { publish_in_background(); });
 }
@@ -174,7 +177,10 @@ void Cluster::deliver(NodeId from, base::ByteView payload) {
   }
 }
 
-void Cluster::count(hlrc::Event event, std::uint64_t times) { event_counters[raw(event)].add(times); }
+void Cluster::count(hlrc::Event event, std::uint64_t times) {
+  event_counters[raw(event)].add(times);
+  if (event == hlrc::Event::acquired) ++epoch;
+}
 
 void Cluster::call_at(Clock::time_point time, std::function<void()> action) {
   const std::lock_guard lock(mutex_);

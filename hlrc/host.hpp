@@ -18,6 +18,7 @@ enum class Event : std::uint8_t {
   array_diff_sent,
   array_bytes_sent,
   page_updated,
+  acquired,
 };
 
 /// The world around one node's Protocol. No call may come back into the Protocol.

@@ -190,6 +190,7 @@ void Protocol::record(const WriteNotice& notice) {
 }
 
 void Protocol::acquire_from(Peer& peer, std::span<const PageId> current) {
+  host_.count(Event::acquired, 1);
   std::vector<WriteNotice> notices = std::exchange(peer.deferred, {});
   std::erase_if(notices, [&](const WriteNotice& notice) { return notice.interval <= time_[notice.writer]; });
   std::vector<PageId> outdated;

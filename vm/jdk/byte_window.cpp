@@ -1,17 +1,12 @@
 #include "vm/jdk/byte_window.hpp"
 
-#include "vm/runtime/cluster/calls.hpp"
+#include "vm/jdk/raw_memory.hpp"
+#include "vm/runtime/vm.hpp"
 
 namespace cojvm::vm::jdk {
 namespace {
 
 constexpr std::size_t kPieceBytes = 64 << 10;
-
-base::Bytes read_raw(JavaThread& /*thread*/, const std::uint8_t* from, std::size_t count) {
-  return {from, from + count};
-}
-
-void write_raw(JavaThread& /*thread*/, std::uint8_t* to, const base::Bytes& bytes) { std::ranges::copy(bytes, to); }
 
 }  // namespace
 
@@ -25,7 +20,9 @@ ByteWindow::ByteWindow(std::int64_t address, std::int32_t length)
 
 std::span<std::uint8_t> ByteWindow::to_read(JavaThread& thread) {
   if (!is_remote_ || left() == 0) return {start_ + used_, left()};
-  return piece_ = consult_node<&read_raw>(thread, kFirstNode, start_ + used_, std::min(left(), kPieceBytes));
+  piece_.resize(std::min(left(), kPieceBytes));
+  read_raw(thread, reinterpret_cast<std::uintptr_t>(start_ + used_), piece_);
+  return piece_;
 }
 
 std::span<std::uint8_t> ByteWindow::to_write() {
@@ -35,10 +32,7 @@ std::span<std::uint8_t> ByteWindow::to_write() {
 }
 
 void ByteWindow::has_written(JavaThread& thread, std::size_t count) {
-  if (is_remote_ && count != 0) {
-    piece_.resize(count);
-    consult_node<&write_raw>(thread, kFirstNode, start_ + used_, piece_);
-  }
+  if (is_remote_) write_raw(thread, reinterpret_cast<std::uintptr_t>(start_ + used_), {piece_.data(), count});
   used_ += count;
 }
 

@@ -6,6 +6,7 @@
 
 #include "vm/jdk/builtins.hpp"
 #include "vm/jdk/libraries.hpp"
+#include "vm/jdk/raw_memory.hpp"
 #include "vm/jdk/reflection.hpp"
 #include "vm/jdk/strings.hpp"
 #include "vm/runtime/partial_writes.hpp"
@@ -34,9 +35,16 @@ Value near_memory(JavaThread& thread, Method& method, const Value* arguments) no
 
 template <auto Function>
 constexpr Entry kAccessor = near_memory<Function, Synchronizes::both_ways, 1>;
-/// A plain access to raw memory is done when it returns, and orders nothing else.
+
+bool is_remote(const Value* place) { return !the_vm.is_first_node && is_on_first_node(place); }
+
+/// A plain store to raw memory is done when it returns, and orders nothing else.
 template <auto Function>
-constexpr Entry kPlainAccessor = near_memory<Function, Synchronizes::never, 1>;
+Value plain_store(JavaThread& thread, Method& method, const Value* arguments) noexcept {
+  const Value result = near_memory<Function, Synchronizes::never, 1>(thread, method, arguments);
+  if (is_remote(arguments + 1)) outdate_cached_raw();
+  return result;
+}
 
 template <typename T>
 T* address(Object* base, Long offset) {
@@ -61,6 +69,15 @@ T get(Object* /*unsafe*/, Object* base, Long offset) {
   T value;
   std::memcpy(&value, address<void>(base, offset), sizeof(T));
   return value;
+}
+
+template <typename T>
+Value plain_load(JavaThread& thread, Method& method, const Value* arguments) noexcept {
+  if (!is_remote(arguments + 1)) return local<get<T>>(thread, method, arguments);
+  T value;
+  if (const NativeFrame frame(thread, method); read_cached_raw(thread, arguments[2].bits, &value, sizeof(value)))
+    return Value::of(value);
+  return central<get<T>, Synchronizes::never>(thread, method, arguments);
 }
 
 template <typename T>
@@ -126,6 +143,25 @@ void copy_memory(Object* /*unsafe*/, Object* source, Long source_offset, Object*
   std::memmove(address<void>(target, target_offset), from, bytes);
 }
 
+void copy_over_network(JavaThread& thread, Object* /*unsafe*/, Object* source, Long source_offset, Object* target,
+                       Long target_offset, Long bytes) {
+  if (target == nullptr)
+    return write_raw(thread, target_offset,
+                     {address<std::uint8_t>(source, source_offset), static_cast<std::size_t>(bytes)});
+  read_raw(thread, source_offset, {address<std::uint8_t>(target, target_offset), static_cast<std::size_t>(bytes)});
+}
+
+/// Between an array and raw memory, the bytes travel in the calls, and the array's pages stay where they are.
+Value copy_anywhere(JavaThread& thread, Method& method, const Value* arguments) noexcept {
+  const Value* source = arguments + 1;
+  const Value* target = arguments + 4;
+  const bool is_sent = source->object() != nullptr && is_remote(target);
+  const bool is_fetched = target->object() != nullptr && is_remote(source) &&
+                          !splits_slot(target->object(), target[1].as<Long>(), target[3].as<Long>());
+  if (is_sent || is_fetched) return lengthy<local<copy_over_network>>(thread, method, arguments);
+  return near_memory<copy_memory, Synchronizes::both_ways, 1, 4>(thread, method, arguments);
+}
+
 void copy_swapping(Object* unsafe, Object* source, Long source_offset, Object* target, Long target_offset, Long bytes,
                    Long width) {
   const auto swap_elements = [&](char* first) {
@@ -170,14 +206,14 @@ void full_fence(JavaThread& thread) {
 // NOLINTBEGIN(bugprone-macro-parentheses): T is a type.
 #define COJVM_GET(Name, Type) Name "(Ljava/lang/Object;J)" Type
 #define COJVM_PUT(Name, Type) Name "(Ljava/lang/Object;J" Type ")V"
-#define COJVM_ACCESSORS(Name, T, Type)                                                                          \
-  {COJVM_GET("get" Name, Type), kPlainAccessor<get<T>>}, {COJVM_PUT("put" Name, Type), kPlainAccessor<put<T>>}, \
-      {COJVM_GET("get" Name "Volatile", Type), kAccessor<get_volatile<T>>}, {                                   \
-    COJVM_PUT("put" Name "Volatile", Type), kAccessor<get_and_set<T>>                                           \
+#define COJVM_ACCESSORS(Name, T, Type)                                                              \
+  {COJVM_GET("get" Name, Type), plain_load<T>}, {COJVM_PUT("put" Name, Type), plain_store<put<T>>}, \
+      {COJVM_GET("get" Name "Volatile", Type), kAccessor<get_volatile<T>>}, {                       \
+    COJVM_PUT("put" Name "Volatile", Type), kAccessor<get_and_set<T>>                               \
   }
-#define COJVM_UNALIGNED(Name, T, Type)                                 \
-  {COJVM_GET("get" Name "Unaligned", Type), kPlainAccessor<get<T>>}, { \
-    COJVM_PUT("put" Name "Unaligned", Type), kPlainAccessor<put<T>>    \
+#define COJVM_UNALIGNED(Name, T, Type)                           \
+  {COJVM_GET("get" Name "Unaligned", Type), plain_load<T>}, {    \
+    COJVM_PUT("put" Name "Unaligned", Type), plain_store<put<T>> \
   }
 #define COJVM_ATOMICS(Name, T, Type)                                                                   \
   {"compareAndSet" Name "(Ljava/lang/Object;J" Type Type ")Z", kAccessor<compare_and_set<T>>},         \
@@ -191,8 +227,8 @@ const Builtins kUnsafeBuiltins(
     "jdk/internal/misc/Unsafe",
     {
         {"registerNatives()V", nothing},
-        {"getBoolean(Ljava/lang/Object;J)Z", get_boolean<kPlainAccessor<get<std::uint8_t>>>},
-        {"putBoolean(Ljava/lang/Object;JZ)V", put_boolean<kPlainAccessor<put<std::uint8_t>>>},
+        {"getBoolean(Ljava/lang/Object;J)Z", get_boolean<plain_load<std::uint8_t>>},
+        {"putBoolean(Ljava/lang/Object;JZ)V", put_boolean<plain_store<put<std::uint8_t>>>},
         {"getBooleanVolatile(Ljava/lang/Object;J)Z", get_boolean<kAccessor<get_volatile<std::uint8_t>>>},
         {"putBooleanVolatile(Ljava/lang/Object;JZ)V", put_boolean<kAccessor<get_and_set<std::uint8_t>>>},
         COJVM_ACCESSORS("Byte", std::int8_t, "B"),
@@ -220,9 +256,8 @@ const Builtins kUnsafeBuiltins(
         {"reallocateMemory0(JJ)J",
          central<[](Object*, Long block, Long bytes) { return std::realloc(address<void>(nullptr, block), bytes); }>},
         {"freeMemory0(J)V", central<[](Object*, Long block) { std::free(address<void>(nullptr, block)); }>},
-        {"setMemory0(Ljava/lang/Object;JJB)V", kPlainAccessor<set_memory>},
-        {"copyMemory0(Ljava/lang/Object;JLjava/lang/Object;JJ)V",
-         near_memory<copy_memory, Synchronizes::both_ways, 1, 4>},
+        {"setMemory0(Ljava/lang/Object;JJB)V", plain_store<set_memory>},
+        {"copyMemory0(Ljava/lang/Object;JLjava/lang/Object;JJ)V", copy_anywhere},
         {"copySwapMemory0(Ljava/lang/Object;JLjava/lang/Object;JJJ)V",
          near_memory<copy_swapping, Synchronizes::both_ways, 1, 4>},
         {"objectFieldOffset0(Ljava/lang/reflect/Field;)J", local<offset_of_reflected>},
