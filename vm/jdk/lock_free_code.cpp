@@ -4,11 +4,17 @@
 #include <set>
 
 #include "vm/classfile/bytecode.hpp"
+#include "vm/jdk/known.hpp"
 #include "vm/runtime/classes/coherence.hpp"
 #include "vm/runtime/vm.hpp"
 
 namespace cojvm::vm::jdk {
 namespace {
+
+const KnownClass kConcurrentMap("java/util/concurrent/ConcurrentHashMap");
+const KnownClass kUnsafe("jdk/internal/misc/Unsafe");
+const KnownMethod kCompareAndSetLong(kUnsafe, "compareAndSetLong", "(Ljava/lang/Object;JJJ)Z");
+const KnownMethod kWeakCompareAndSetLong(kUnsafe, "weakCompareAndSetLongRelease", "(Ljava/lang/Object;JJJ)Z");
 
 enum class Call : std::uint8_t { other, update, fence, field_handle, element_handle };
 
@@ -101,6 +107,9 @@ void study_lock_free_code(Class& klass) {
 }
 
 Method& coherent_callee(const Class& from, Method& method) {
+  // The map stripes its size as a LongAdder does. Until then, each insertion takes the token of its table from all
+  // readers.
+  if (the_vm.is_distributed && kConcurrentMap.is(from) && kCompareAndSetLong.is(method)) return *kWeakCompareAndSetLong;
   const bool is_store = method.name.starts_with("put") && method.descriptor.starts_with("(Ljava/lang/Object;J");
   if (!from.lock_free.updates_atomically || !is_store || !is_unsafe(method.owner->name)) return method;
   for (const std::string_view mode : {"Opaque", "Volatile"}) {
