@@ -6,6 +6,8 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <optional>
+#include <utility>
 
 namespace cojvm::dsm {
 namespace {
@@ -64,6 +66,8 @@ void set_duty(Duty duty) {
   constexpr int kServingAdvantage = 20, kLowestNice = -20;
   const int serving_nice = std::max(kNiceAtStart - kServingAdvantage, kLowestNice);
   static const bool kMayRaisePriority = serving_nice < kNiceAtStart && set_scheduling(serving_nice, 0);
+  thread_local std::optional<Duty> present;
+  if (std::exchange(present, duty) == duty) return;
   const bool serves = duty == Duty::serving;
   if (!kMayRaisePriority) {
     set_scheduling(kNiceAtStart, serves ? kShortestSliceNanoseconds : 2 * kShortestSliceNanoseconds);

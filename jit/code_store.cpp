@@ -11,7 +11,7 @@ void withdraw(Code& code) {
   --unit.versions;
   if (unit.code != &code) return;
   unit.code = nullptr;
-  if (!unit.loop_header) unit.method->entry = vm::interpret;
+  if (!unit.loop_header) unit.method->code_entry() = vm::interpret;
 }
 
 template <typename Predicate>

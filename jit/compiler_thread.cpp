@@ -58,7 +58,7 @@ void TieredCompiler::install(Code& code) {
   unit.code = &code;
   if (unit.loop_header) return;
   store_.state_of(*unit.method).translated_bytes = code.translated_bytes;
-  unit.method->entry.store(reinterpret_cast<vm::Entry>(code.instructions.data()), std::memory_order_release);
+  unit.method->code_entry().store(reinterpret_cast<vm::Entry>(code.instructions.data()), std::memory_order_release);
 }
 
 void TieredCompiler::wait_if_stressed(vm::JavaThread& thread, Unit& unit) {

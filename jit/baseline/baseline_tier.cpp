@@ -27,8 +27,8 @@ bool BaselineTier::provide(vm::JavaThread& thread, vm::Method& method) {
   const BaselineCode* code = code_of(method);
   if (code == nullptr || code->instructions.empty()) return false;
   vm::Entry interpreter = vm::interpret;
-  if (method.entry.load(std::memory_order_relaxed) == interpreter)
-    method.entry.compare_exchange_strong(interpreter, code->entry());
+  if (method.code_entry().load(std::memory_order_relaxed) == interpreter)
+    method.code_entry().compare_exchange_strong(interpreter, code->entry());
   return is_new;
 }
 
@@ -60,7 +60,7 @@ void BaselineTier::replace(vm::Method& method, BaselineCode* earlier, bool count
   if (!is_made) return;
   baseline_compilations.add();
   if (vm::Entry outdated = earlier != nullptr ? earlier->entry() : nullptr)
-    method.entry.compare_exchange_strong(outdated, code.entry());
+    method.code_entry().compare_exchange_strong(outdated, code.entry());
   if (options_.print_compilation) {
     fmt::print(stderr, "compiled {}: baseline, version {}, {} bytecode bytes, {:.3f} ms\n", method.qualified_name(),
                code.version, method.code->bytecode.size(), timer.milliseconds());

@@ -43,7 +43,7 @@ class TinyLibrary final : public Library {
   std::optional<CallSite> link_polymorphic_call(JavaThread&, Class&, std::uint16_t, Class&) override {
     return std::nullopt;
   }
-  Method& coherent_callee(const Class&, Method& method) override { return method; }
+  Method& actual_callee(const Class&, Method& method) override { return method; }
 
   Object* new_exception(JavaThread& thread, Exception kind, std::string_view, Object*) override {
     last_exception = kind;
@@ -60,7 +60,7 @@ class TinyLibrary final : public Library {
   [[noreturn]] static void lack() { base::fatal("the tiny library has no strings, handles or references"); }
   CallSite link_dynamic_call(JavaThread&, Method&, const Instruction&) override { lack(); }
   Value link_dynamic_constant(JavaThread&, Class&, std::uint16_t) override { lack(); }
-  Method* handle_primitive(Method&, std::string_view) override { lack(); }
+  Method* primitive_for(Method&, std::string_view) override { lack(); }
   Method& method_handle_target(Object*) override { lack(); }
   Method& member_name_target(Object*) override { lack(); }
   std::vector<MathFunction> math_functions() override { lack(); }

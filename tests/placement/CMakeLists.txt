@@ -10,6 +10,10 @@ foreach(tier -Xint --stress=baseline-only --stress=compile-at-once --stress=coll
   cojvm_statistics_test(placement/${name}/Travellers ${CMAKE_CURRENT_SOURCE_DIR}/Travellers.java none -n 3
     --stress move-threads ${tier})
 endforeach()
-foreach(name LocalZlib ObjectsFollowWriters RemoteReads StripedCounter)
+cojvm_statistics_test(placement/PoolTasks ${CMAKE_CURRENT_SOURCE_DIR}/PoolTasks.java none -n 2 --stress move-threads)
+cojvm_statistics_test(placement/Meetings ${CMAKE_CURRENT_SOURCE_DIR}/Meetings.java none -n 3 --placement=auto)
+cojvm_statistics_test(placement/moving/Meetings ${CMAKE_CURRENT_SOURCE_DIR}/Meetings.java none -n 3
+  --stress move-threads,collect-often)
+foreach(name CachedRawMemory LocalZlib ObjectsFollowWriters ReadMostlyMap RemoteReads StripedCounter)
   cojvm_statistics_test(placement/${name} ${CMAKE_CURRENT_SOURCE_DIR}/${name}.java none -n 2)
 endforeach()

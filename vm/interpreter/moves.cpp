@@ -9,34 +9,22 @@
 #include "vm/interpreter/packed_activation.hpp"
 #include "vm/runtime/cluster/calls.hpp"
 #include "vm/runtime/library.hpp"
-#include "vm/runtime/stack_walk.hpp"
+#include "vm/runtime/placement/travel.hpp"
 
 namespace cojvm::vm {
 namespace {
-
-/// Every move lists the callers.
-constexpr std::size_t kMostCallers = 2000;
 
 base::Counter activations_moved("activations_moved");
 
 enum class Outcome : std::uint8_t { returned, thrown, moves_on, refused };
 
-/// What follows a thread from carrier to carrier.
-struct Belongings {
-  std::int64_t has_permit;
-  WaitTallies::Totals waits;
-};
-
-Belongings depart(JavaThread& thread, NodeId destination) {
-  thread.itinerary.has_moved = true;
-  thread.set_whereabouts(destination);
+Belongings move_out(JavaThread& thread, NodeId destination) {
   dsm::set_duty(dsm::Duty::serving);
-  return {thread.take_permit() ? 1 : 0, thread.tallies.totals()};
+  return depart(thread, destination);
 }
 
-void settle(JavaThread& thread, const Belongings& belongings) {
-  if (belongings.has_permit != 0) thread.unpark();
-  thread.tallies.continue_from(belongings.waits);
+void move_in(JavaThread& thread, const Belongings& belongings) {
+  settle(thread, belongings);
   dsm::set_duty(dsm::Duty::computing);
 }
 
@@ -80,10 +68,7 @@ std::optional<std::vector<CodeSite>> prepare_for(JavaThread& thread, Method& met
     take_exception(thread);
     return std::nullopt;
   }
-  std::vector<CodeSite> callers;
-  callers.reserve(locations.size());
-  for (const PackedLocation& location : locations) callers.push_back({&location.method(), location.bci, nullptr});
-  return callers;
+  return unpack_activations(locations);
 }
 
 /// As run_guest.
@@ -104,7 +89,7 @@ Object* receive_guest(JavaThread& thread, base::WireReader& in, base::WireWriter
 
 void serve_move(JavaThread& thread, base::WireReader& in, Letter& reply) {
   const auto sender = in.get<NodeId>();
-  settle(thread, in.get<Belongings>());
+  move_in(thread, in.get<Belongings>());
   base::WireWriter out;
   // A standby must call nobody, or they would take it for the thread's whereabouts after it has gone.
   if (thread.itinerary.pins == 0) {
@@ -112,28 +97,16 @@ void serve_move(JavaThread& thread, base::WireReader& in, Letter& reply) {
   } else {
     out.put(Outcome::refused);
   }
-  reply.bytes = out.put(depart(thread, sender)).take();
+  reply.bytes = out.put(move_out(thread, sender)).take();
 }
 
 const ServiceId kMoveService = register_service(&serve_move);
-
-/// Of the top frame. Empty if they are too many.
-std::optional<std::vector<PackedLocation>> list_callers(const JavaThread& thread) {
-  std::vector<PackedLocation> stack;
-  walk_stack(thread, [&](const Method& method, std::uint32_t bci) {
-    stack.push_back(PackedLocation::of(method, bci));
-    return stack.size() <= kMostCallers;
-  });
-  if (stack.size() > kMostCallers) return std::nullopt;
-  stack.erase(stack.begin());
-  return stack;
-}
 
 /// Returns the reply's Outcome. If the activation has not ended, it is in the frame again.
 Outcome send_and_wait(JavaThread& thread, InterpretedFrame& frame, const PackedActivation& packed,
                       const std::vector<PackedLocation>& callers, NodeId destination, Value& result) {
   base::WireWriter out;
-  out.put(the_vm.node->self()).put(depart(thread, destination)).put(thread.thread_object);
+  out.put(the_vm.node->self()).put(move_out(thread, destination)).put(thread.thread_object);
   packed.write(out);
   wire::Codec<Method*>::put(out.put_all<PackedLocation>(callers), frame.method);
   const Letter reply = exchange_letters(thread, {destination}, kMoveService, out.view());
@@ -149,7 +122,7 @@ Outcome send_and_wait(JavaThread& thread, InterpretedFrame& frame, const PackedA
     back.unpack(frame.locals);
     frame.pc = frame.method->cells.load(std::memory_order_relaxed) + back.bci;
   }
-  settle(thread, in.get<Belongings>());
+  move_in(thread, in.get<Belongings>());
   return outcome;
 }
 
@@ -166,8 +139,9 @@ std::optional<Value> move_activation(JavaThread& thread, InterpretedFrame& frame
   itinerary.pay(Itinerary::kPriceOfMove);
   const NodeId destination = itinerary.destination();
   if (destination == the_vm.node->self() || !PackedActivation::can_hold(frame)) return std::nullopt;
-  const auto callers = list_callers(thread);
+  auto callers = list_activations(thread);
   if (!callers) return std::nullopt;
+  callers->erase(callers->begin());
   PackedActivation packed = guarded([&] { return PackedActivation::of(thread, frame); });
   if (take_exception(thread) != nullptr) {
     itinerary.give_up();

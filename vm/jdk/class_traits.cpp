@@ -2,6 +2,7 @@
 
 #include "vm/jdk/builtins.hpp"
 #include "vm/jdk/lock_free_code.hpp"
+#include "vm/jdk/meeting_points.hpp"
 
 namespace cojvm::vm::jdk {
 namespace {
@@ -109,6 +110,7 @@ void apply_traits(Class& klass) {
   klass.skips_access_checks = kMagicAccessor.is_ancestor_of(klass);
   study_lock_free_code(klass);
   apply_reference_strength(klass);
+  mark_errands(klass);
   // cojvm.jar is on the class path.
   if (klass.loader == nullptr || klass.package() == "cojvm") install_builtins(klass);
 }

@@ -6,6 +6,7 @@
 #include "vm/jdk/lock_free_code.hpp"
 #include "vm/jdk/mapped_faults.hpp"
 #include "vm/jdk/math_functions.hpp"
+#include "vm/jdk/meeting_points.hpp"
 #include "vm/jdk/method_handles.hpp"
 #include "vm/jdk/mirrors.hpp"
 #include "vm/jdk/references.hpp"
@@ -42,10 +43,12 @@ class OpenJdk final : public Library {
                                                 Class& named) override {
     return jdk::link_polymorphic_call(thread, from, index, named);
   }
-  Method* handle_primitive(Method& declared, std::string_view descriptor) override {
-    return jdk::handle_primitive(declared, descriptor);
+  Method* primitive_for(Method& declared, std::string_view descriptor) override {
+    return declared.has(flag::kAbstract) ? &task_primitive(declared) : handle_primitive(declared, descriptor);
   }
-  Method& coherent_callee(const Class& from, Method& method) override { return jdk::coherent_callee(from, method); }
+  Method& actual_callee(const Class& from, Method& method) override {
+    return task_callee(from, coherent_callee(from, method));
+  }
   Method& method_handle_target(Object* handle) override { return jdk::method_handle_target(handle); }
   Method& member_name_target(Object* member_name) override { return jdk::member_name_target(member_name); }
   std::vector<MathFunction> math_functions() override { return jdk::math_functions(); }

@@ -11,6 +11,7 @@
 #include "vm/runtime/classes/linker.hpp"
 #include "vm/runtime/cluster/whereabouts.hpp"
 #include "vm/runtime/directory/directory.hpp"
+#include "vm/runtime/placement/errands.hpp"
 #include "vm/runtime/placement/placer.hpp"
 #include "vm/runtime/roots.hpp"
 #include "vm/runtime/synchronization.hpp"
@@ -40,9 +41,16 @@ const KnownMethod kToThreadState(kVm, "toThreadState", "(I)Ljava/lang/Thread$Sta
 
 constexpr std::int32_t kNormalPriority = 5;
 
-NodeId place_thread(JavaThread& /*thread*/, Object* thread_object, ThreadRole role, bool is_daemon) {
+struct Birthplace {
+  NodeId node;
+  /// Whether the program has no other thread but the one that starts it.
+  std::uint16_t is_second_thread;
+};
+
+Birthplace place_thread(JavaThread& /*thread*/, Object* thread_object, ThreadRole role, bool is_daemon) {
   if (role == ThreadRole::program) start_placer();
-  return directory().threads.place(thread_object, role, is_daemon);
+  const NodeId node = directory().threads.place(thread_object, role, is_daemon);
+  return {node, directory().threads.program_threads() == 2};
 }
 
 void forget_thread(JavaThread& /*thread*/, Object* thread_object) { directory().threads.remove(thread_object); }
@@ -56,13 +64,16 @@ void bind(JavaThread& thread, Object* thread_object, ThreadRole role) {
   if (role == ThreadRole::service) base::only_oversees();
 }
 
-void run(JavaThread& thread) {
+void run(JavaThread& thread, bool may_be_alone) {
   const Value receiver = Value::of(thread.thread_object);
-  invoke_unpinned(thread, select_method(thread, class_of(thread.thread_object), *kRun), &receiver);
+  Method& method = select_method(thread, class_of(thread.thread_object), *kRun);
+  const bool may_leave = may_be_alone && !the_vm.is_first_node && moves_threads() && thread.itinerary.is_movable;
+  const bool leaves = may_leave && consult_node<&take_in_lone_thread>(thread, kFirstNode, thread.thread_object);
+  if (!leaves || !start_elsewhere(thread, kFirstNode, method, &receiver)) invoke_unpinned(thread, method, &receiver);
 }
 
 /// Returns once the new thread is alive and can be signalled; false if the system has no thread to give.
-bool spawn(JavaThread& thread, Object* thread_object, ThreadRole role) {
+bool spawn(JavaThread& thread, Object* thread_object, ThreadRole role, bool may_be_alone) {
   const auto is_bound = std::make_shared<std::promise<void>>();
   const std::future<void> bound = is_bound->get_future();
   const std::size_t stack_bytes = std::max<std::int64_t>(kStackSize(thread_object), 0);
@@ -72,7 +83,7 @@ bool spawn(JavaThread& thread, Object* thread_object, ThreadRole role) {
     bind(started, thread_object, role);
     is_bound->set_value();
     std::this_thread::yield();  // The starter may share this core, and have more threads to start.
-    guarded([&] { run(started); });
+    guarded([&] { run(started, may_be_alone); });
     detach_thread(started);
   };
   if (!try_start_vm_thread(to_utf8(kName(thread_object)), body, stack_bytes)) return false;
@@ -88,8 +99,8 @@ bool spawn(JavaThread& thread, Object* thread_object, ThreadRole role) {
 void start(JavaThread& thread, Object* thread_object) {
   const bool is_service = kParentGroup(kGroup(thread_object)) == nullptr || kInnocuousThread.is_instance(thread_object);
   const ThreadRole role = is_service ? ThreadRole::service : ThreadRole::program;
-  const NodeId node = on_first_node<&place_thread>(thread, thread_object, role, kDaemon(thread_object));
-  if (on_node<&spawn>(thread, node, thread_object, role)) return;
+  const Birthplace place = on_first_node<&place_thread>(thread, thread_object, role, kDaemon(thread_object));
+  if (on_node<&spawn>(thread, place.node, thread_object, role, place.is_second_thread != 0)) return;
   on_first_node<&forget_thread>(thread, thread_object);
   throw_out_of_threads(thread);
 }

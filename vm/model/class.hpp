@@ -49,6 +49,8 @@ struct Field : Member, FieldTraits {
 struct Method : Member, MethodTraits {
   /// Starts as the interpreter's or a native's entry; the compiler replaces it.
   std::atomic<Entry> entry{nullptr};
+  /// Null unless `entry` is a wrapper, which chooses the node on which to call this.
+  std::atomic<Entry> wrapped_entry{nullptr};
   /// Null for abstract and native methods, and for those that the VM replaces with its own.
   const Code* code = nullptr;
   std::atomic<Cell*> cells{nullptr};  ///< The interpreter's form of `code`; null until the first call.
@@ -62,11 +64,17 @@ struct Method : Member, MethodTraits {
   /// Counted down by the interpreter and baseline code, which tell the Compiler whenever one is below zero. Racy.
   std::int32_t calls_until_hot = 0;
   std::int32_t loops_until_hot = 0;
+  /// How long it has taken as a task; zero if that is unknown. See errands.hpp.
+  std::atomic<std::uint32_t> usual_nanoseconds{0};
   /// The Compiler's own. The second is set once the method is hot enough to be optimised.
   std::atomic<void*> baseline_code{nullptr};
   void* compiler_state = nullptr;
   std::atomic<void*> native_code{nullptr};  ///< A native method's JNI binding.
 
+  /// Where the method's own code is entered.
+  std::atomic<Entry>& code_entry() {
+    return wrapped_entry.load(std::memory_order_relaxed) != nullptr ? wrapped_entry : entry;
+  }
   /// Whether a virtual call might select another method.
   bool is_overridable() const;
   /// As in "java.lang.String.length()I".

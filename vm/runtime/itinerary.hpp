@@ -28,8 +28,19 @@ class Itinerary {
   /// The callers on this stack that keep state on this carrier; see ScopedPin.
   std::uint32_t pins = 0;
 
+  /// See errands.hpp. Only the carrier itself uses these.
+  struct Errands {
+    /// It takes one pin.
+    bool is_running = false;
+    std::uint32_t quick_in_a_row = 0;
+    /// On the monotonic clock.
+    std::int64_t last_return = 0, paused_until = 0;
+  } errands;
+
   /// For the placer, which repeats its orders to keep the budget up.
   void order(NodeId destination, NodeId here);
+  /// For a new carrier, until the next order.
+  void adopt(NodeId destination) { destination_ = destination; }
   NodeId destination() const { return destination_; }
   void pay(std::int32_t price);
   /// For a move that has failed: the thread gets on with its work for a while.

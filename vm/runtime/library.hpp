@@ -46,10 +46,10 @@ class Library {
   /// A handle primitive or an adapter; empty unless the entry names a signature-polymorphic method of `named`.
   virtual std::optional<CallSite> link_polymorphic_call(JavaThread& thread, Class& from, std::uint16_t index,
                                                         Class& named) = 0;
-  /// The form of a signature-polymorphic method with this descriptor; null unless the VM implements it.
-  virtual Method* handle_primitive(Method& declared, std::string_view descriptor) = 0;
-  /// The method itself, or the twin that lock-free code must call in place of a plain raw store.
-  virtual Method& coherent_callee(const Class& from, Method& method) = 0;
+  /// The method without code that linking has made up in the place of a declared one; null if there is none.
+  virtual Method* primitive_for(Method& declared, std::string_view descriptor) = 0;
+  /// The method itself; or with several nodes, another that `from` must call in its place.
+  virtual Method& actual_callee(const Class& from, Method& method) = 0;
   /// The method that invokeBasic on this MethodHandle runs now, with the handle as its first argument.
   virtual Method& method_handle_target(Object* handle) = 0;
   /// The method that the last argument of the linkTo primitives stands for.

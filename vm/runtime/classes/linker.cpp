@@ -60,7 +60,7 @@ ResolvedMethod resolve_method(JavaThread& thread, Class& from, std::uint16_t ind
   }
   check_member_access(thread, from, named, *method);
   constrain_loaders(thread, from.loader, *method);
-  return {{&the_vm.library->coherent_callee(from, *method)}};
+  return {{&the_vm.library->actual_callee(from, *method)}};
 }
 
 /// Empty if the instruction does not suit the method.

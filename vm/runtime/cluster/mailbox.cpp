@@ -24,15 +24,31 @@ bool is_synchronizing(const Envelope& envelope) {
   return envelope.kind != LetterKind::dismissal && envelope.synchronizes == Synchronizes::both_ways;
 }
 
-void post(NodeId node, const Envelope& envelope, base::ByteView bytes) {
+void post(NodeId node, const Envelope& envelope, base::ByteView bytes, const Object* subject = nullptr) {
   base::WireWriter out;
   out.put(envelope).append(bytes.data(), bytes.size());
+  if (subject != nullptr)
+    return the_vm.node->send_with_page(node, dsm::Channel::vm, out.take(), reinterpret_cast<std::uintptr_t>(subject));
   the_vm.node->send(node, dsm::Channel::vm, out.take(),
                     is_synchronizing(envelope) ? dsm::Ordering::synchronizing : dsm::Ordering::plain);
 }
 
+/// What a carrier spends on letters while its thread is away is none of the thread's work.
+auto off_the_account(JavaThread& thread, auto action) {
+  struct Deduction {
+    ~Deduction() {
+      if (start >= 0) thread.overheads.processor += base::read_clock(thread.cpu_clock) - start;
+    }
+    JavaThread& thread;
+    std::int64_t start;
+  };
+  const bool is_away = thread.thread_object != nullptr && thread.is_proxy();
+  const Deduction deduction{thread, is_away ? base::read_clock(thread.cpu_clock) : -1};
+  return action();
+}
+
 Letter take_letter(JavaThread& thread) {
-  Letter letter = thread.mailbox->receive(thread);
+  Letter letter = off_the_account(thread, [&] { return thread.mailbox->receive(thread); });
   if (letter.kind == LetterKind::dismissal) return letter;
   thread.mailbox->carriers |= letter.carriers;
   thread.set_whereabouts(letter.whereabouts);
@@ -65,7 +81,7 @@ Letter serve_until_answered(JavaThread& thread) {
     Letter letter = take_letter(thread);
     if (letter.kind != LetterKind::request) return letter;
     const Letter reply = answer(thread, letter);
-    post(letter.sender, reply, reply.bytes);
+    off_the_account(thread, [&] { post(letter.sender, reply, reply.bytes); });
   }
 }
 
@@ -209,7 +225,7 @@ Letter exchange_letters(JavaThread& thread, Address to, ServiceId service, base:
   thread.mailbox->carriers |= std::uint64_t{1} << raw(to.node);
   Envelope envelope = envelope_from(thread, LetterKind::request, to.synchronizes);
   envelope.service = service;
-  post(to.node, envelope, request);
+  off_the_account(thread, [&] { post(to.node, envelope, request, to.subject); });
   return serve_until_answered(thread);
 }
 

@@ -38,6 +38,8 @@ struct Letter : Envelope {
 struct Address {
   NodeId node;
   Synchronizes synchronizes = Synchronizes::both_ways;
+  /// For a request that synchronizes: an object that its receiver is about to use, whose page may travel along.
+  const Object* subject = nullptr;
 };
 
 /// Holds one letter: a thread's carriers strictly take turns.

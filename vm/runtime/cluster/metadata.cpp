@@ -50,8 +50,8 @@ Class* MetadataReader::get_class() { return wire::Codec<Class*>::get(*this); }
 Method& MetadataReader::get_method() {
   Method& declared = *wire::Codec<Method*>::get(*this);
   const std::string_view descriptor = get_text();
-  Method* method = descriptor.empty() ? &declared : the_vm.library->handle_primitive(declared, descriptor);
-  COJVM_CHECK(method != nullptr, "a message takes {} for a primitive of method handles", declared.qualified_name());
+  Method* method = descriptor.empty() ? &declared : the_vm.library->primitive_for(declared, descriptor);
+  COJVM_CHECK(method != nullptr, "a message takes {} for a primitive", declared.qualified_name());
   return *method;
 }
 

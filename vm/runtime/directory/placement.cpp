@@ -1,6 +1,7 @@
 #include "vm/runtime/directory/placement.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "vm/runtime/roots.hpp"
 #include "vm/runtime/vm.hpp"
@@ -35,6 +36,17 @@ void Placement::remove(Object* thread_object) {
   loads_[raw(place.node)] -= place.role == ThreadRole::program ? 1 : 0;
   non_daemons_ -= place.is_daemon ? 0 : 1;
   if (non_daemons_ == 0) only_daemons_left_.notify_all();
+}
+
+void Placement::relocate(Object* thread_object, NodeId node) {
+  const std::lock_guard lock(mutex_);
+  --loads_[raw(std::exchange(threads_.at(thread_object).node, node))];
+  ++loads_[raw(node)];
+}
+
+unsigned Placement::program_threads() {
+  const std::lock_guard lock(mutex_);
+  return std::reduce(loads_.begin(), loads_.end());
 }
 
 void Placement::wait_for_non_daemons() {

@@ -29,6 +29,8 @@ class Placement {
   /// For one that runs already.
   void add(Object* thread_object, NodeId node, ThreadRole role, bool is_daemon);
   void remove(Object* thread_object);
+  void relocate(Object* thread_object, NodeId node);
+  unsigned program_threads();
 
   void wait_for_non_daemons();
   /// Oldest first. The caller must reach no safepoint before it has stored them.

@@ -12,15 +12,19 @@ using Seconds = Balancer::Seconds;
 constexpr Seconds kMemory{0.04};
 /// A first use of classes and objects looks like talk, so talkers stay apart until that has cost so much.
 constexpr Seconds kToleratedLoss{0.15};
+/// For those that have been gathered before, and so are past that.
+constexpr Seconds kToleratedLossInTrial{0.06};
 /// A short burst looks like an imbalance.
 constexpr Seconds kPatience{0.075};
 constexpr Seconds kFirstPause{0.3}, kLongestPause{30};
-constexpr double kPauseGrowth = 3;
+constexpr double kPauseGrowth = 4;
 /// Of the pause before it. Longer trials get over longer first touches.
 constexpr double kTrialShare = 0.04;
 
 constexpr double kLeastDelay = 0.03;
 constexpr double kLeastDelayPerComputing = 0.25;
+/// Talk also costs pages. A thread that waits for far more of those is meeting its data, which it does only once.
+constexpr double kLossPerDelay = 2;
 /// Parts of a node's cores.
 constexpr double kRoomForGathered = 0.9, kSaturated = 0.7;
 constexpr double kLeastActivity = 0.01;
@@ -36,7 +40,8 @@ std::vector<Move> Balancer::decide(std::span<const ThreadLoad> loads, Seconds in
   std::vector<Move> moves;
   const auto [talkers, gain] = consider_gathering();
   loss_apart_ = std::max(loss_apart_ + (talkers.empty() ? -interval : gain * interval), Seconds{});
-  if (loss_apart_ >= kToleratedLoss && !talkers.empty()) {
+  const bool is_trial = std::ranges::all_of(talkers, [](const History* history) { return history->pause > Seconds{}; });
+  if (loss_apart_ >= (is_trial ? kToleratedLossInTrial : kToleratedLoss) && !talkers.empty()) {
     gather(talkers, moves);
     loss_apart_ = due_to_spread_ = {};
     return moves;
@@ -71,9 +76,9 @@ void Balancer::note(std::span<const ThreadLoad> loads, Seconds interval) {
 }
 
 Balancer::Gathering Balancer::consider_gathering() {
-  std::vector<History*> talkers;
+  std::vector<History*> talkers, bystanders;
   bool is_any_away = false;
-  double needed = 0, displaced = 0;
+  double needed = 0, delayed = 0;
   for (auto& [thread, history] : threads_) {
     const ThreadLoad& load = history.load;
     const bool is_away = load.node != kFirstNode;
@@ -81,15 +86,21 @@ Balancer::Gathering Balancer::consider_gathering() {
       talkers.push_back(&history);
       is_any_away |= is_away;
       needed += load.computing;
+      delayed += load.delayed;
+    } else if (!is_away && load.is_movable && now_ >= history.settled_at) {
+      bystanders.push_back(&history);
     } else if (!is_away) {
-      (load.is_movable && now_ >= history.settled_at ? displaced : needed) += load.computing;
+      needed += load.computing;
     }
   }
   // A lone talker talks to one of those that could otherwise make room.
-  if (talkers.size() == 1) needed += displaced;
+  if (talkers.size() == 1) {
+    for (const History* history : bystanders) needed += history->load.computing;
+    talkers.insert(talkers.end(), bystanders.begin(), bystanders.end());
+  }
   const double load = needed / cores_.front();
   if (!is_any_away || load > kRoomForGathered) return {};
-  return {std::move(talkers), 1 - load};
+  return {std::move(talkers), std::min(1 - load, kLossPerDelay * delayed)};
 }
 
 void Balancer::gather(const std::vector<History*>& talkers, std::vector<Move>& moves) {

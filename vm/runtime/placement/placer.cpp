@@ -1,10 +1,12 @@
 #include "vm/runtime/placement/placer.hpp"
 
 #include <random>
+#include <thread>
 
 #include "base/counters.hpp"
 #include "dsm/topology.hpp"
 #include "vm/runtime/cluster/calls.hpp"
+#include "vm/runtime/directory/directory.hpp"
 #include "vm/runtime/library.hpp"
 
 namespace cojvm::vm {
@@ -24,6 +26,10 @@ std::vector<LoggedMove>& move_log() {
   static auto& moves = *new std::vector<LoggedMove>;
   return moves;
 }
+
+/// The threads that `take_in_lone_thread` has taken in, and of which the placer is yet to learn.
+std::mutex lone_threads_mutex;
+std::vector<ThreadId> lone_threads;
 
 struct Order {
   ThreadId thread;
@@ -81,6 +87,7 @@ class Placer {
     const bool is_stressed = the_vm.options->stress.move_threads;
     for (Clock::time_point last = start_;;) {
       const std::int64_t processor_before = base::read_clock(thread_.cpu_clock);
+      learn_of_lone_threads();
       std::map<ThreadId, Reading> totals = visit_nodes();
       const Clock::time_point now = Clock::now();
       const Balancer::Seconds interval = now - std::exchange(last, now);
@@ -95,6 +102,15 @@ class Placer {
   }
 
  private:
+  void learn_of_lone_threads() {
+    const std::lock_guard lock(lone_threads_mutex);
+    for (const ThreadId id : std::exchange(lone_threads, {})) {
+      destinations_[id] = kFirstNode;
+      totals_.try_emplace(id);  // So that its end is noticed.
+      balancer_.forget(id);
+    }
+  }
+
   /// Repeats all orders, and adds up each live thread's carriers.
   std::map<ThreadId, Reading> visit_nodes() {
     std::vector<Order> orders;
@@ -168,6 +184,25 @@ void start_placer() {
     dsm::set_duty(dsm::Duty::serving);
     Placer(thread).run();
   });
+}
+
+bool take_in_lone_thread(JavaThread& thread, Object* thread_object) {
+  constexpr unsigned kMostLooks = 6, kIdleLooks = 2;
+  constexpr std::chrono::microseconds kBetweenLooks{100};
+  const bool is_idle = thread.blocked([&] {
+    unsigned idle_looks = 0;
+    for (unsigned look = 0; look < kMostLooks && idle_looks < kIdleLooks; ++look) {
+      std::this_thread::sleep_for(kBetweenLooks);
+      if (directory().threads.program_threads() > 2) return false;
+      idle_looks = dsm::ready_threads == 0 ? idle_looks + 1 : 0;
+    }
+    return idle_looks == kIdleLooks;
+  });
+  if (!is_idle) return false;
+  directory().threads.relocate(thread_object, kFirstNode);
+  const std::lock_guard lock(lone_threads_mutex);
+  lone_threads.push_back(thread.id);
+  return true;
 }
 
 std::vector<LoggedMove> logged_moves() {
