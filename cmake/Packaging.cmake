@@ -4,7 +4,7 @@ set(home lib/cojvm)
 # A run path that changed on installation would be padded with empty entries, which stand for the current folder.
 set_target_properties(cojvm-launch cojvm-node jvm PROPERTIES
   INSTALL_RPATH $ORIGIN/../lib INSTALL_RPATH_USE_LINK_PATH ON BUILD_WITH_INSTALL_RPATH ON)
-install(TARGETS cojvm-launch cojvm-node jvm loopback_only
+install(TARGETS cojvm-launch cojvm-node jvm loopback_only signal_shield
   RUNTIME DESTINATION ${home}/bin LIBRARY DESTINATION ${home}/lib)
 
 configure_file(api/pom.xml.in ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/cojvm.pom @ONLY)
@@ -13,6 +13,7 @@ install(FILES ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/cojvm.jar ${CMAKE_LIBRARY_OUTPUT
 install(DIRECTORY examples/ ${PROJECT_BINARY_DIR}/examples/ DESTINATION ${home}/examples
   FILES_MATCHING PATTERN *.java PATTERN *.class PATTERN CMakeFiles EXCLUDE)
 install(FILES README.md DESTINATION share/doc/cojvm)
+install(FILES ${PROJECT_BINARY_DIR}/cojvm-launch.1 DESTINATION share/man/man1)
 install(DIRECTORY docs DESTINATION share/doc/cojvm)
 
 file(CREATE_LINK ../${home}/bin/cojvm-launch ${PROJECT_BINARY_DIR}/cojvm-launch.link SYMBOLIC)

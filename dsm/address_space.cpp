@@ -5,32 +5,21 @@
 #include <unistd.h>
 
 #include <array>
-#include <bit>
 #include <cerrno>
 #include <cstring>
 #include <memory>
 
 #include "base/check.hpp"
+#include "base/heap_sizes.hpp"
 
 namespace cojvm::dsm {
 namespace {
 
-constexpr std::uint64_t kMaxSpaceBytes = std::uint64_t{8} << 40;
-constexpr std::uint64_t kMinSliceBytes = std::uint64_t{1} << 30;
-// Times -Xmx.
-constexpr std::uint64_t kLeastSliceFactor = 2;
-constexpr std::uint64_t kUsualSliceFactor = 8;
-
-// Any one node may hold the whole heap. Objects never move, so a few survivors can pin pages that only objects of their
-// own kind and size can use: a slice has room for that to happen to several kinds, as far as the address space allows.
-hlrc::Geometry geometry_for(unsigned nodes, std::uint64_t max_heap_bytes) {
-  const std::uint64_t largest_slice = std::bit_floor(kMaxSpaceBytes / nodes);
-  if (max_heap_bytes > largest_slice / kLeastSliceFactor) {
-    base::fatal("-Xmx is too large: the limit with {} node(s) is {} GB", nodes,
-                largest_slice / kLeastSliceFactor >> 30);
+hlrc::Geometry geometry_for(unsigned nodes, std::uint64_t max_heap_bytes, std::uint64_t reservable_bytes) {
+  if (max_heap_bytes > base::largest_heap_bytes(nodes)) {
+    base::fatal("-Xmx is too large: the limit with {} node(s) is {} GB", nodes, base::largest_heap_bytes(nodes) >> 30);
   }
-  const std::uint64_t wanted = std::max(kUsualSliceFactor * max_heap_bytes, kMinSliceBytes);
-  const std::uint64_t slice_bytes = std::min(std::bit_ceil(wanted), largest_slice);
+  const std::uint64_t slice_bytes = base::slice_bytes(nodes, max_heap_bytes, reservable_bytes);
   return {static_cast<std::uint16_t>(nodes), kPageBytes, static_cast<std::uint32_t>(slice_bytes / kPageBytes),
           kHeapBase};
 }
@@ -84,8 +73,8 @@ std::optional<AddressSpace::Keys> AddressSpace::allocate_keys() {
   return keys;
 }
 
-AddressSpace::AddressSpace(const base::Options& options, NodeId self)
-    : geometry_(geometry_for(options.nodes, options.max_heap_bytes)),
+AddressSpace::AddressSpace(const base::Options& options, NodeId self, std::uint64_t reservable_bytes)
+    : geometry_(geometry_for(options.nodes, options.max_heap_bytes, reservable_bytes)),
       keys_(options.nodes > 1 && !options.stress.tiny_page_cache ? allocate_keys() : std::nullopt) {
   const std::size_t bytes = whole().size();
   if (options.nodes == 1 || keys_) {

@@ -14,7 +14,8 @@ namespace cojvm::dsm {
 /// Elsewhere it is a memfd, mapped a second time without protection.
 class AddressSpace {
  public:
-  AddressSpace(const base::Options& options, NodeId self);
+  /// `reservable_bytes` must be the same on all nodes.
+  AddressSpace(const base::Options& options, NodeId self, std::uint64_t reservable_bytes);
   ~AddressSpace();
   AddressSpace(const AddressSpace&) = delete;
   AddressSpace& operator=(const AddressSpace&) = delete;

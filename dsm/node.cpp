@@ -13,10 +13,10 @@ struct Node::State {
   State(const base::Options& options, const WireUp* wire_up)
       : self(wire_up != nullptr ? wire_up->self() : kFirstNode),
         launcher_socket(options.launcher_socket),
-        topology(wire_up != nullptr ? wire_up->topology() : single_node_topology()),
-        space(options, self) {
-    keep_to_own_cores(topology);
-    if (wire_up != nullptr) cluster.emplace(options, *wire_up, space, topology);
+        survey(wire_up != nullptr ? wire_up->survey() : survey_single_node()),
+        space(options, self, survey.reservable_bytes) {
+    settle_on_cores(survey.topology);
+    if (wire_up != nullptr) cluster.emplace(options, *wire_up, space, survey.topology);
   }
 
   static std::unique_ptr<State> create(const base::Options& options) {
@@ -27,7 +27,7 @@ struct Node::State {
 
   NodeId self;
   int launcher_socket;
-  Topology topology;
+  Survey survey;
   AddressSpace space;
   std::optional<Cluster> cluster;
 
@@ -43,9 +43,9 @@ Node::Node(std::unique_ptr<State> state) : SliceOwner(state->space.geometry(), s
 
 Node::~Node() = default;
 
-unsigned Node::cluster_cores() const { return state_->topology.cluster_cores; }
-unsigned Node::nodes_on_host() const { return state_->topology.nodes_on_host; }
-unsigned Node::rank_on_host() const { return state_->topology.rank_on_host; }
+unsigned Node::cluster_cores() const { return state_->survey.topology.cluster_cores; }
+unsigned Node::nodes_on_host() const { return state_->survey.nodes_on_gpus; }
+unsigned Node::rank_on_host() const { return state_->survey.rank_on_gpus; }
 
 void Node::set_split_finder(SplitFinder finder) {
   if (!state_->cluster) return;

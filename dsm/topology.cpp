@@ -9,6 +9,8 @@
 #include <optional>
 #include <utility>
 
+#include "base/host_limits.hpp"
+
 namespace cojvm::dsm {
 namespace {
 
@@ -43,14 +45,16 @@ cpu_set_t allowed_cores() {
 }
 
 Topology single_node_topology() {
-  return {.cluster_cores = static_cast<unsigned>(std::max(CPU_COUNT(&kCoresAtStart), 1))};
+  static const std::optional<base::CpuQuota> kQuota = base::cpu_quota();
+  const unsigned cores = std::max(CPU_COUNT(&kCoresAtStart), 1);
+  return {.cluster_cores = kQuota ? std::min(cores, kQuota->cores) : cores};
 }
 
 void keep_to_own_cores(const Topology& topology) {
   cpu_set_t cores = allowed_cores();
   const auto count = static_cast<unsigned>(CPU_COUNT(&cores));
   // Fewer than the host has means that a scheduler has shared them out already.
-  if (count != topology.cores_on_host || count < topology.nodes_on_host) return;
+  if (count < topology.cores_on_host || count < topology.nodes_on_host) return;
   // The first node is the busiest, and those of two jobs should not always meet.
   const unsigned share = (topology.rank_on_host + topology.job_seed) % topology.nodes_on_host;
   for (unsigned core = 0, seen = 0; core < CPU_SETSIZE; ++core) {

@@ -7,10 +7,10 @@
 #include <memory>
 #include <thread>
 
+#include "dsm/gate.hpp"
+
 namespace cojvm::dsm {
 namespace {
-
-constexpr unsigned kMessageId = 0;
 
 void require(ucs_status_t status, std::string_view step) {
   if (status != UCS_OK) base::fatal("UCX cannot {}: {}", step, ucs_status_string(status));
@@ -43,7 +43,9 @@ ucp_context_h open_context(bool several_hosts) {
 }  // namespace
 
 Transport::Transport(const WireUp& wire_up, bool several_hosts)
-    : self_(wire_up.self()), context_(open_context(several_hosts)) {
+    : self_(wire_up.self()), secret_(wire_up.agree_on_secret()) {
+  close_gate(secret_);
+  context_ = open_context(several_hosts);
   const ucp_worker_params_t worker{.field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE,
                                    .thread_mode = UCS_THREAD_MODE_SERIALIZED};
   require(ucp_worker_create(context_, &worker, &worker_), "create a worker");
@@ -80,8 +82,8 @@ Transport::~Transport() {
 
 void Transport::send(NodeId to, const ClusterClock::Reading& now, base::Bytes bytes) {
   Peer& peer = peers_[raw(to)];
-  auto transfer =
-      std::make_unique<Transfer<base::Bytes>>(*this, Header{peer.sent++, now, raw(self_)}, std::move(bytes));
+  const Header header{secret_.for_messages, peer.sent++, now, raw(self_)};
+  auto transfer = std::make_unique<Transfer<base::Bytes>>(*this, header, std::move(bytes));
   ucp_request_param_t parameters{.op_attr_mask = UCP_OP_ATTR_FIELD_CALLBACK | UCP_OP_ATTR_FIELD_USER_DATA};
   parameters.cb.send = on_sent;
   parameters.user_data = transfer.get();
@@ -102,7 +104,9 @@ void Transport::on_sent(void* request, ucs_status_t status, void* transfer) {
 ucs_status_t Transport::on_message(void* self, const void* header, std::size_t header_bytes, void* data,
                                    std::size_t size, const ucp_am_recv_param_t* attributes) {
   auto& transport = *static_cast<Transport*>(self);
+  if (header_bytes != sizeof(Header)) return UCS_OK;
   const auto parsed = base::WireReader({static_cast<const std::uint8_t*>(header), header_bytes}).get<Header>();
+  if (parsed.password != transport.secret_.for_messages) return UCS_OK;
   COJVM_CHECK(parsed.from < transport.peers_.size(), "a message from node {}, which does not exist", parsed.from);
   if ((attributes->recv_attr & UCP_AM_RECV_ATTR_FLAG_RNDV) != 0) {
     transport.pull(parsed, data, size);

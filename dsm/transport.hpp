@@ -15,7 +15,8 @@
 
 namespace cojvm::dsm {
 
-/// Ordered messages between nodes, as UCX active messages. Calls must not overlap, but may come from any thread.
+/// Ordered messages between nodes, as UCX active messages, from which all but the job's nodes are shut out.
+/// Calls must not overlap, but may come from any thread.
 class Transport {
  public:
   /// Unlike a vector, it is not cleared first.
@@ -31,6 +32,15 @@ class Transport {
     ClusterClock::Reading sent_at;
     Buffer buffer;
   };
+
+  /// Of the active messages, which all have one id.
+  struct Header {
+    std::uint64_t password;
+    std::uint64_t sequence;
+    ClusterClock::Reading sent_at;
+    std::uint64_t from;
+  };
+  static constexpr unsigned kMessageId = 0;
 
   /// Collective.
   Transport(const WireUp& wire_up, bool several_hosts);
@@ -52,11 +62,6 @@ class Transport {
   void expect_disconnects();
 
  private:
-  struct Header {
-    std::uint64_t sequence;
-    ClusterClock::Reading sent_at;
-    std::uint64_t from;
-  };
   template <typename Content>
   struct Transfer {
     Transport& transport;
@@ -80,6 +85,7 @@ class Transport {
   void check_transfer(ucs_status_t status) const;
 
   NodeId self_;
+  JobSecret secret_;
   ucp_context_h context_ = nullptr;
   ucp_worker_h worker_ = nullptr;
   int event_descriptor_ = -1;

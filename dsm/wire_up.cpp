@@ -3,23 +3,11 @@
 #include <mpi.h>
 
 #include <algorithm>
-#include <fstream>
-#include <map>
 #include <numeric>
 
 #include "dsm/cluster_clock.hpp"
 
 namespace cojvm::dsm {
-namespace {
-
-// Nodes with the same boot id share cores and a clock, whatever their host names.
-std::string kernel_identity() {
-  std::string identity;
-  std::ifstream("/proc/sys/kernel/random/boot_id") >> identity;
-  return identity;
-}
-
-}  // namespace
 
 WireUp::WireUp(unsigned nodes) : nodes_(nodes) {
   int initialized = 0;
@@ -51,37 +39,39 @@ std::vector<base::Bytes> WireUp::gather(base::ByteView mine) const {
   return parts;
 }
 
-Topology WireUp::topology() const {
-  struct Host {
-    cpu_set_t cores{};
-    unsigned nodes = 0;
-  };
-  const std::string own_kernel = kernel_identity();
+Survey WireUp::survey() const {
+  const Surroundings own = own_surroundings();
   base::WireWriter own_report;
-  own_report.put_text(own_kernel).put(allowed_cores()).put(system_nanoseconds()).put(monotonic_nanoseconds());
-  const std::vector<base::Bytes> reports = gather(own_report.view());
-
-  Topology topology{.cluster_cores = 0};
-  std::map<std::string_view, Host> hosts;
-  for (unsigned node = 0; node < nodes_; ++node) {
-    base::WireReader in(reports[node]);
-    const std::string_view kernel = in.get_text();
-    const auto cores = in.get<cpu_set_t>();
-    Host& host = hosts[kernel];
-    if (node == raw(self_)) topology.rank_on_host = host.nodes;
-    const auto date = in.get<std::int64_t>();
-    const auto time = in.get<std::int64_t>();
-    if (node == 0) topology.clock_epoch = date - time;
-    if (node == 0) topology.job_seed = time / 1000;
-    if (node == 0 && kernel != own_kernel) topology.clock_offset = time - monotonic_nanoseconds();
-    CPU_OR(&host.cores, &host.cores, &cores);
-    ++host.nodes;
+  own_report.put_text(own.kernel).put(own.cores).put(own.quota.cores).put(own.quota.group).put_text(own.gpus);
+  std::vector<Surroundings> nodes;
+  for (const base::Bytes& report : gather(own_report.view())) {
+    base::WireReader in(report);
+    nodes.push_back({.kernel = std::string(in.get_text()),
+                     .cores = in.get<cpu_set_t>(),
+                     .quota = {in.get<unsigned>(), in.get<std::uint64_t>()},
+                     .gpus = std::string(in.get_text())});
   }
-  topology.cores_on_host = CPU_COUNT(&hosts[own_kernel].cores);
-  topology.nodes_on_host = hosts[own_kernel].nodes;
-  for (const auto& [kernel, host] : hosts)
-    topology.cluster_cores += std::max<unsigned>(CPU_COUNT(&host.cores), host.nodes);
-  return topology;
+  Survey survey = share_out(nodes, raw(self_));
+
+  const unsigned nodes_on_kernel = std::ranges::count(nodes, own.kernel, &Surroundings::kernel);
+  survey.reservable_bytes = UINT64_MAX;
+  for (const base::Bytes& report : gather(base::WireWriter().put(base::reservable_bytes(nodes_on_kernel)).view())) {
+    survey.reservable_bytes = std::min(survey.reservable_bytes, base::WireReader(report).get<std::uint64_t>());
+  }
+
+  std::array<std::int64_t, 2> first_clocks{system_nanoseconds(), monotonic_nanoseconds()};
+  MPI_Bcast(first_clocks.data(), first_clocks.size(), MPI_INT64_T, raw(kFirstNode), MPI_COMM_WORLD);
+  const auto [date, time] = first_clocks;
+  survey.topology.clock_epoch = date - time;
+  survey.topology.job_seed = time / 1000;
+  if (nodes.front().kernel != own.kernel) survey.topology.clock_offset = time - monotonic_nanoseconds();
+  return survey;
+}
+
+JobSecret WireUp::agree_on_secret() const {
+  JobSecret secret = JobSecret::generate();
+  MPI_Bcast(&secret, sizeof(secret), MPI_BYTE, raw(kFirstNode), MPI_COMM_WORLD);
+  return secret;
 }
 
 }  // namespace cojvm::dsm

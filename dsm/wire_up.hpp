@@ -4,7 +4,8 @@
 
 #include "base/ids.hpp"
 #include "base/wire.hpp"
-#include "dsm/topology.hpp"
+#include "dsm/job_secret.hpp"
+#include "dsm/survey.hpp"
 
 namespace cojvm::dsm {
 
@@ -21,7 +22,9 @@ class WireUp {
   /// Collective: every node's contribution, by node.
   std::vector<base::Bytes> gather(base::ByteView mine) const;
   /// Collective.
-  Topology topology() const;
+  Survey survey() const;
+  /// Collective: a new one, the same on all nodes.
+  JobSecret agree_on_secret() const;
 
  private:
   unsigned nodes_;

@@ -4,7 +4,7 @@
 #include <deque>
 #include <mutex>
 
-#include "dsm/topology.hpp"
+#include "dsm/survey.hpp"
 #include "vm/runtime/vm.hpp"
 
 namespace cojvm::gpu {
@@ -80,12 +80,6 @@ void run_tasks(vm::JavaThread& caller, std::size_t count, unsigned threads, cons
   if (workers > 1) pool.dismiss(caller, group);
 }
 
-unsigned node_cores() {
-  static const unsigned kCores = [] {
-    const unsigned on_host = dsm::single_node_topology().cluster_cores;
-    return std::max(1U, on_host / vm::the_vm.node->nodes_on_host());
-  }();
-  return kCores;
-}
+unsigned node_cores() { return dsm::own_cores(); }
 
 }  // namespace cojvm::gpu

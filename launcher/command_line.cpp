@@ -6,13 +6,15 @@
 #include <optional>
 #include <utility>
 
+#include "base/heap_sizes.hpp"
+#include "base/host_limits.hpp"
 #include "base/ids.hpp"
 #include "launcher/argument_file.hpp"
 #include "launcher/hosts.hpp"
 #include "launcher/jdk.hpp"
 #include "launcher/own_options.hpp"
 #include "launcher/paths.hpp"
-#include "launcher/this_host.hpp"
+#include "launcher/slurm.hpp"
 
 namespace cojvm::launcher {
 namespace {
@@ -124,7 +126,12 @@ class Parser {
   void take_own_option(const std::string& name, const std::string& argument) {
     if (!own_options_.takes_value(argument)) return own_arguments_.push_back(argument);
     own_arguments_.push_back(name);
-    own_arguments_.push_back(take_value(argument));
+    std::string value = take_value(argument);
+    // The shell has split `--hosts a, b`.
+    while (name == "--hosts" && value.ends_with(',') && !rest_.empty() && !rest_.front().starts_with('-')) {
+      value += take_front();
+    }
+    own_arguments_.push_back(value);
   }
 
   std::string describe_class_library(const std::filesystem::path& prefix) const try {
@@ -143,12 +150,14 @@ class Parser {
           fmt::format("there are {} hosts, but at most {} nodes: choose how many with -n", hosts, kMaxNodes));
     }
     options().several_hosts = hosts > 1 && options().nodes > 1;
+    if (options().several_hosts && command_.hosts.empty()) refuse_copies_by_srun();
+    nodes_on_this_host_ = (options().nodes + hosts - 1) / hosts;
   }
 
   void settle_sizes() {
-    const std::uint64_t memory = host_memory_bytes();
-    options().max_heap_bytes =
-        choices_.max_heap_bytes.value_or(std::max(memory / 4 >> 20 << 20, options().initial_heap_bytes));
+    const std::uint64_t usual = base::default_heap_bytes(options().nodes, base::usable_memory_bytes(),
+                                                         base::reservable_bytes(nodes_on_this_host_));
+    options().max_heap_bytes = choices_.max_heap_bytes.value_or(std::max(usual, options().initial_heap_bytes));
     if (options().max_heap_bytes < kMinHeapBytes) throw UsageError("-Xmx must be at least 2m");
     if (options().initial_heap_bytes > options().max_heap_bytes) throw UsageError("-Xms must not exceed -Xmx");
     if (options().stack_bytes < kMinStackBytes || options().stack_bytes > kMaxStackBytes) {
@@ -174,6 +183,7 @@ class Parser {
   std::deque<std::string> rest_;
   std::size_t files_end_ = 0;  // So many of rest_ came from a file, and name no further files.
   std::vector<std::string> own_arguments_;
+  unsigned nodes_on_this_host_ = 1;
 };
 
 }  // namespace

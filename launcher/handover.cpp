@@ -108,11 +108,10 @@ sockaddr_un socket_address(std::string_view name) {
   return address;
 }
 
-std::optional<pid_t> trusted_peer(int socket) {
+bool is_same_user(int socket) {
   ucred peer{};
   socklen_t size = sizeof(peer);
-  if (getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0 || peer.uid != geteuid()) return std::nullopt;
-  return peer.pid;
+  return getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.uid == geteuid();
 }
 
 std::vector<char*> c_strings(std::vector<std::string>& strings) {

@@ -11,7 +11,7 @@
 
 // How cojvm-launch passes a run to cojvm-node. A single node inherits a memory file with the Handover. Under mpirun,
 // each node on the launcher's host connects to its socket, sends its number, and receives Descriptors; the first node
-// later sends the exit status, as one byte.
+// later receives RelayedSignals, and sends the exit status, as one byte.
 
 namespace cojvm::launcher {
 
@@ -39,8 +39,8 @@ std::optional<Descriptors> receive_descriptors(int socket);
 
 /// In the abstract namespace, so that no file is left behind.
 sockaddr_un socket_address(std::string_view name);
-/// The process at the other end, if it belongs to the same user.
-std::optional<pid_t> trusted_peer(int socket);
+/// Whether the process at the other end is this user's.
+bool is_same_user(int socket);
 
 /// The null-terminated form that exec takes. It points into `strings`.
 std::vector<char*> c_strings(std::vector<std::string>& strings);

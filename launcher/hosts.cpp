@@ -8,26 +8,28 @@
 #include <algorithm>
 #include <memory>
 #include <regex>
+#include <set>
 #include <sstream>
 
 #include "launcher/argument_file.hpp"
 #include "launcher/command_line.hpp"
+#include "launcher/host_list.hpp"
 #include "launcher/this_host.hpp"
 
 namespace cojvm::launcher {
 namespace {
 
-// Names reach ssh's command line, so nothing is allowed that a shell or ssh would interpret.
-const std::string kHostPattern = R"(((?:\w[\w.-]*@)?\w[\w.-]*)(?::\d+)?)";
-
 bool same_name(const std::string& first, const std::string& second) {
   return strcasecmp(first.c_str(), second.c_str()) == 0;
 }
 
-void add_once(std::vector<std::string>& hosts, const std::string& host) {
-  if (std::ranges::none_of(hosts, [&](const std::string& known) { return same_name(known, host); })) {
-    hosts.push_back(host);
-  }
+std::vector<std::string> without_repeats(std::vector<std::string> hosts) {
+  const auto comes_before = [](const std::string& first, const std::string& second) {
+    return strcasecmp(first.c_str(), second.c_str()) < 0;
+  };
+  std::set<std::string, decltype(comes_before)> seen;
+  std::erase_if(hosts, [&](const std::string& host) { return !seen.insert(host).second; });
+  return hosts;
 }
 
 bool is_own_address(const addrinfo& address) {
@@ -50,34 +52,25 @@ bool is_this_host(const std::string& host) {
 
 }  // namespace
 
-std::vector<std::string> parse_hosts(const std::vector<std::string>& words) {
-  std::vector<std::string> hosts;
-  for (const std::string& word : words) {
-    std::smatch match;
-    if (word.size() > NI_MAXHOST || !std::regex_match(word, match, std::regex(kHostPattern))) {
-      throw UsageError(fmt::format("'{}' is not a host name", word));
-    }
-    add_once(hosts, match[1]);
-  }
-  return hosts;
+std::vector<std::string> parse_hosts(const std::vector<std::string>& pieces) {
+  const std::vector<std::string> hosts = expand_host_list(fmt::format("{}", fmt::join(pieces, ",")));
+  if (hosts.empty() && !pieces.empty()) throw UsageError("--hosts names no host");
+  return without_repeats(hosts);
 }
 
 std::vector<std::string> read_host_file(const std::string& path) {
-  const std::regex entry(R"(\s*(?:)" + kHostPattern + R"((?:\s+[\w-]+\s*=\s*\S+)*)?\s*)");
   std::istringstream lines(std::regex_replace(read_text_file(path, "host file"), std::regex("\r\n?"), "\n"));
   std::vector<std::string> hosts;
   unsigned number = 1;
   for (std::string line; std::getline(lines, line); ++number) {
-    line = line.substr(0, line.find('#'));
-    std::smatch match;
-    if (line.size() > NI_MAXHOST || !std::regex_match(line, match, entry)) {
-      throw UsageError(fmt::format("{}, line {}: expected one host name, and at most settings such as slots=4, in {:?}",
-                                   path, number, line.substr(0, 80)));
+    try {
+      std::ranges::move(expand_host_list(line.substr(0, line.find('#'))), std::back_inserter(hosts));
+    } catch (const UsageError& error) {
+      throw UsageError(fmt::format("{}, line {}: {}", path, number, error.what()));
     }
-    if (match[1].matched) add_once(hosts, match[1]);
   }
   if (hosts.empty()) throw UsageError(fmt::format("{} names no host", path));
-  return hosts;
+  return without_repeats(hosts);
 }
 
 void put_this_host_first(std::vector<std::string>& hosts) {
@@ -89,11 +82,6 @@ void put_this_host_first(std::vector<std::string>& hosts) {
                     host_name(), fmt::join(hosts, ", ")));
   }
   std::rotate(hosts.begin(), own, own + 1);
-}
-
-unsigned allocated_hosts() {
-  const char* count = std::getenv("SLURM_JOB_NUM_NODES");
-  return count != nullptr && std::getenv("SLURM_JOBID") != nullptr ? std::strtoul(count, nullptr, 10) : 0;
 }
 
 }  // namespace cojvm::launcher

@@ -14,7 +14,7 @@ using namespace std::chrono_literals;
 
 constexpr auto kTimeForMpirun = 2s;
 
-/// It has had SIGTERM from the launcher's death.
+/// The launcher's death has asked it to stop.
 void see_to_end(pid_t mpirun) {
   const auto deadline = std::chrono::steady_clock::now() + kTimeForMpirun;
   while (std::chrono::steady_clock::now() < deadline) {

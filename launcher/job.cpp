@@ -21,7 +21,7 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-/// For each step of ending a job: mpirun does it unasked, after SIGTERM, or is killed.
+/// For each step of ending a job: mpirun does it unasked, when asked, or is killed.
 constexpr std::chrono::seconds kTimeToEnd{2};
 /// On top of the time-out, for a start that hangs although no node can be called silent.
 constexpr unsigned kSecondsToStart = 30;
@@ -36,14 +36,19 @@ int listen_for_nodes(const std::string& name) {
   return listener;
 }
 
+/// Under nohup or in the background the signals that end a program stay ignored, as in java.
+bool stays_ignored(int signal) {
+  struct sigaction action{};
+  const bool ends_program = signal == SIGINT || signal == SIGTERM || signal == SIGHUP;
+  return ends_program && sigaction(signal, nullptr, &action) == 0 && action.sa_handler == SIG_IGN;
+}
+
 int watch_signals(sigset_t& original_mask) {
   sigset_t watched;
   sigemptyset(&watched);
-  for (const int signal : {SIGQUIT, SIGCHLD}) sigaddset(&watched, signal);
-  // Under nohup or in the background these stay ignored, as in java.
-  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
-    struct sigaction action{};
-    if (sigaction(signal, nullptr, &action) == 0 && action.sa_handler != SIG_IGN) sigaddset(&watched, signal);
+  sigaddset(&watched, SIGCHLD);
+  for (const int signal : kProgramSignals) {
+    if (!stays_ignored(signal)) sigaddset(&watched, signal);
   }
   std::signal(SIGCHLD, SIG_DFL);
   sigprocmask(SIG_BLOCK, &watched, &original_mask);
@@ -75,7 +80,6 @@ class Job {
  private:
   struct Link {
     int socket;
-    pid_t process;
     std::optional<NodeId> node;  ///< Once it has said.
   };
 
@@ -106,6 +110,7 @@ class Job {
     if (watched[kListener].revents != 0) accept_node();
     if (watched[kOutput].revents != 0 || watched[kLog].revents != 0) read_from_mpirun();
     if (watched[kSignals].revents != 0) on_signal();
+    for (const RelayedSignal signal : record_.take_signals()) forward(signal);
     if (record_.has_failure() && !has_hurried_ && !wait_status_) hurry_mpirun();
   }
 
@@ -117,9 +122,8 @@ class Job {
 
   void accept_node() {
     const int socket = accept4(listener_, nullptr, nullptr, SOCK_CLOEXEC);
-    const std::optional<pid_t> process = trusted_peer(socket);
-    if (!has_hurried_ && process) {
-      links_.push_back({socket, *process});
+    if (!has_hurried_ && is_same_user(socket)) {
+      links_.push_back({socket});
     } else {
       close(socket);
     }
@@ -160,21 +164,28 @@ class Job {
   void on_signal() {
     signalfd_siginfo info{};
     if (read(signals_, &info, sizeof(info)) != sizeof(info)) return;
-    const int signal = static_cast<int>(info.ssi_signo);
-    if (signal == SIGCHLD) {
-      if (int status = 0; waitpid(mpirun_.process(), &status, WNOHANG) == mpirun_.process()) wait_status_ = status;
-    } else if (first_node() != nullptr) {
-      if (signal != SIGQUIT) forwarded_signal_ = signal;
-      kill(first_node()->process, signal);
-    } else if (!ends_by_ && signal != SIGQUIT) {
-      status_ = kSignalStatusBase + signal;
+    if (info.ssi_signo != SIGCHLD) return forward({static_cast<std::uint8_t>(info.ssi_signo), kLauncherAsWitness});
+    if (int status = 0; waitpid(mpirun_.process(), &status, WNOHANG) == mpirun_.process()) wait_status_ = status;
+  }
+
+  void forward(RelayedSignal signal) {
+    if (stays_ignored(signal.number)) return;
+    if (first_node() != nullptr) {
+      if (signal.number != SIGQUIT) forwarded_signal_ = signal.number;
+      send(first_node()->socket, &signal, sizeof(signal), MSG_NOSIGNAL | MSG_DONTWAIT);
+    } else if (!ends_by_ && signal.number != SIGQUIT && !wait_status_) {
+      status_ = kSignalStatusBase + signal.number;
       hurry_mpirun();
     }
   }
 
   void hurry_mpirun() {
     close_links();
-    kill(mpirun_.process(), std::exchange(has_hurried_, true) ? SIGKILL : SIGTERM);
+    if (std::exchange(has_hurried_, true)) {
+      kill(mpirun_.process(), SIGKILL);
+    } else {
+      mpirun_.stop();
+    }
     ends_by_ = Clock::now() + kTimeToEnd;
   }
 

@@ -33,6 +33,13 @@ JobRecord::JobRecord(const base::Options& options)
 std::string JobRecord::take_output(std::string_view piece) {
   std::string others;
   for (const std::string& line : whole_lines(unfinished_output_, piece)) {
+    // Open MPI 5 puts some of its complaints about the start here.
+    const bool is_edge = !has_started_ && is_edge_of_banner(line);
+    if (is_edge) is_output_in_banner_ = !is_output_in_banner_;
+    if (is_edge || is_output_in_banner_) {
+      take_log(line);
+      continue;
+    }
     const std::size_t mark = line.find(kReportMark);
     const std::optional<Report> report = mark == std::string::npos ? std::nullopt : parse_report(line.substr(mark));
     if (report && raw(report->node) < nodes_.size()) take(*report);
@@ -61,6 +68,10 @@ void JobRecord::take(const Report& report) {
   }
   if (report.kind == Report::Kind::started) has_started_ = true;
   if (report.kind == Report::Kind::failed && !failure_) failure_ = report;
+  const bool is_daemons = report.kind == Report::Kind::daemon_signalled;
+  if (is_daemons || report.kind == Report::Kind::signalled) {
+    signals_.push_back({static_cast<std::uint8_t>(report.signal), witness_of(raw(report.node), is_daemons)});
+  }
 }
 
 // Silence is counted in the other nodes' beats, so no node is blamed for a slow ssh, or a job suspended as a whole.

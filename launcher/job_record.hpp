@@ -1,8 +1,10 @@
 #pragma once
 
+#include <utility>
 #include <vector>
 
 #include "base/options.hpp"
+#include "launcher/job_signals.hpp"
 #include "launcher/mpirun_log.hpp"
 #include "launcher/report.hpp"
 
@@ -20,6 +22,9 @@ class JobRecord {
   /// A node on this host has gone. It may only be the first that mpirun ended, after another's death.
   void note_departure(NodeId node) { departed_ = departed_.value_or(node); }
   void note_late_start(unsigned seconds) { start_limit_seconds_ = seconds; }
+
+  /// Those that nodes have reported since the last call.
+  std::vector<RelayedSignal> take_signals() { return std::exchange(signals_, {}); }
 
   /// Without the trace of states.
   const std::string& log() const { return log_; }
@@ -49,7 +54,9 @@ class JobRecord {
   std::string unfinished_log_;
   std::string log_;
   std::vector<Node> nodes_;
+  std::vector<RelayedSignal> signals_;
   unsigned most_beats_ = 0;
+  bool is_output_in_banner_ = false;
   bool has_started_ = false;
   bool is_aborting_ = false;
   std::optional<Report> failure_;

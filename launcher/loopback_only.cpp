@@ -1,4 +1,4 @@
-// Preloaded into the mpirun of a one-host job. Open MPI 4 listens on every interface, whatever oob_tcp_if_include says,
+// Preloaded into the mpirun of a one-host job. Open MPI listens on every interface, whatever oob_tcp_if_include says,
 // and has no setting against that.
 
 #include <netinet/in.h>

@@ -6,8 +6,11 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <sstream>
 
 #include "launcher/handover.hpp"
+#include "launcher/job_signals.hpp"
+#include "launcher/mpirun_settings.hpp"
 
 namespace cojvm::launcher {
 namespace {
@@ -15,13 +18,15 @@ namespace {
 namespace fs = std::filesystem;
 using Words = std::vector<std::string>;
 
-constexpr int kCannotRunStatus = 127;
-
-void add(Words& words, const Words& more) { words.insert(words.end(), more.begin(), more.end()); }
-
-std::string variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
+fs::path find_mpirun() {
+  std::istringstream folders(variable("PATH").empty() ? "/usr/bin" : variable("PATH"));
+  for (std::string folder; std::getline(folders, folder, ':');) {
+    const fs::path program = fs::path(folder) / "mpirun";
+    if (access(program.c_str(), X_OK) == 0 && fs::is_regular_file(program)) return program;
+  }
+  base::fatal(
+      "cannot run mpirun, which is not on the PATH: several nodes need Open MPI 4 or 5; load its module, or "
+      "install Debian's openmpi-bin");
 }
 
 /// Concurrent jobs would race to create and remove Open MPI's usual folder, which they share.
@@ -31,55 +36,30 @@ std::string make_session_folder() {
   return path;
 }
 
-Words common_options(unsigned nodes) {
-  Words words{"-n", std::to_string(nodes), "--oversubscribe", "--bind-to", "none", "--stdin", "none"};
-  add(words, {"--mca", "pml", "ob1", "--mca", "odls_base_sigkill_timeout", "0", "--mca", "mpi_yield_when_idle", "1"});
-  add(words, {"--mca", "opal_signal", ""});  // Open MPI's report of a crash would know nothing of the VM's stacks.
-  add(words, {"--mca", "state_base_verbose", "1"});  // See is_state_trace.
-  // Or else Open MPI takes over UCX's notices of unmapped memory, and stops giving them at MPI_Finalize. UCX would then
-  // go on using the RDMA registrations of buffers that have been freed.
-  add(words, {"--mca", "opal_common_ucx_opal_mem_hooks", "0"});
-  if (geteuid() == 0) add(words, {"--allow-run-as-root"});
-  return words;
-}
+void preload(const std::string& name) { setenv("LD_PRELOAD", (name + " " + variable("LD_PRELOAD")).c_str(), 1); }
 
-Words one_host_options(const std::string& session_folder) {
-  Words words{"--host", "localhost", "--mca", "oob_tcp_if_include", "lo", "--mca", "btl", "self,vader"};
-  add(words, {"--mca", "orte_tmpdir_base", session_folder, "--mca", "btl_vader_backing_directory", session_folder});
-  add(words, {"-x", "LD_PRELOAD=" + variable("LD_PRELOAD")});  // The program may listen where it likes.
-  return words;
-}
-
-/// Without names, mpirun finds the scheduler's allocation.
-Words several_hosts_options(const Words& hosts) {
-  Words words{"--map-by", "node", "--mca", "btl", "self,tcp"};
-  if (!hosts.empty()) add(words, {"--host", fmt::format("{}", fmt::join(hosts, ","))});
-  if (variable("OMPI_MCA_plm_rsh_agent").empty() && variable("OMPI_MCA_plm_rsh_args").empty()) {
-    add(words, {"--mca", "plm_rsh_args", "-o BatchMode=yes -o ConnectTimeout=10"});
-  }
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    const std::string_view setting = *entry;
-    if (setting.starts_with("UCX_")) add(words, {"-x", std::string(setting.substr(0, setting.find('=')))});
-  }
-  return words;
-}
-
-/// By descriptor, because LD_PRELOAD cannot quote a space in a path.
-void preload(const fs::path& library) {
+/// Any path will do this way, but only for mpirun itself.
+void preload_by_descriptor(const fs::path& library) {
   const int file = open(library.c_str(), O_RDONLY);
   if (file < 0) base::fatal("cannot open {}: {}", library.string(), std::strerror(errno));
-  setenv("LD_PRELOAD", fmt::format("/proc/self/fd/{} {}", file, variable("LD_PRELOAD")).c_str(), 1);
+  preload(fmt::format("/proc/self/fd/{}", file));
 }
 
 }  // namespace
 
 Mpirun::Mpirun(const Command& command, const Words& node_command, const fs::path& prefix, const sigset_t& mask) {
+  const fs::path program = find_mpirun();
+  const fs::path shield = prefix / "lib/libsignal_shield.so";
   const bool is_local = !command.options.several_hosts;
+  const bool is_shielded = is_local || is_plain_word(shield.string());
+  stop_signal_ = is_shielded ? kStopSignal : SIGTERM;
   const std::string session_folder = is_local ? make_session_folder() : "";
-  Words words{"mpirun"};
-  add(words, common_options(command.options.nodes));
-  add(words, is_local ? one_host_options(session_folder) : several_hosts_options(command.hosts));
-  add(words, node_command);
+  const MpirunSettings settings = is_local ? settings_for_one_host(command, session_folder)
+                                           : settings_for_several_hosts(command, is_shielded ? shield.string() : "");
+  // Given its full name, mpirun looks for its daemon in the same folder on the other hosts.
+  Words words{fs::canonical(program).replace_filename("mpirun")};
+  words.insert(words.end(), settings.arguments.begin(), settings.arguments.end());
+  words.insert(words.end(), node_command.begin(), node_command.end());
 
   process_ = fork();
   if (process_ < 0) base::fatal("cannot start mpirun: {}", std::strerror(errno));
@@ -90,17 +70,25 @@ Mpirun::Mpirun(const Command& command, const Words& node_command, const fs::path
     return;
   }
   setsid();  // The terminal's signals are for the first node only.
-  std::signal(SIGTERM, SIG_DFL);
-  prctl(PR_SET_PDEATHSIG, SIGTERM);
+  std::signal(stop_signal_, SIG_DFL);
+  prctl(PR_SET_PDEATHSIG, stop_signal_);
   sigprocmask(SIG_SETMASK, &mask, nullptr);
   if (const int empty = open("/dev/null", O_RDONLY | O_CLOEXEC); empty >= 0) dup2(empty, STDIN_FILENO);
   output_.connect_in_child(STDOUT_FILENO);
   log_.connect_in_child(STDERR_FILENO);
-  if (is_local) preload(prefix / "lib/libloopback_only.so");
-  execvp("mpirun", c_strings(words).data());
-  fmt::print(stderr, "cannot run mpirun ({}): several nodes need Open MPI 4; install Debian's openmpi-bin\n",
-             std::strerror(errno));
-  std::_Exit(kCannotRunStatus);
+  for (const auto& [name, value] : settings.variables) {
+    value ? setenv(name.c_str(), value->c_str(), 1) : unsetenv(name.c_str());
+  }
+  if (is_local) {
+    preload_by_descriptor(prefix / "lib/libloopback_only.so");
+    preload_by_descriptor(shield);
+  } else if (is_shielded) {
+    preload(shield);
+  }
+  execv(program.c_str(), c_strings(words).data());
+  base::fatal("cannot run {}: {}", program.string(), std::strerror(errno));
 }
+
+void Mpirun::stop() const { kill(process_, stop_signal_); }
 
 }  // namespace cojvm::launcher

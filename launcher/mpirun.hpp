@@ -19,6 +19,8 @@ class Mpirun {
          const sigset_t& mask);
 
   pid_t process() const { return process_; }
+  /// Asks it to end the job.
+  void stop() const;
   /// The nodes' standard output.
   Inlet& output() { return output_; }
   /// The standard error of mpirun, ssh, and nodes that are still starting.
@@ -29,6 +31,7 @@ class Mpirun {
   Inlet log_;
   std::optional<Janitor> janitor_;
   pid_t process_ = 0;
+  int stop_signal_ = SIGTERM;
 };
 
 }  // namespace cojvm::launcher

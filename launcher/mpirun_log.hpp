@@ -1,6 +1,7 @@
 #pragma once
 
-// Only mpirun knows how a process on another host ended, and it says so only in prose. This reads Open MPI 4's.
+// Only mpirun knows how a process on another host ended, and it says so only in prose. This reads that of
+// Open MPI 4 and 5.
 
 #include <optional>
 #include <string>
@@ -33,6 +34,7 @@ bool announces_abort(const std::string& log);
 
 bool tells_of_unreachable_host(const std::string& log);
 
+bool is_edge_of_banner(const std::string& line);
 /// The lines that are not Open MPI's boxed advice: ssh's, say, or the dynamic loader's.
 std::string without_banners(const std::string& log);
 

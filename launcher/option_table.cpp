@@ -89,7 +89,7 @@ std::vector<Option> own_options(base::Options& options, LauncherChoices& choices
        .range = {{1, kMaxNodes}}},
       {Form::list,
        {"--hosts"},
-       "A,B",
+       "A,B[1-4]",
        "The hosts, this one among them (default: this one, or Slurm's)",
        &options.several_hosts,
        [&](Text host) { choices.hosts.push_back(host); }},

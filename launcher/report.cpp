@@ -6,7 +6,7 @@ namespace cojvm::launcher {
 
 using nlohmann::json;
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Report, kind, node, text)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Report, kind, node, text, signal)
 
 std::string to_line(const Report& report) {
   return kReportMark + json(report).dump(-1, ' ', false, json::error_handler_t::replace) + '\n';

@@ -19,10 +19,13 @@ struct Report {
     waiting,  ///< Sent every kBeatPeriod until the node has started. The text is its host's name.
     started,  ///< The nodes have met, and watch each other from now on.
     failed,   ///< The text goes on from the node's name, to make a sentence.
+    signalled,
+    daemon_signalled,  ///< Its parent, which is mpirun on the first host.
   };
   Kind kind = Kind::waiting;
   NodeId node{};
   std::string text;
+  int signal = 0;
 };
 
 std::string to_line(const Report& report);

@@ -2,16 +2,21 @@
 // GPU.
 
 #include "gpu/device/device.hpp"
+#include "gpu/device/inventory.hpp"
 
 #ifdef COJVM_LIBDEVICE
 
 #include <cuda.h>
 
 #include "gpu/device/copy_kernel.hpp"
+#include "gpu/device/driver_version.hpp"
 #include "gpu/device/nvrtc.hpp"
-#include "gpu/device/shared_library.hpp"
 #include "gpu/kernel/entry_points.hpp"
 #include "vm/runtime/vm.hpp"
+
+// From CUDA 12.8 on, this name stands for a variant that drivers before 570 lack. See kOldestCuda.
+#undef cuEventElapsedTime
+extern "C" CUresult cuEventElapsedTime(float* milliseconds, CUevent start, CUevent end);
 
 asm(".pushsection .rodata\n"
     ".balign 16\n"
@@ -25,7 +30,7 @@ namespace cojvm::gpu {
 namespace {
 
 class Driver {
-  const SharedLibrary library_{"the CUDA driver", {"libcuda.so.1"}};
+  const SharedLibrary library_ = load_driver();
 
  public:
   COJVM_LIBRARY_FUNCTION(initialize, cuInit);
@@ -300,6 +305,8 @@ std::unique_ptr<Stream> CudaDevice::new_stream() { return std::make_unique<CudaS
 
 std::string_view libdevice() { return {cojvm_libdevice_begin, cojvm_libdevice_end}; }
 
+void require_cuda_back_end() { const Driver driver; }
+
 std::unique_ptr<Device> open_cuda_device() { return std::make_unique<CudaDevice>(); }
 
 }  // namespace cojvm::gpu
@@ -307,6 +314,8 @@ std::unique_ptr<Device> open_cuda_device() { return std::make_unique<CudaDevice>
 #else
 
 std::string_view cojvm::gpu::libdevice() { return {}; }
+
+void cojvm::gpu::require_cuda_back_end() { open_cuda_device(); }
 
 std::unique_ptr<cojvm::gpu::Device> cojvm::gpu::open_cuda_device() {
   throw NoDevice{"this CoJVM was built without the CUDA Toolkit"};

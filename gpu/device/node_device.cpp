@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "gpu/device/inventory.hpp"
 #include "gpu/workers.hpp"
 #include "vm/runtime/vm.hpp"
 
@@ -23,8 +24,10 @@ std::string open_device() {
     started = new NodeDevice(vm::the_vm.options->stress.simulated_gpu ? open_simulated_device() : open_cuda_device());
     return {};
   } catch (const NoDevice& problem) {
+    report_unusable_gpu(problem.reason);
     return problem.reason;
   } catch (const DeviceError& error) {
+    report_unusable_gpu(error.message);
     return error.message;
   }
 }

@@ -2,7 +2,17 @@
 
 #include "gpu/device/nvrtc.hpp"
 
-#include "gpu/device/shared_library.hpp"
+#include "gpu/device/driver_version.hpp"
+
+std::vector<std::string> cojvm::gpu::nvrtc_candidates(int driver_version, const std::string& toolkit) {
+  std::vector<std::string> files;
+  for (int major = driver_version / 1000; major >= kOldestCuda / 1000; --major) {
+    const std::string file = fmt::format("libnvrtc.so.{}", major);
+    files.insert(files.end(), {file, fmt::format("{}/lib64/{}", toolkit, file),
+                               fmt::format("/usr/local/cuda-{}/lib64/{}", major, file)});
+  }
+  return files;
+}
 
 #if defined(COJVM_CUDA_HOME) && __has_include(<nvrtc.h>)
 
@@ -22,8 +32,9 @@ std::filesystem::path toolkit() {
 }
 
 class Nvrtc {
-  const std::string file_ = fmt::format("libnvrtc.so.{}", CUDA_VERSION / 1000);
-  const SharedLibrary library_{"NVRTC", {file_, toolkit() / "lib64" / file_, "libnvrtc.so"}};
+  const SharedLibrary library_{
+      "the NVRTC for this driver",
+      nvrtc_candidates(std::max(driver_version().value_or(CUDA_VERSION), kOldestCuda), toolkit())};
 
  public:
   COJVM_LIBRARY_FUNCTION(error_text, nvrtcGetErrorString);
@@ -55,6 +66,14 @@ class Nvrtc {
   std::string text(nvrtcProgram program, decltype(log_size) measure, decltype(get_log) fetch) const {
     const std::string bytes = output(program, measure, fetch);
     return bytes.substr(0, bytes.find('\0'));
+  }
+
+  /// Those of its own toolkit, which need not be the build's.
+  std::filesystem::path headers() const {
+    Dl_info library{};
+    dladdr(reinterpret_cast<void*>(create), &library);
+    const std::filesystem::path beside = std::filesystem::path(library.dli_fname).parent_path() / "../include";
+    return std::filesystem::exists(beside / "cuda_fp16.h") ? beside : toolkit() / "include";
   }
 
   /// The newest that it knows and that the device can run.
@@ -96,7 +115,7 @@ CompiledSource compile_with_nvrtc(const std::string& source, const std::string& 
 
   const unsigned known = nvrtc.capability_for(capability);
   const std::string target = fmt::format("--gpu-architecture={}_{}", known == capability ? "sm" : "compute", known);
-  const std::string headers = fmt::format("--include-path={}", (toolkit() / "include").string());
+  const std::string headers = fmt::format("--include-path={}", nvrtc.headers().string());
   const std::array options{target.c_str(), headers.c_str()};
   const nvrtcResult result = nvrtc.compile(program, options.size(), options.data());
   if (result == NVRTC_ERROR_COMPILATION) throw BadSource{nvrtc.text(program, nvrtc.log_size, nvrtc.get_log)};

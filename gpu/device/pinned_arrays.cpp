@@ -1,8 +1,7 @@
 #include "gpu/device/pinned_arrays.hpp"
 
-#include <unistd.h>
-
 #include "base/counters.hpp"
+#include "base/host_limits.hpp"
 
 namespace cojvm::gpu {
 namespace {
@@ -18,7 +17,7 @@ constexpr std::size_t kShareOfMemory = 4;
 }  // namespace
 
 PinnedArrays::PinnedArrays(Device& device)
-    : device_(device), spare_bytes_(sysconf(_SC_PHYS_PAGES) / kShareOfMemory * sysconf(_SC_PAGESIZE)) {}
+    : device_(device), spare_bytes_(base::usable_memory_bytes() / kShareOfMemory) {}
 
 bool PinnedArrays::note_trip(const Window& window, std::size_t bytes) {
   const std::size_t array_bytes = window.length * window.kind.width;

@@ -4,6 +4,7 @@
 
 #include <cstdlib>
 
+#include "base/host_limits.hpp"
 #include "dsm/link_probe.hpp"
 #include "gpu/device/inventory.hpp"
 #include "launcher/node/identity.hpp"
@@ -21,7 +22,7 @@ std::string describe_host(NodeId node, const base::Options& options) {
       "  memory      {:.1f} GiB\n"
       "  GPUs        {}\n",
       raw(node), host_name(), build_identity(), jdk_identity(options.java_home),
-      dsm::single_node_topology().cluster_cores, static_cast<double>(host_memory_bytes()) / (1 << 30),
+      dsm::single_node_topology().cluster_cores, static_cast<double>(base::usable_memory_bytes()) / (1 << 30),
       gpu::describe_gpus());
 }
 

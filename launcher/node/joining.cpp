@@ -9,8 +9,10 @@
 #include <thread>
 
 #include "launcher/handover.hpp"
+#include "launcher/job_signals.hpp"
 #include "launcher/node/identity.hpp"
 #include "launcher/node/reporter.hpp"
+#include "vm/jdk/relayed_signals.hpp"
 
 namespace cojvm::launcher {
 namespace {
@@ -18,24 +20,29 @@ namespace {
 /// Known before MPI_Init, which waits for all nodes.
 int own_rank() {
   const char* rank = std::getenv("OMPI_COMM_WORLD_RANK");
-  if (rank == nullptr) base::fatal("several nodes need the mpirun of Open MPI 4; install Debian's openmpi-bin");
+  if (rank == nullptr) base::fatal("several nodes need the mpirun of Open MPI 4 or 5; install Debian's openmpi-bin");
   return std::atoi(rank);
 }
 
 int connect_to_launcher(std::string_view name) {
   const int link = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
   const sockaddr_un address = socket_address(name);
-  if (connect(link, reinterpret_cast<const sockaddr*>(&address), sizeof(address)) == 0 && trusted_peer(link))
+  if (connect(link, reinterpret_cast<const sockaddr*>(&address), sizeof(address)) == 0 && is_same_user(link))
     return link;
   close(link);
   return -1;
 }
 
 // The launcher closes the link to end the job, and so does its death. The status is zero so that mpirun blames no one.
-void exit_when_closed(int link) {
+void obey_launcher(int link) {
   std::thread([link] {
-    char byte = 0;
-    while (read(link, &byte, 1) < 0 && errno == EINTR) {
+    for (RelayedSignal signal{};;) {
+      const ssize_t size = recv(link, &signal, sizeof(signal), MSG_WAITALL);
+      if (size == sizeof(signal)) {
+        vm::jdk::take_relayed_signal(signal.number, signal.witness);
+      } else if (size >= 0 || errno != EINTR) {
+        break;
+      }
     }
     std::_Exit(0);
   }).detach();
@@ -49,7 +56,7 @@ Handover take_over_from(int link, int rank) {
     if (rank == 0 || stream == STDERR_FILENO) dup2((*descriptors)[stream], stream);
     close((*descriptors)[stream]);
   }
-  exit_when_closed(link);
+  obey_launcher(link);
   return read_from_file(descriptors->back());
 }
 

@@ -9,6 +9,8 @@
 #include <thread>
 
 #include "base/last_words.hpp"
+#include "launcher/job_signals.hpp"
+#include "launcher/node/signal_relay.hpp"
 #include "launcher/this_host.hpp"
 
 namespace cojvm::launcher {
@@ -18,6 +20,7 @@ constexpr std::chrono::seconds kTimeForLauncher{3};
 
 int report_stream = -1;
 NodeId reporter{};
+const pid_t kDaemon = getppid();
 std::atomic<bool> has_started;
 
 void send_report(const Report& report) {
@@ -31,6 +34,7 @@ void send_report(const Report& report) {
 void start_reporting(NodeId self) {
   reporter = self;
   report_stream = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+  relay_signals(self, report_stream);
   base::set_last_words_listener(
       [](std::string_view message) { report_failure(reporter, "failed: " + std::string(message)); });
   const Report beat{Report::Kind::waiting, self, host_name()};
@@ -49,7 +53,7 @@ void report_failure(NodeId culprit, std::string text) {
   send_report({Report::Kind::failed, culprit, std::move(text)});
   std::this_thread::sleep_for(kTimeForLauncher);
   // The launcher is out of reach, so Open MPI's daemon, which started this process, would wait for it for hours.
-  kill(getppid(), SIGTERM);
+  if (getppid() == kDaemon) kill(kDaemon, kStopSignal);
   std::_Exit(1);
 }
 

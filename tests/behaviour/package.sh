@@ -15,6 +15,22 @@ case_an_installation_runs_the_demo() {
   cmake --install "$build" --prefix "$work/my prefix" >out 2>err || fail "cannot install"
   runs_the_demo "$work/my prefix"
   grep -q '<artifactId>cojvm</artifactId>' 'my prefix/lib/cojvm/lib/cojvm.pom' || fail "no POM"
+  groff -man -Tascii -P-cbou -ww 'my prefix/share/man/man1/cojvm-launch.1' >out 2>err
+  [[ ! -s err ]] || fail "the manual page is malformed"
+  for text in '--hostfile FILE' '-XmxSIZE' 'EXIT STATUS'; do
+    grep -qx -- " *$text" out || fail "the manual page lacks $text"
+  done
+}
+
+# The bundle's own binaries, and the libraries that it takes along.
+case_the_binaries_run_on_older_systems() {
+  grep -qx 'VERSION_CODENAME=bookworm' /etc/os-release || skip "the floor is that of a build on Debian 12"
+  local check=$sources/../../scripts/check-portable
+  mapfile -t libraries < <(ldd "$build/lib/libjvm.so" |
+    awk '$1 ~ /^lib(fmt|gmp|isal|nettle|sigsegv|z|zstd)\.so/ { print $3 }')
+  "$check" "$build"/bin/cojvm-{launch,node} "$build"/lib/*.so "${libraries[@]}" 2>err || fail "they need a newer system"
+  ! "$check" /usr/lib/x86_64-linux-gnu/libstdc++.so.6 2>err || fail "the check finds nothing"
+  grep -q 'needs GLIBC_2.36, for: arc4random' err || fail "the symbol is not named"
 }
 
 case_the_debian_package_runs_the_demo() {

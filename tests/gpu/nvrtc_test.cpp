@@ -23,5 +23,12 @@ TEST(Nvrtc, FindsAKernelsParametersAndReportsMistakes) {
   EXPECT_THROW(compile_with_nvrtc("__device__ int f;", "&f", 90), BadSource);
 }
 
+TEST(Nvrtc, IsNoNewerThanTheDriver) {
+  for (const std::string& file : nvrtc_candidates(12020, "/cuda-13")) EXPECT_TRUE(file.ends_with("libnvrtc.so.12"));
+  const std::vector<std::string> files = nvrtc_candidates(13000, "/cuda");
+  EXPECT_EQ(files.front(), "libnvrtc.so.13");
+  EXPECT_TRUE(files.back().ends_with("libnvrtc.so.12"));
+}
+
 }  // namespace
 }  // namespace cojvm::gpu

@@ -20,7 +20,7 @@ class CommandLine : public testing::Test {
  protected:
   CommandLine() {
     fs::create_directories(folder);
-    unsetenv("SLURM_JOBID");
+    for (const char* name : {"SLURM_JOBID", "SLURM_STEP_NUM_NODES", "SLURM_STEP_ID", "SLURM_PTY_PORT"}) unsetenv(name);
   }
   ~CommandLine() override { fs::remove_all(folder); }
 
@@ -162,6 +162,37 @@ TEST_F(CommandLine, UsesASlurmAllocationUnlessHostsAreNamed) {
   EXPECT_EQ(parse({"--hosts", "a", "Main"}).options.nodes, 1U);
 }
 
+TEST_F(CommandLine, ExpandsListsOfHostsInOptionsAndFiles) {
+  const std::pair<std::string, Words> cases[] = {
+      {"node[08-10]", {"node08", "node09", "node10"}},
+      {"n[9-10,3],m", {"n9", "n10", "n3", "m"}},
+      {"me@r[1-2]n[1-2].site:4", {"me@r1n1.site", "me@r1n2.site", "me@r2n1.site", "me@r2n2.site"}},
+      {"a, b", {"a", "b"}},
+      {"a 4, b slots=2, A", {"a", "b"}},
+  };
+  for (const auto& [text, hosts] : cases) {
+    EXPECT_EQ(parse({"--hosts", text, "Main"}).hosts, hosts) << text;
+    EXPECT_EQ(parse({"--hostfile", file("hosts", text), "Main"}).hosts, hosts) << text;
+  }
+  EXPECT_EQ(parse({"--hosts", "a,", "b,", "c", "Main"}).hosts, (Words{"a", "b", "c"}));
+}
+
+TEST_F(CommandLine, KeepsToTheHostsOfItsSlurmStep) {
+  setenv("SLURM_JOBID", "7", 1);
+  setenv("SLURM_JOB_NUM_NODES", "5", 1);
+  setenv("SLURM_STEP_ID", "0", 1);
+  setenv("SLURM_STEP_NUM_NODES", "1", 1);
+  EXPECT_FALSE(parse({"-n", "2", "Main"}).options.several_hosts);
+  setenv("SLURM_STEP_NUM_NODES", "3", 1);
+  EXPECT_PRED_FORMAT2(testing::IsSubstring, "sbatch --nodes 3", error_of({"Main"}));
+  EXPECT_EQ(error_of({"-n", "1", "Main"}), "accepted");
+  setenv("SLURM_STEP_ID", "4294967290", 1);  // The shell of salloc.
+  EXPECT_EQ(parse({"Main"}).options.nodes, 5U);
+  setenv("SLURM_STEP_ID", "0", 1);
+  setenv("SLURM_PTY_PORT", "1", 1);
+  EXPECT_EQ(parse({"Main"}).options.nodes, 5U);
+}
+
 TEST_F(CommandLine, NamesWhatIsWrong) {
   const std::pair<Words, std::string> cases[] = {
       {{}, "main class"},
@@ -174,6 +205,9 @@ TEST_F(CommandLine, NamesWhatIsWrong) {
       {{"--parallel=fast", "Main"}, "fast"},
       {{"--hosts", "a;b", "Main"}, "not a host name"},
       {{"--hosts", "a,-v", "Main"}, "not a host name"},
+      {{"--hosts", "n[1-", "Main"}, "not a host name"},
+      {{"--hosts", "n[4-1]", "Main"}, "runs backwards"},
+      {{"--hosts", "n[1-999999999]", "Main"}, "too large"},
       {{"--hostfile", file("two", "a\nb c\n"), "Main"}, "line 2"},
       {{"--hostfile", file("none", "# a\n"), "Main"}, "names no host"},
       {{"--hostfile", file("utf-16", std::string("a\0\n\0", 4)), "Main"}, "not UTF-8"},

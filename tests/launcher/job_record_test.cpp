@@ -71,6 +71,17 @@ TEST(JobRecord, FindsTheFirstDeathInTheTraceOfStates) {
   EXPECT_EQ(record.explain_failure(0), "node 2 ended unexpectedly");
 }
 
+TEST(JobRecord, ReadsOpenMpi5) {
+  EXPECT_EQ(explanation_of("[a:7] [prterun-a-7@0,0] [1.5] ACTIVATING PROC [prterun-a-7@1,0] STATE RUNNING\n"
+                           "[a:7] [prterun-a-7@0,0] [1.6] ACTIVATE PROC [prterun-a-7@1,2] STATE ABORTED BY SIGNAL\n"),
+            "node 2 ended unexpectedly");
+  EXPECT_EQ(explanation_of("prterun noticed that process rank 1 with PID 8 on node a exited on\nsignal 9 (Killed).\n"),
+            "node 1 ended unexpectedly (Killed)");
+  EXPECT_TRUE(explanation_of("   Process name: [prterun-a-7@1,3]\n   Exit code:    3\n")
+                  .starts_with("node 3 ended unexpectedly (status 3)"));
+  EXPECT_TRUE(explanation_of("   Executable: /x\n   Node: b\n").starts_with("host b cannot run /x"));
+}
+
 TEST(JobRecord, NamesANodeThatFallsSilentWhileStarting) {
   JobRecord record = record_of(true);
   beat(record, {0, 1, 2, 3}, std::chrono::seconds(9));

@@ -22,7 +22,9 @@ void* open_library(std::string_view name) {
   return library;
 }
 
-constexpr std::uintptr_t kImageAddress = 0x1000'0000'0000;
+/// Just above the largest heap. The kernel deals out addresses from 0x7fff... downwards, from 0x1555... downwards with
+/// `ulimit -s unlimited`, and from 0x2aaa... upwards in its legacy layout.
+constexpr std::uintptr_t kImageAddress = 0x2900'0000'0000;
 
 std::string image_path() { return the_vm.options->java_home + "/lib/modules"; }
 

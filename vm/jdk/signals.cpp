@@ -3,6 +3,7 @@
 #include "vm/jdk/signals.hpp"
 
 #include <semaphore.h>
+#include <unistd.h>
 
 #include <csignal>
 #include <cstring>
@@ -10,6 +11,8 @@
 
 #include "vm/jdk/builtins.hpp"
 #include "vm/jdk/mapped_faults.hpp"
+#include "vm/jdk/relayed_signals.hpp"
+#include "vm/jdk/signal_echoes.hpp"
 #include "vm/jdk/strings.hpp"
 #include "vm/jdk/thread_dump.hpp"
 #include "vm/jdk/threads.hpp"
@@ -23,7 +26,19 @@ const KnownMethod kDispatch(kSignal, "dispatch", "(I)V");
 // Signal.handle0's names for handlers.
 constexpr std::int64_t kRefused = -1, kDefault = 0, kIgnored = 1, kJavaHandler = 2;
 
+constexpr unsigned kThisNodeAsWitness = 0;
+
 std::array<std::atomic<unsigned>, NSIG> undelivered;
+/// Received by other processes of the job, and known to be news.
+std::array<std::atomic<unsigned>, NSIG> relayed;
+
+bool is_news(int number, unsigned witness) {
+  static std::mutex mutex;
+  static SignalEchoes echoes;
+  const std::lock_guard lock(mutex);
+  return echoes.is_news(number, witness, SignalEchoes::Clock::now());
+}
+
 sem_t& arrivals() {
   static sem_t semaphore;
   static const int initialized [[maybe_unused]] = sem_init(&semaphore, 0, 0);
@@ -106,10 +121,24 @@ void start_signal_dispatcher(JavaThread& starter) {
       thread.blocked([] { sem_wait(&arrivals()); });
       restore_mapped_pages();
       for (int number = 1; number < NSIG; ++number) {
-        for (; undelivered[number] > 0; --undelivered[number]) dispatch_signal(thread, number);
+        for (; undelivered[number] > 0; --undelivered[number]) {
+          if (is_news(number, kThisNodeAsWitness)) dispatch_signal(thread, number);
+        }
+        for (; relayed[number] > 0; --relayed[number]) dispatch_signal(thread, number);
       }
     }
   });
+}
+
+void take_relayed_signal(int number, unsigned witness) {
+  struct sigaction action{};
+  if (sigaction(number, nullptr, &action) != 0 || !is_news(number, witness)) return;
+  if (action.sa_handler == note_signal) {
+    ++relayed[number];
+    sem_post(&arrivals());
+  } else {
+    kill(getpid(), number);
+  }
 }
 
 void request_restoration() { sem_post(&arrivals()); }

@@ -45,7 +45,7 @@ struct Reading {
 
 unsigned count_cores(JavaThread& /*thread*/) {
   const cpu_set_t cores = dsm::allowed_cores();
-  return CPU_COUNT(&cores);
+  return std::min<unsigned>(CPU_COUNT(&cores), dsm::single_node_topology().cluster_cores);
 }
 
 std::vector<Reading> order_and_read(JavaThread& /*thread*/, const std::vector<Order>& orders) {

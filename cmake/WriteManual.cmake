@@ -1,0 +1,17 @@
+# cmake -DLAUNCHER=program -DVERSION=... -DTEMPLATE=file -DOUTPUT=file -P WriteManual.cmake
+# The manual page takes its options from --help, so that they are described in one place.
+execute_process(COMMAND ${LAUNCHER} --help OUTPUT_VARIABLE help COMMAND_ERROR_IS_FATAL ANY)
+string(FIND "${help}" "\nOptions:" start)
+if(start LESS 0)
+  string(FIND "${help}" "\nOPTIONS:" start)
+endif()
+string(SUBSTRING "${help}" ${start} -1 OPTIONS)
+string(REPLACE "\\" "\\e" OPTIONS "${OPTIONS}")
+string(REPLACE "-" "\\-" OPTIONS "${OPTIONS}")
+string(REGEX REPLACE "\n   +([A-Z])" "  \\1" OPTIONS "${OPTIONS}")
+string(REGEX REPLACE "\n  ([^ \n]+( [^ \n]+)*)  +" "\n.TP\n\\\\fB\\1\\\\fR\n" OPTIONS "${OPTIONS}")
+string(REGEX REPLACE "\n(Options[^\n]*|OPTIONS):\n" "\n.SS \\1\n" OPTIONS "${OPTIONS}")
+string(REGEX REPLACE "\n\n+\\." "\n." OPTIONS "${OPTIONS}")
+string(STRIP "${OPTIONS}" OPTIONS)
+string(REGEX REPLACE "\n\n+" "\n.PP\n" OPTIONS "${OPTIONS}")
+configure_file(${TEMPLATE} ${OUTPUT} @ONLY)
