@@ -45,9 +45,12 @@ case_the_default_heap_fits_the_shells_limits() {
   done
 }
 
-# The kernel then deals out lower addresses, and the mappings of a large heap reach far down.
+# The kernel then deals out lower addresses, and the mappings of a large heap reach far down. The class library's image
+# is mapped late, at the first use of a direct buffer.
 case_an_unlimited_stack_leaves_room_for_the_class_library() {
   prlimit --stack=unlimited true || skip "the hard limit on stacks is not unlimited"
   launch_through=(prlimit --stack=unlimited)
-  prints '[] null false' -n 2 -Xmx1t -cp "$classes" Echo
+  touch run.finish
+  prints '' -n 2 -Xmx1t -cp "$classes" Checkpoint run
+  log_is run ready 'saved 120000'
 }
