@@ -51,6 +51,7 @@ std::string JobRecord::take_output(std::string_view piece) {
 void JobRecord::take_log(std::string_view piece) {
   const std::size_t old_size = log_.size();
   for (const std::string& line : whole_lines(unfinished_log_, piece)) {
+    if (is_needless_warning(line)) continue;
     if (!is_state_trace(line)) {
       log_ += line;
     } else if (!first_dead_) {

@@ -47,6 +47,8 @@ std::optional<NodeId> traced_death(const std::string& line) {
   return static_cast<NodeId>(std::stoi(match[1]));
 }
 
+bool is_needless_warning(const std::string& line) { return line.find(": Warning: setpgid(") != std::string::npos; }
+
 bool announces_abort(const std::string& log) {
   return log.find("the job has been aborted") != std::string::npos || tells_of_unreachable_host(log) ||
          find_casualty(log);

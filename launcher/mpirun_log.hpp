@@ -29,6 +29,9 @@ bool is_state_trace(const std::string& line);
 /// The node whose death such a line records.
 std::optional<NodeId> traced_death(const std::string& line);
 
+/// mpirun and the ssh that it starts both set the child's process group, and mpirun warns if the child was quicker.
+bool is_needless_warning(const std::string& line);
+
 /// Whether mpirun has said that it gives the job up.
 bool announces_abort(const std::string& log);
 

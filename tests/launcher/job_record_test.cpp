@@ -55,6 +55,12 @@ TEST(JobRecord, BlamesTheCauseAndNotItsConsequences) {
   EXPECT_EQ(record.explain_failure(0), "node 2 ended unexpectedly (Killed)");
 }
 
+TEST(JobRecord, DropsTheWarningOfARaceThatDoesNoHarm) {
+  JobRecord record = record_of(true);
+  record.take_log("[a:780] plm:ssh: Warning: setpgid(789,789) failed in parent with errno=Permission denied(13)\nhi\n");
+  EXPECT_EQ(record.log(), "hi\n");
+}
+
 TEST(JobRecord, KeepsWhatOthersThanOpenMpiSaid) {
   const std::string rule = std::string(74, '-') + '\n';
   EXPECT_EQ(explanation_of("libucp.so.0 is missing\n" + traced("[51,1],3", "IOF COMPLETE") + rule +
