@@ -128,7 +128,8 @@ SimulatedNode::Token& SimulatedNode::token(TokenKey key) {
 bool SimulatedNode::try_use(TokenKey key, Right right) {
   Token& held = token(key);
   if (held.right == Right::reserved) held.right = std::max(held.right, right);
-  if (held.right < right && !std::exchange(held.requested, true)) {
+  if (held.right < right && !held.requested) {
+    held.requested = right;
     tokens_.request(key, right);
     tokens_.deliver_local();
   }
@@ -137,6 +138,7 @@ bool SimulatedNode::try_use(TokenKey key, Right right) {
   ++held.users;
   held.exclusive = right == Right::write;
   held.unused = false;
+  held.was_served_by_gift |= held.requested == right;
   return true;
 }
 
@@ -150,8 +152,8 @@ void SimulatedNode::end_use(TokenKey key) {
 void SimulatedNode::granted(TokenKey key, Right right, base::ByteView /*cargo*/) {
   Token& held = token(key);
   held.right = right;
-  held.requested = false;
-  held.unused = true;
+  held.requested.reset();
+  held.unused = !std::exchange(held.was_served_by_gift, false);
 }
 
 void SimulatedNode::recalled(TokenKey key, Right keep) {

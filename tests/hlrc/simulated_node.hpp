@@ -63,7 +63,10 @@ class SimulatedNode final : hlrc::Host, hlrc::TokenHost {
     hlrc::Right right;
     unsigned users = 0;
     bool exclusive = false;
-    bool requested = false;
+    /// The right that has been asked for, until its grant comes.
+    std::optional<hlrc::Right> requested;
+    /// A gift has overtaken that grant, and has been used in its place.
+    bool was_served_by_gift = false;
     /// Granted and not yet used.
     bool unused = false;
     std::optional<hlrc::Right> recall;
