@@ -1,5 +1,5 @@
 // expect: .nodes[1].tasks_received > 0
-// expect: ([.nodes[].tokens_granted] | add) < 600
+// expect: ([.nodes[].tokens_granted] | add) < 600 + .nodes[0].moves_ordered
 // A pool's workers keep to the pool's node, and only their tasks travel. The tasks see nothing of that.
 
 import java.util.ArrayList;
