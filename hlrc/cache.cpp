@@ -14,6 +14,13 @@ std::vector<PageId> wanted_pages(const ReadPlan& plan) {
   return pages;
 }
 
+/// The home decides whether to send these.
+std::vector<PageId> offered_pages(const ReadPlan& plan) {
+  std::vector<PageId> pages = plan.neighbours;
+  for (PageId page = plan.following.first; page < plan.following.end(); ++page) pages.push_back(page);
+  return pages;
+}
+
 }  // namespace
 
 void Protocol::start_fetch(PageId page) {
@@ -25,9 +32,10 @@ void Protocol::start_fetch(PageId page) {
   for (ReadPlan& plan : plans) {
     if (plan.is_trusted) forecast_.add_fillers(plan);
     set_fetching(plan.fillers);
-    set_fetching(plan.neighbours);
+    set_fetching(offered_pages(plan));
     base::WireWriter out;
-    out.put(page).put_all<PageId>(wanted_pages(plan)).put(plan.is_dense).put_all<PageId>(plan.neighbours);
+    out.put(page).put_all<PageId>(wanted_pages(plan)).put(plan.density).put_all<PageId>(plan.neighbours);
+    out.put(plan.following);
     transmit(plan.home, MessageKind::fetch, Notices::withheld, std::move(out));
     peers_[raw(plan.home)].fetches.emplace_back(std::move(plan));
   }
@@ -72,7 +80,7 @@ void Protocol::install_fetched(NodeId from, base::WireReader& in) {
       continue;
     }
     install_page(id, arrived);
-    if (std::ranges::binary_search(plan.neighbours, id)) {
+    if (plan.following.contains(id) || std::ranges::binary_search(plan.neighbours, id)) {
       if (pages_[id].kind != PageKind::references) forecast_.on_readable(id);
       readable.push_back(id);
     } else if (plan.is_trusted && id != plan.stream.first) {
@@ -86,7 +94,7 @@ void Protocol::install_fetched(NodeId from, base::WireReader& in) {
     }
   }
   for (const PageId id : wanted_pages(plan)) pages_[id].fetching = false;
-  for (const PageId id : plan.neighbours) pages_[id].fetching = false;
+  for (const PageId id : offered_pages(plan)) pages_[id].fetching = false;
   make_readable(readable, plan.stream.first);
   host_.wait_ended();
 }

@@ -64,7 +64,7 @@ bool Forecast::is_fetchable(PageId page) const {
 }
 
 ReadPlan Forecast::plan_group_fetch(PageId page) const {
-  ReadPlan plan{.home = pages_.home(page), .stream = {page, 1}, .is_dense = true};
+  ReadPlan plan{.home = pages_.home(page), .stream = {page, 1}, .density = Density::crowded};
   const PageRun group = aligned_group(page, batch_pages_);
   for (PageId other = group.first; other < group.end(); ++other) {
     if (other != page && is_fetchable(other, plan.home)) plan.neighbours.push_back(other);
@@ -80,12 +80,14 @@ std::vector<ReadPlan> Forecast::plan_fetches(PageId page) {
                                    [&](PageId next) { return is_fetchable(next, home); })};
   if (pages_[page].habits.uses == 0) {
     add_unseen_neighbours(first);
+    add_following(first);
     return {first};
   }
   const std::vector<PageId> companions = companions_of(first.stream);
   const std::size_t trusted = std::ranges::count_if(companions, [&](PageId other) { return is_trusted(other); });
   first.is_trusted = is_trusted(page) && trusted >= companions.size() * 3 / 4;
   first.uses = next_use(pages_[page].habits.uses);
+  if (companions.empty() && !is_trusted(page)) add_following(first);
 
   std::vector<ReadPlan> plans{first};
   for (const PageId companion : companions) {
@@ -160,13 +162,21 @@ Forecast::Group Forecast::group_around(PageId page, Protection in_use) const {
 
 void Forecast::add_unseen_neighbours(ReadPlan& plan) const {
   const Group group = group_around(plan.stream.first, Protection::read);
-  plan.is_dense = group.is_dense;
+  plan.density = group.is_dense ? Density::dense : Density::sparse;
   for (PageId page = group.pages.first; page < group.pages.end(); ++page) {
     if (plan.stream.count + plan.neighbours.size() < batch_pages_ && !plan.stream.contains(page) &&
         !pages_[page].has_bytes && is_fetchable(page, plan.home)) {
       plan.neighbours.push_back(page);
     }
   }
+}
+
+void Forecast::add_following(ReadPlan& plan) const {
+  const PageId slice_end = pages_.slice_around(plan.stream.first).end();
+  const std::size_t most =
+      std::min<std::size_t>(kMostRowPages, batch_pages_ - plan.stream.count - plan.neighbours.size());
+  PageRun& run = plan.following = {plan.stream.end(), 0};
+  while (run.count < most && run.end() < slice_end && is_fetchable(run.end(), plan.home)) ++run.count;
 }
 
 PageRun Forecast::plan_reveal(PageId page) {

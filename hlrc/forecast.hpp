@@ -12,6 +12,12 @@
 
 namespace cojvm::hlrc {
 
+/// An array of no more pages is a row: whoever reads a part is expected to read on to its end.
+inline constexpr std::uint32_t kMostRowPages = 16;
+
+/// How much a node uses of the pages around a miss. `crowded` means that it is running out of mappings.
+enum class Density : std::uint8_t { sparse, dense, crowded };
+
 struct ReadPlan {
   NodeId home;
   /// From the faulting page on. Empty in all but the first plan for a fault.
@@ -22,7 +28,9 @@ struct ReadPlan {
   std::vector<PageId> fillers;
   /// Never seen here. Worth having if they hold objects, whose readers jump about, or if the accesses are dense.
   std::vector<PageId> neighbours;
-  bool is_dense = false;
+  Density density = Density::sparse;
+  /// Right after the stream. Worth having as far as they are in its row, which only the home knows.
+  PageRun following{};
   /// The group as a whole has proved itself, though its edges may shift from one time to the next.
   bool is_trusted = false;
   /// The faulting page's, once it has arrived.
@@ -75,6 +83,7 @@ class Forecast {
   PageRun aligned_group(PageId page, std::uint32_t size) const;
   Group group_around(PageId page, Protection in_use) const;
   void add_unseen_neighbours(ReadPlan& plan) const;
+  void add_following(ReadPlan& plan) const;
   ReadPlan plan_group_fetch(PageId page) const;
   std::vector<PageId> plan_group_write(PageId page) const;
 

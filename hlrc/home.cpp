@@ -10,6 +10,7 @@ void Protocol::allocate(PageRun run, PageKind kind) {
   for (PageId page = run.first; page < run.end(); ++page) {
     pages_[page].kind = kind;
     pages_[page].in_big_array = run.count > limits_.few_pages;
+    pages_[page].extends_row = page != run.first && run.count <= kMostRowPages && kind != PageKind::references;
   }
 }
 
@@ -85,14 +86,29 @@ void Protocol::serve_fetch(NodeId from, base::WireReader& in) {
   COJVM_CHECK(!asks_for_touched || is_served(touched), "node {} touched address {:#x}, where there is no object",
               raw(from), geometry_.base_address + std::uint64_t{raw(touched)} * geometry_.page_bytes);
   if (asks_for_touched) peers_[raw(from)].companions.on_miss(touched);
-  const bool is_dense = in.get<bool>();
-  for (const PageId neighbour : in.get_all<PageId>()) {
-    if (pages_[checked(neighbour)].kind == PageKind::references || is_dense) pages.push_back(neighbour);
-  }
+  std::ranges::copy(choose_neighbours(from, in), std::back_inserter(pages));
   std::erase_if(pages, [&](PageId id) { return !is_served(id); });
   updates_.on_fetch(pages);
   transmit(from, MessageKind::pages, hold_references(pages) ? Notices::attached : Notices::withheld,
            hand_out(from, pages));
+}
+
+/// Of those that the reader offers to take.
+std::vector<PageId> Protocol::choose_neighbours(NodeId reader, base::WireReader& in) {
+  NeighbourPolicy& policy = peers_[raw(reader)].neighbours;
+  const auto density = in.get<Density>();
+  const bool guesses = density == Density::crowded || (density == Density::dense && policy.should_guess());
+  std::vector<PageId> chosen, guessed;
+  for (const PageId neighbour : in.get_all<PageId>()) {
+    const bool holds_references = pages_[checked(neighbour)].kind == PageKind::references;
+    if (holds_references || guesses) chosen.push_back(neighbour);
+    if (!holds_references && guesses) guessed.push_back(neighbour);
+  }
+  policy.on_guessed(std::move(guessed));
+  const auto following = in.get<PageRun>();
+  for (PageId id = following.first; id < following.end() && pages_[checked(id)].extends_row; ++id) chosen.push_back(id);
+  sort_without_repeats(chosen);
+  return chosen;
 }
 
 /// Such pages must travel with notices.

@@ -94,6 +94,7 @@ bool Protocol::close_home_pages(Interval interval) {
     homes_.on_own_change(id);
   }
   dirty_home_.clear();
+  for (Peer& peer : peers_) peer.neighbours.on_changed(changed);
   for (const PageRun run : runs_of(changed)) record({interval, run, self_, self_});
   return !changed.empty();
 }

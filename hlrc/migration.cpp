@@ -53,7 +53,7 @@ void Protocol::begin_moves(std::span<const HomePolicy::Choice> choices) {
     COJVM_CHECK(pages_.is_home(id) && page.sealed == (page.kind == PageKind::references), "page {} may not move",
                 raw(id));
     page.frozen = true;
-    moves_.push_back({id, raw(writer), page.in_big_array});
+    moves_.push_back({id, raw(writer), page.in_big_array, page.extends_row});
   }
   if (moves_.empty()) return;
   for_other_nodes([&](NodeId to) {
@@ -142,6 +142,7 @@ void Protocol::settle_at_new_homes(NodeId from, std::span<const Move> moves, Int
     Page& page = pages_[move.page];
     page.frozen = false;
     page.in_big_array = move.in_big_array != 0;
+    page.extends_row = move.extends_row != 0;
     page.moved_to = move.to + 1;
     page.current_at = 0;
     homes_.on_moved(move.page);

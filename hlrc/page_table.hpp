@@ -50,6 +50,7 @@ struct Page {
   std::uint8_t last_writer;
   std::uint8_t streak;
   bool in_big_array : 1;   ///< Known at the home.
+  bool extends_row : 1;    ///< Known at the home: it is in one array of a few pages with the page before.
   bool dirty : 1;          ///< Open for writing in the open interval.
   bool handed_out : 1;     ///< At the owner: some node has had a copy since the page was allocated.
   bool served_blank : 1;   ///< At the home: it was all zeros when it was last handed out, and has had no diff since.

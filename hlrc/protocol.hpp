@@ -11,6 +11,7 @@
 #include "hlrc/gap_policy.hpp"
 #include "hlrc/home_policy.hpp"
 #include "hlrc/host.hpp"
+#include "hlrc/neighbour_policy.hpp"
 #include "hlrc/notice_log.hpp"
 #include "hlrc/page_image.hpp"
 #include "hlrc/page_table.hpp"
@@ -26,7 +27,7 @@
 //    before. Pages and diffs that hold such values travel with those notices.
 //
 // Protocol holds what is needed for safety. The guesses, which can only cost time, are in Forecast, HomePolicy,
-// UpdatePolicy, CompanionPolicy and GapPolicy.
+// UpdatePolicy, CompanionPolicy, NeighbourPolicy and GapPolicy.
 
 namespace cojvm::hlrc {
 
@@ -123,11 +124,13 @@ class Protocol {
     std::deque<base::Bytes> inbox;
     std::deque<Fetch> fetches;
     CompanionPolicy companions;
+    NeighbourPolicy neighbours;
   };
   struct Move {
     PageId page;
     std::uint16_t to;
-    std::uint16_t in_big_array;
+    std::uint8_t in_big_array;
+    std::uint8_t extends_row;
   };
 
   struct ArrivedPage {
@@ -177,6 +180,7 @@ class Protocol {
   void stop_writes_at_home(std::vector<PageId>& pages);
   void reveal_home_pages(PageId page);
   void serve_fetch(NodeId from, base::WireReader& in);
+  std::vector<PageId> choose_neighbours(NodeId reader, base::WireReader& in);
   base::WireWriter hand_out(NodeId to, std::span<const PageId> pages);
   bool hold_references(std::span<const PageId> pages) const;
   base::WireWriter start_pages(std::size_t count) const;

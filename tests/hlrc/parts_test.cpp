@@ -201,6 +201,30 @@ TEST_F(TwoNodes, DenseFirstMissesTakeWholeGroups) {
   EXPECT_LE(faults, 12U);
 }
 
+TEST_F(TwoNodes, AMissTakesTheRestOfItsRowAndNoMore) {
+  home.protocol().allocate({PageId{0}, 5}, PageKind::bytes8);
+  for (std::uint32_t page = 0; page < 8; ++page) at(home, page, Protection::write) = page;
+  for (std::uint32_t page = 1; page < 5; ++page) EXPECT_EQ(at(other, page, Protection::read), page);
+  EXPECT_EQ(faults, 1U);
+  EXPECT_EQ(other.times(Event::page_fetched), 4U);
+}
+
+TEST(NeighbourPolicy, PausesEverLongerWhileItsGuessesAreOutdatedAtOnce) {
+  NeighbourPolicy policy;
+  const std::vector<PageId> pages{PageId{1}, PageId{2}, PageId{3}};
+  const auto pause_after = [&](std::size_t changed) {
+    policy.on_guessed(pages);
+    policy.on_changed(std::span(pages).first(changed));
+    unsigned misses = 0;
+    while (!policy.should_guess()) ++misses;
+    return misses;
+  };
+  EXPECT_EQ(pause_after(3), 2U);
+  EXPECT_EQ(pause_after(2), 4U);
+  EXPECT_EQ(pause_after(1), 0U);
+  EXPECT_EQ(pause_after(3), 2U);
+}
+
 TEST_F(TwoNodes, AReadReservesATokenWhileWritesFollow) {
   constexpr TokenKey kKey{0};
   const auto use = [&](SimulatedNode& node, Right right) {
