@@ -81,9 +81,13 @@ AddressSpace::AddressSpace(const base::Options& options, NodeId self, std::uint6
     writable_view_ = map(kHeapBase, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1);
     if (keys_)
       *writable_view_ = 0;  // The kernel rejoins only those parts of a mapping that were split after its first use.
-    // A huge page would keep its evicted parts in memory.
-    madvise(writable_view_, bytes, keys_ && options.cache_bytes != 0 ? MADV_NOHUGEPAGE : MADV_HUGEPAGE);
+    madvise(writable_view_, bytes, keys_ ? MADV_NOHUGEPAGE : MADV_HUGEPAGE);
     if (!keys_) return;
+    // A huge page would keep its evicted parts in memory.
+    if (options.cache_bytes == 0) {
+      madvise(writable(geometry_.first_page_of(self)), slice_of(self).size(), MADV_HUGEPAGE);
+      huge_copies_.emplace(whole(), slice_of(self));
+    }
     protect(pages_of(whole()), hlrc::Protection::none);
     protect(pages_of(slice_of(self)), hlrc::Protection::write);
     return;

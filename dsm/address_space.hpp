@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "base/options.hpp"
+#include "dsm/huge_copies.hpp"
 #include "dsm/huge_pages.hpp"
 
 namespace cojvm::dsm {
@@ -33,6 +34,7 @@ class AddressSpace {
   /// The same for the protocol, which is about to use the page.
   std::uint8_t* reach(hlrc::PageId page) {
     if (huge_pages_) huge_pages_->on_copied(page);
+    if (huge_copies_) huge_copies_->on_copied(page);
     return writable(page);
   }
   /// For pages of the own slice that are put to use.
@@ -57,6 +59,7 @@ class AddressSpace {
   int file_ = -1;
   std::uint8_t* writable_view_ = nullptr;
   std::optional<HugePages> huge_pages_;
+  std::optional<HugeCopies> huge_copies_;
 };
 
 }  // namespace cojvm::dsm
