@@ -70,6 +70,12 @@ TEST(Balancer, LeavesComputingThreadsAlone) {
   EXPECT_TRUE(model.moves.empty());
 }
 
+TEST(Balancer, TakesNoCollectorForARivalOfItsNodesThread) {
+  Balancer balancer({1, 1});
+  const ThreadLoad loads[] = {{ThreadId{0}, kFirstNode, false, 0.4, 0, true}, {ThreadId{1}, kFirstNode, true, 0.6, 0}};
+  for (int interval = 0; interval < 100; ++interval) EXPECT_TRUE(balancer.decide(loads, kInterval).empty());
+}
+
 TEST(Balancer, LeavesTalkersThatGainFromBeingApart) {
   Model model({1, 1}, {{0, 0.35}, {1, 0.35}});
   model.run(Seconds(5));

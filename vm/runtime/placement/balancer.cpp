@@ -67,8 +67,8 @@ void Balancer::note(std::span<const ThreadLoad> loads, Seconds interval) {
     history.load.delayed *= kept;
   }
   for (const ThreadLoad& load : loads) {
-    const auto entry =
-        threads_.try_emplace(load.thread, ThreadLoad{load.thread, load.node, load.is_movable, 0, 0}).first;
+    const ThreadLoad at_rest{load.thread, load.node, load.is_movable, 0, 0, load.is_collector};
+    const auto entry = threads_.try_emplace(load.thread, at_rest).first;
     // A wait counts when it ends, which may be many intervals after it began.
     entry->second.load.computing += (1 - kept) * std::min(load.computing, 1.0);
     entry->second.load.delayed += (1 - kept) * std::min(load.delayed, 1.0);
@@ -120,7 +120,8 @@ void Balancer::gather(const std::vector<History*>& talkers, std::vector<Move>& m
 std::vector<std::vector<Balancer::History*>> Balancer::busy_threads() {
   std::vector<std::vector<History*>> busy(cores_.size());
   for (auto& [thread, history] : threads_) {
-    if (history.load.computing > kLeastActivity) busy[raw(history.load.node)].push_back(&history);
+    if (history.load.computing > kLeastActivity && !history.load.is_collector)
+      busy[raw(history.load.node)].push_back(&history);
   }
   for (std::size_t node = 0; node < busy.size(); ++node) {
     const double fair_share = std::min(1.0, cores_[node] / std::max<double>(busy[node].size(), 1));

@@ -18,6 +18,8 @@ struct ThreadLoad {
   double computing;
   /// Waiting for locks and calls.
   double delayed;
+  /// Stands for a node's collections. They are work, but take the place of its threads, and so do not crowd them.
+  bool is_collector = false;
 };
 
 enum class MoveReason : std::uint8_t { talks, computes, stress };

@@ -43,6 +43,8 @@ struct Reading {
   std::uint64_t is_movable;
 };
 
+ThreadId collector_of(NodeId node) { return thread_id_on(node, 0); }
+
 unsigned count_cores(JavaThread& /*thread*/) {
   const cpu_set_t cores = dsm::allowed_cores();
   return std::min<unsigned>(CPU_COUNT(&cores), dsm::single_node_topology().cluster_cores);
@@ -54,9 +56,8 @@ std::vector<Reading> order_and_read(JavaThread& /*thread*/, const std::vector<Or
       carrier.itinerary.order(static_cast<NodeId>(order.node), the_vm.node->self());
     });
   }
-  // The collector counts as a thread that cannot move: its pauses are work, and would not go away with the threads.
   std::vector<Reading> readings{
-      {thread_id_on(the_vm.node->self(), 0), base::nanoseconds_in(base::Activity::collection), 0, 0}};
+      {collector_of(the_vm.node->self()), base::nanoseconds_in(base::Activity::collection), 0, 0}};
   for_each_thread([&](JavaThread& carrier) {
     if (carrier.thread_object == nullptr) return;
     const std::int64_t overhead = carrier.overheads.processor;
@@ -139,7 +140,7 @@ class Placer {
       const auto destination = destinations_.find(id);
       loads.push_back({id, destination != destinations_.end() ? destination->second : birthplace_of(id),
                        total.is_movable != 0, share(total.computing - before.mapped().computing),
-                       share(total.delayed - before.mapped().delayed)});
+                       share(total.delayed - before.mapped().delayed), id == collector_of(birthplace_of(id))});
     }
     for (const auto& [ended, total] : std::exchange(totals_, std::move(totals))) {
       balancer_.forget(ended);
