@@ -28,6 +28,10 @@ class Cluster final : hlrc::Host {
     return action(sharing_.protocol());
   }
 
+  ProtocolMutex& mutex() { return mutex_; }
+  /// For the holder of that.
+  hlrc::Protocol& locked_protocol() { return sharing_.protocol(); }
+
   // As in Node.
   void set_handler(Channel channel, InFaultHandler safety, Handler handler) {
     dispatcher_.set_handler(channel, safety, std::move(handler));

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "dsm/cluster.hpp"
+#include "dsm/device_pages.hpp"
 
 namespace cojvm::dsm {
 
@@ -30,6 +31,9 @@ struct Node::State {
   Survey survey;
   AddressSpace space;
   std::optional<Cluster> cluster;
+  std::once_flag device_pages_made;
+  std::optional<DevicePages> device_pages;
+  std::atomic<bool> has_device_pages = false;
 
   Cluster& several() {
     COJVM_CHECK(cluster, "a single node has no protocol");
@@ -44,8 +48,8 @@ Node::Node(std::unique_ptr<State> state) : SliceOwner(state->space.geometry(), s
 Node::~Node() = default;
 
 unsigned Node::cluster_cores() const { return state_->survey.topology.cluster_cores; }
-unsigned Node::nodes_on_host() const { return state_->survey.nodes_on_gpus; }
-unsigned Node::rank_on_host() const { return state_->survey.rank_on_gpus; }
+unsigned Node::nodes_on_gpus() const { return state_->survey.nodes_on_gpus; }
+unsigned Node::rank_on_gpus() const { return state_->survey.rank_on_gpus; }
 
 void Node::set_split_finder(SplitFinder finder) {
   if (!state_->cluster) return;
@@ -59,7 +63,11 @@ void Node::allocate_pages(AddressRange pages, hlrc::PageKind kind) {
 }
 
 void Node::free_pages(std::span<const AddressRange> pages) {
-  if (state_->cluster) state_->cluster->with_sharing([&](Sharing& sharing) { sharing.free_pages(pages); });
+  if (state_->cluster) return state_->cluster->with_sharing([&](Sharing& sharing) { sharing.free_pages(pages); });
+  if (!state_->has_device_pages) return;
+  state_->device_pages->with_residency([&](hlrc::Residency& residency) {
+    for (const AddressRange range : pages) residency.discard(pages_of(range));
+  });
 }
 
 std::vector<AddressRange> Node::free_unshared_pages(std::span<const AddressRange> pages) {
@@ -105,20 +113,16 @@ std::size_t Node::forget_escapes(std::size_t first, std::size_t end,
   return state_->several().with_sharing([&](Sharing& sharing) { return sharing.forget_escapes(first, end, is_dead); });
 }
 
-void Node::watch_pages(AddressRange pages) {
-  for (std::uintptr_t page = pages.begin; page < pages.end; page += kPageBytes) {
-    std::ignore = +*reinterpret_cast<const volatile std::uint8_t*>(page);
-  }
-  state_->several().with_protocol([&](hlrc::Protocol& protocol) { protocol.watch(pages_of(pages)); });
+DevicePages& Node::device_pages() {
+  std::call_once(state_->device_pages_made, [&] {
+    state_->cluster ? state_->device_pages.emplace(*state_->cluster) : state_->device_pages.emplace(state_->space);
+    state_->has_device_pages = true;
+  });
+  return *state_->device_pages;
 }
 
-bool Node::are_unchanged(AddressRange pages) const {
-  return state_->several().with_protocol([&](const hlrc::Protocol& protocol) {
-    const hlrc::PageRun run = pages_of(pages);
-    hlrc::PageId page = run.first;
-    while (page < run.end() && protocol.is_watched(page)) ++page;
-    return page == run.end();
-  });
+bool Node::protects_pages() const {
+  return state_->cluster || (state_->has_device_pages && state_->device_pages->has_devices());
 }
 
 void Node::drop_pages(AddressRange pages) { state_->space.drop(pages_of(pages)); }

@@ -7,6 +7,8 @@
 
 namespace cojvm::dsm {
 
+class DevicePages;
+
 /// This process's place in the cluster: the shared address space, and messages to the other nodes.
 class Node final : public SliceOwner {
  public:
@@ -19,18 +21,16 @@ class Node final : public SliceOwner {
   /// On the first node: ends every node, and makes `status` the launcher's exit status.
   [[noreturn]] void exit_cluster(int status);
 
-  /// The nodes that share this host, and this node's position among them.
-  unsigned nodes_on_host() const;
-  unsigned rank_on_host() const;
+  /// The nodes that see the same GPUs as this one, and its position among them.
+  unsigned nodes_on_gpus() const;
+  unsigned rank_on_gpus() const;
   /// As `nano_time`, for the time since 1970, which is that of the first host's system clock.
   std::chrono::nanoseconds wall_time() const;
 
-  /// With several nodes, for a copy of whole pages that is kept outside the heap: the pages, which must each have a
-  /// live object in them, become readable here, and are watched from now on. May fault and wait.
-  void watch_pages(AddressRange pages);
-  /// True only if a thread of this node would read in all these pages what it would have when they were last watched.
-  /// A write here, or one elsewhere of which this node has learnt, ends a watch; so may the cache's needs.
-  bool are_unchanged(AddressRange pages) const;
+  /// Made on first use, since a single node then starts to catch faults.
+  DevicePages& device_pages();
+  /// Whether the heap's pages may be protected, so that a system call on them would fail.
+  bool protects_pages() const;
 
   // Messenger.
   void set_handler(Channel channel, InFaultHandler safety, Handler handler) override;

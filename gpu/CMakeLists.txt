@@ -9,7 +9,7 @@ set(math_bitcode ${CMAKE_CURRENT_BINARY_DIR}/math.bc)
 add_custom_command(OUTPUT ${math_bitcode} DEPENDS math/functions.cpp math/functions.hpp math/pair.hpp VERBATIM
   COMMAND ${COJVM_BITCODE_COMPILER} -std=c++20 -O2 -emit-llvm -c -I${PROJECT_SOURCE_DIR} -o ${math_bitcode}
     -ffp-contract=off -fno-math-errno -fno-exceptions -fno-stack-protector -fno-vectorize -fno-slp-vectorize
-    -fno-builtin-exp -fno-builtin-log -fno-builtin-pow -fno-builtin-atan2 ${CMAKE_CURRENT_SOURCE_DIR}/math/functions.cpp)
+    ${CMAKE_CURRENT_SOURCE_DIR}/math/functions.cpp)
 set_source_files_properties(math/functions.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
 set_source_files_properties(math/bitcode.cpp PROPERTIES
   COMPILE_DEFINITIONS "COJVM_GPU_MATH=\"${math_bitcode}\"" OBJECT_DEPENDS ${math_bitcode})

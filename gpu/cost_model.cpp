@@ -1,22 +1,75 @@
 #include "gpu/cost_model.hpp"
 
+#include <atomic>
+
+#include "gpu/workers.hpp"
+#include "vm/runtime/vm.hpp"
+
 namespace cojvm::gpu {
 namespace {
 
-constexpr double kCoreTimePerOperation = 0.3;
 constexpr double kDeviceTimePerOperation = 0.001;
+/// Of a single thread there.
+constexpr double kDeviceLatencyPerOperation = 2;
 constexpr double kTimePerByte = 0.08;
+constexpr double kTimeToTakeBack = 40e3;
+constexpr double kTimePerByteTakenBack = 0.3;
 constexpr double kTimeToWakeThreads = 40e3;
-constexpr double kTimeToLaunch = 60e3;
-constexpr double kTimeToReachNodes = 2e6;
+constexpr double kTimeToLaunch = 20e3;
+constexpr double kTimeToReachNodes = 1e6;
 constexpr double kTimeToCompile = 10e6;
 constexpr double kTimeToStartDevice = 400e6;
-/// Arrays become resident during the second run, so only the third shows what the device can do.
-constexpr unsigned kDeviceRunsToJudge = 3;
-constexpr unsigned kRunsOfRepeatedRegion = 20;
-constexpr double kPlanningMemory = 0.99;
+
+/// From then on, its data is expected to stay on the device.
+constexpr unsigned kRunsOfRepeatedRegion = 8;
+constexpr unsigned kEntriesBeforeFollowing = 3;
+/// Small regions do not keep each other on the device for longer than this.
+constexpr unsigned kMostFollowersInARow = 1024;
+
+constexpr double kMemory = 0.75;
+constexpr double kLeastCredit = 20e6;
+constexpr double kMostCredit = 2e9;
+/// Moving the data may take as long as so many runs.
+constexpr double kRunsOfCredit = 3;
+constexpr double kPausePerDebt = 8;
+/// The estimates may be too high by this factor, since they know nothing of vectors.
+constexpr double kDoubt = 10;
+
+std::atomic<unsigned> followers_in_a_row{0};
+/// The launches of regions that gain from a device by themselves. Only these take new data there.
+std::atomic<std::uint64_t> leaders{0};
+
+double estimate_on(unsigned cores) { return CostModel::kCoreTimePerOperation / cores; }
 
 }  // namespace
+
+void Pace::record(double operations, double time) {
+  // The first runs touch memory for the first time, so a faster run is believed at once.
+  const double memory = time * operations_ < time_ * operations / 2 ? 0 : kMemory;
+  operations_ = operations_ * memory + operations;
+  time_ = time_ * memory + time;
+}
+
+std::optional<double> Pace::per_operation() const {
+  return operations_ > 0 ? std::optional(time_ / operations_) : std::nullopt;
+}
+
+void Trial::record_usual(double operations, double time) {
+  usual_.record(operations, time);
+  ++usual_runs_;
+  spent_ += time;
+  pause_ -= time;
+}
+
+void Trial::record_bold(double time, double usual_time) {
+  debt_ = std::max(0.0, debt_ + time - usual_time);
+  if (debt_ > kLeastCredit + std::min(spent_, kMostCredit) + kRunsOfCredit * usual_time)
+    pause_ = kPausePerDebt * std::exchange(debt_, 0);
+  if (usual_runs_ != 0) return;
+  // Once that is cheap beside what has been spent, one run in the usual way replaces the estimate.
+  doubtful_time_ += time * kDoubt > usual_time ? std::min(time, usual_time) : 0;
+  if (doubtful_time_ > kLeastCredit + kPausePerDebt * usual_time) pause_ = std::max(pause_, 1.0);
+}
 
 bool CostModel::is_worth_a_kernel(double operations) {
   const double time = operations * kCoreTimePerOperation;
@@ -25,33 +78,57 @@ bool CostModel::is_worth_a_kernel(double operations) {
   return time_in_order_ >= kTimeToCompile;
 }
 
-bool CostModel::is_worth_all_nodes(double operations) {
-  return operations * kCoreTimePerOperation >= kTimeToReachNodes;
+bool CostModel::is_worth_all_nodes(double operations) const {
+  // An estimate has to be clear about it. Else one run on this node tells.
+  const double least = all_nodes_.usual_runs() == 0 ? kDoubt * kDoubt * kTimeToReachNodes : kTimeToReachNodes;
+  return all_nodes_.is_open() && all_nodes_.usual_time(operations, estimate_on(node_cores())) >= least;
 }
 
-double CostModel::gain_of_device(double operations, unsigned cores, std::optional<std::size_t> bytes) const {
-  const double on_host = operations * host_time_per_operation_.value_or(kCoreTimePerOperation / cores);
-  const double at_most = on_host - planning_time_;
-  if (device_runs_ >= kDeviceRunsToJudge) return at_most - operations * *device_time_per_operation_;
-  return at_most - kTimeToLaunch - operations * kDeviceTimePerOperation -
-         static_cast<double>(bytes.value_or(0)) * kTimePerByte;
+double CostModel::gain_of_device(const Work& work, std::size_t bytes) const {
+  if (!device_.is_open()) return 0;
+  const double computing = std::max(work.operations * kDeviceTimePerOperation,
+                                    work.operations / work.iterations * kDeviceLatencyPerOperation);
+  const double copying = device_.usual_runs() < kRunsOfRepeatedRegion ? static_cast<double>(bytes) * kTimePerByte : 0;
+  return device_.usual_time(work.operations, estimate_on(vm::the_vm.node->cluster_cores())) - kTimeToLaunch -
+         computing - copying;
 }
 
 bool CostModel::is_worth_starting_device(double gain) {
-  forgone_gain_ += gain;
-  return forgone_gain_ >= kTimeToStartDevice;
+  static std::atomic<double> forgone{0};
+  return (forgone += gain) >= kTimeToStartDevice;
 }
 
-bool CostModel::is_repeated() const { return host_runs_ >= kRunsOfRepeatedRegion; }
+bool CostModel::may_follow_data() const {
+  return device_.is_open() && followers_in_a_row < kMostFollowersInARow && leaders_when_on_host_ != leaders;
+}
 
-void CostModel::record(Backend backend, double operations, double time) {
-  const bool is_host = backend == Backend::host;
-  std::optional<double>& average = is_host ? host_time_per_operation_ : device_time_per_operation_;
-  const bool starts_over = !average || (!is_host && device_runs_ < kDeviceRunsToJudge);
-  average = starts_over ? time / operations : (*average * 3 + time / operations) / 4;
-  ++(is_host ? host_runs_ : device_runs_);
-  // One slow plan must not rule the device out for good.
-  planning_time_ *= kPlanningMemory;
+void CostModel::note_data_on_host() { leaders_when_on_host_ = leaders; }
+
+bool CostModel::is_worth_following_data() {
+  if (entries_beside_device_ < kEntriesBeforeFollowing) ++entries_beside_device_;
+  return entries_beside_device_ == kEntriesBeforeFollowing;
+}
+
+void CostModel::record_on_cores(double operations, double time, unsigned nodes) {
+  device_.record_usual(operations, time);
+  if (nodes == 1) return all_nodes_.record_usual(operations, time);
+  all_nodes_.record_bold(time, all_nodes_.usual_time(operations, estimate_on(node_cores())));
+}
+
+void CostModel::record_in_order(double operations) {
+  device_.record_usual(operations, operations * kCoreTimePerOperation);
+}
+
+void CostModel::record_on_device(double operations, double time, std::optional<std::size_t> bytes_kept) {
+  double usual = device_.usual_time(operations, estimate_on(vm::the_vm.node->cluster_cores()));
+  if (bytes_kept) {
+    usual += kTimeToTakeBack + static_cast<double>(*bytes_kept) * kTimePerByteTakenBack;
+    ++followers_in_a_row;
+  } else {
+    followers_in_a_row = 0;
+    ++leaders;
+  }
+  device_.record_bold(time, usual);
 }
 
 }  // namespace cojvm::gpu

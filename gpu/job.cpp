@@ -10,28 +10,60 @@ namespace cojvm::gpu {
 base::Bytes KernelCode::encode() const {
   base::WireWriter out;
   out.put_text(name).put_text(bitcode).put(dimensions).put(argument_count);
-  return out.put_all<std::uint32_t>(reference_arguments).put_all<Reduction>(reductions).put(owner).take();
+  out.put_all<std::uint32_t>(reference_arguments).put_all<Reduction>(reductions).put(traits);
+  out.put(paths.loads_reference_elements).put_all<FieldPlace>(paths.loaded_reference_fields);
+  out.put_all<FieldPlace>(paths.stored_fields).put_all<vm::BasicType>(paths.stored_elements);
+  return out.put(owner).take();
 }
 
 KernelCode KernelCode::decode(base::ByteView bytes) {
   base::WireReader in(bytes);
-  return {std::string(in.get_text()),  std::string(in.get_text()), in.get<unsigned>(),     in.get<unsigned>(),
-          in.get_all<std::uint32_t>(), in.get_all<Reduction>(),    in.get<heap::Object*>()};
+  return {.name = std::string(in.get_text()),
+          .bitcode = std::string(in.get_text()),
+          .dimensions = in.get<unsigned>(),
+          .argument_count = in.get<unsigned>(),
+          .reference_arguments = in.get_all<std::uint32_t>(),
+          .reductions = in.get_all<Reduction>(),
+          .traits = in.get<Traits>(),
+          .paths = {in.get<bool>(), in.get_all<FieldPlace>(), in.get_all<FieldPlace>(), in.get_all<vm::BasicType>()},
+          .owner = in.get<heap::Object*>()};
+}
+
+Job Job::part(std::uint64_t granule, std::uint64_t parts, std::uint64_t index) const {
+  Job one = *this;
+  const std::uint64_t start = part_start(extents[0], granule, parts, index);
+  one.first += start;
+  one.extents[0] = part_start(extents[0], granule, parts, index + 1) - start;
+  return one;
 }
 
 base::Bytes Job::encode() const {
   base::WireWriter out;
-  out.put(kernel).put(wants_device).put(proofs).put(may_fail).put(first).put(extents).put(operations);
-  return out.put_all<std::uint64_t>(arguments).put_all<Window>(windows).put_all<Run>(runs).take();
+  out.put(kernel).put(wants_device).put(is_split).put(math).put(proofs).put(may_fail).put(strands).put(first);
+  out.put(extents).put(operations).put(inner_passes).put(has_known_passes);
+  out.put_all<std::uint64_t>(arguments).put_all<Window>(windows);
+  return out.put_all<Run>(fields).put_all<Start>(starts).put_all<RowNeed>(row_needs).take();
 }
 
 Job Job::decode(base::ByteView bytes) {
   base::WireReader in(bytes);
-  return {in.get<KernelId>(),      in.get<bool>(),
-          in.get<Proofs>(),        in.get<bool>(),
-          in.get<std::uint64_t>(), in.get<decltype(extents)>(),
-          in.get<double>(),        in.get_all<std::uint64_t>(),
-          in.get_all<Window>(),    in.get_all<Run>()};
+  return {.kernel = in.get<KernelId>(),
+          .wants_device = in.get<bool>(),
+          .is_split = in.get<bool>(),
+          .math = in.get<MathSource>(),
+          .proofs = in.get<Proofs>(),
+          .may_fail = in.get<bool>(),
+          .strands = in.get<Strands>(),
+          .first = in.get<std::uint64_t>(),
+          .extents = in.get<Extents>(),
+          .operations = in.get<double>(),
+          .inner_passes = in.get<std::uint64_t>(),
+          .has_known_passes = in.get<bool>(),
+          .arguments = in.get_all<std::uint64_t>(),
+          .windows = in.get_all<Window>(),
+          .fields = in.get_all<Run>(),
+          .starts = in.get_all<Start>(),
+          .row_needs = in.get_all<RowNeed>()};
 }
 
 bool Window::has_own_pages() const {
@@ -67,10 +99,7 @@ void Measurements::operator+=(const Measurements& more) {
   kernel_ns += more.kernel_ns;
   bytes_to_device += more.bytes_to_device;
   bytes_from_device += more.bytes_from_device;
-}
-
-Outcome::Outcome(const std::vector<Reduction>& reductions) {
-  std::ranges::transform(reductions, accumulators.begin(), &Reduction::identity);
+  queued += more.queued;
 }
 
 void Outcome::append(const Outcome& later, const std::vector<Reduction>& reductions) {
@@ -80,10 +109,29 @@ void Outcome::append(const Outcome& later, const std::vector<Reduction>& reducti
     failure_site = later.failure_site;
     failure_operands = later.failure_operands;
   }
-  for (std::size_t i = 0; i < reductions.size(); ++i) {
-    accumulators[i] = reductions[i].combine(accumulators[i], later.accumulators[i]);
+  totals.resize(std::max(totals.size(), later.totals.size()));
+  for (std::size_t i = 0; i < later.totals.size(); ++i) {
+    for (const Total::Subtree& subtree : later.totals[i].subtrees) totals[i].add(reductions[i], subtree);
   }
   measured += later.measured;
+}
+
+base::Bytes Outcome::encode() const {
+  base::WireWriter out;
+  out.put(backend).put(fallback).put(failure_site).put(failure_operands).put(measured);
+  for (const Total& total : totals) out.put_all<Total::Subtree>(total.subtrees);
+  return out.take();
+}
+
+Outcome Outcome::decode(base::ByteView bytes) {
+  base::WireReader in(bytes);
+  Outcome outcome{.backend = in.get<Backend>(),
+                  .fallback = in.get<Fallback>(),
+                  .failure_site = in.get<std::uint32_t>(),
+                  .failure_operands = in.get<decltype(failure_operands)>(),
+                  .measured = in.get<Measurements>()};
+  while (!in.rest().empty()) outcome.totals.push_back({in.get_all<Total::Subtree>()});
+  return outcome;
 }
 
 }  // namespace cojvm::gpu

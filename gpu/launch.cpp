@@ -1,17 +1,12 @@
 #include "gpu/launch.hpp"
 
 #include <algorithm>
-#include <map>
 
 #include "gpu/dependences.hpp"
-#include "gpu/kernel/entry_points.hpp"
-#include "vm/runtime/roots.hpp"
+#include "gpu/reach.hpp"
 
 namespace cojvm::gpu {
 namespace {
-
-/// Runs that lie closer are moved as one. They then share a page or lie on neighbours, so all between has their width.
-constexpr std::size_t kLargestGap = 1024;
 
 void widen(Window& window, std::uint64_t iterations) {
   const Wide travel = Wide{window.stride} * (iterations - 1);
@@ -38,32 +33,16 @@ void merge_window(Window& into, Window other, std::uint64_t iterations) {
   into.high = high;
 }
 
-std::vector<Run> merge_runs(std::vector<Run> runs) {
-  std::ranges::sort(runs, {}, &Run::begin);
-  std::vector<Run> merged;
-  for (const Run& run : runs) {
-    if (run.size() == 0) continue;
-    Run* last = merged.empty() ? nullptr : &merged.back();
-    const bool is_near = last != nullptr && last->width == run.width && run.begin < last->end + kLargestGap;
-    // Writing costs a twin and a way back, which large runs that are only read are spared.
-    const bool is_alike = is_near && (run.begin < last->end || last->is_written == run.is_written ||
-                                      (run.is_written ? last->size() : run.size()) < dsm::kPageBytes);
-    if (!is_alike) {
-      merged.push_back({run.begin, run.end, run.width, run.is_written});
-      continue;
-    }
-    last->end = std::max(last->end, run.end);
-    last->is_written |= run.is_written;
-  }
-  return merged;
+void add_window(std::vector<Window>& windows, const Window& window, std::uint64_t iterations) {
+  const auto known = std::ranges::find(windows, window.array, &Window::array);
+  known != windows.end() ? merge_window(*known, window, iterations) : windows.push_back(window);
 }
 
-bool stores_narrow_fields(const Kernel& kernel) {
-  const auto is_narrow = [](const vm::Field* field) { return vm::bytes_of(field->type) < heap::kSlotBytes; };
-  return std::ranges::any_of(kernel.indirect.stored_fields, is_narrow) ||
-         std::ranges::any_of(kernel.accesses, [](const Access& access) {
-           return access.is_store && !access.is_element && access.width < heap::kSlotBytes;
-         });
+void add_start(std::vector<Start>& starts, const Start& start, std::uint64_t iterations) {
+  const auto known = std::ranges::find_if(starts, [&](const Start& other) {
+    return other.slots.array == start.slots.array && !other.is_whole && other.leads_to_stores == start.leads_to_stores;
+  });
+  known != starts.end() ? merge_window(known->slots, start.slots, iterations) : starts.push_back(start);
 }
 
 }  // namespace
@@ -72,7 +51,7 @@ Launch::Launch(vm::JavaThread& thread, const Kernel& kernel, const vm::Value* lo
     : thread_(thread),
       kernel_(kernel),
       locals_(locals),
-      arguments_(kernel.arguments.size()),
+      arguments_(room_.data(), kernel.arguments.size()),
       evaluator_(kernel.formulas, arguments_) {
   // A field is read only after its holder has been found to be of the class that has it.
   for (std::size_t i = 0; i < arguments_.size() && is_as_expected_; ++i) {
@@ -80,38 +59,35 @@ Launch::Launch(vm::JavaThread& thread, const Kernel& kernel, const vm::Value* lo
     arguments_[i] = argument.kind == Argument::Kind::formula ? evaluator_.constant(FormulaId(argument.detail))
                                                              : argument.evaluate(locals, arguments_);
     if (argument.expected_value) is_as_expected_ = arguments_[i] == *argument.expected_value;
-    if (argument.type != vm::BasicType::reference) continue;
-    vm::retain(object(i));
     if (argument.expected_class) {
       is_as_expected_ = (object(i) != nullptr ? &vm::class_of(object(i)) : nullptr) == *argument.expected_class;
     }
   }
 }
 
-Launch::~Launch() {
-  for (std::size_t i = 0; i < arguments_.size(); ++i) {
-    if (kernel_.arguments[i].type == vm::BasicType::reference) vm::release(object(i));
-  }
-}
-
-const Reachable& Launch::reachable() {
-  if (!reachable_) reachable_.emplace(thread_, kernel_, arguments_);
-  return *reachable_;
-}
-
 bool Launch::suits_kernel(std::set<vm::Class*>& met) {
   if (!is_as_expected_ || kernel_.tested_types.empty()) return is_as_expected_;
-  met.insert(reachable().classes.begin(), reachable().classes.end());
-  return kernel_.knows(reachable().classes);
+  bool knows_all = true;
+  for (std::size_t i = 0; i < arguments_.size(); ++i) {
+    if (!kernel_.arguments[i].is_root || arguments_[i] == 0) continue;
+    const std::shared_ptr<const Reach> reach = reach_from(thread_, kernel_.paths, Origin::whole(arguments_[i]));
+    met.insert(reach->classes.begin(), reach->classes.end());
+    knows_all &= kernel_.knows(reach->classes);
+  }
+  return knows_all;
 }
 
-std::optional<std::string> Launch::find_obstacle() {
+const char* Launch::measure() {
   for (const LoopBound& bound : kernel_.bounds) {
     if (evaluator_.measure(bound) || bound.dimension >= kParallelDimensions) continue;
     return "its index would wrap around or never reach the bound";
   }
   if (!evaluator_.is_reached(kParallelSet)) return "it has no iterations";
   if (Wide{extent(1)} * extent(2) > kMaxIterations) return "its inner loops have too many iterations";
+  return nullptr;
+}
+
+std::optional<std::string> Launch::find_obstacle() const {
   if (shares_accumulator()) return "its @Reduce array also has another name";
   return find_dependence(kernel_, evaluator_, arguments_);
 }
@@ -181,52 +157,76 @@ Window Launch::window_of(const Access& access, bool never_fails) const {
   return window;
 }
 
-void Launch::describe_memory(Job& job) {
-  std::vector<Run> runs = reachable().runs();
-  std::map<std::uintptr_t, Window> windows;
-  for (const Window& window : reachable().large_arrays) windows.emplace(window.array, window);
-  for (const Access& access : kernel_.accesses) {
-    const std::uintptr_t holder = arguments_[access.argument];
-    if (holder == 0) continue;
-    // Behind a cast that fails, an access may not suit its object; then it is never made.
-    const vm::Class& klass = vm::class_of(object(access.argument));
-    if (access.is_element ? !klass.is_array() || vm::bytes_of(klass.component->type) != access.width : klass.is_array())
-      continue;
-    if (!access.is_element) {
-      const std::uintptr_t slot = holder + access.offset - access.offset % heap::kSlotBytes;
-      runs.push_back({slot, slot + heap::kSlotBytes, heap::kSlotBytes, access.is_store});
-      continue;
-    }
-    const Window window = window_of(access, !job.may_fail);
-    if (const auto [place, is_new] = windows.try_emplace(holder, window); !is_new) {
-      merge_window(place->second, window, extent(0));
-    }
-  }
-  for (const auto& [array, window] : windows) {
-    // A smaller array might lie in a gap that a run spans.
-    const bool is_large = std::cmp_greater(window.length * window.kind.width, dsm::kPageBytes);
-    if ((window.has_own_pages() && !window.holds_references) || (is_large && !reachable().contains(array))) {
-      job.windows.push_back(window);
-    } else {
-      runs.push_back(window.run_for(0, extent(0)));
-    }
-  }
-  job.runs = merge_runs(std::move(runs));
-  for (Run& run : job.runs) run.has_split_slots = run.width == heap::kSlotBytes && stores_narrow_fields(kernel_);
+/// Behind a cast that fails, an access may not suit its object; then it is never made.
+bool Launch::suits(const Access& access) const {
+  if (arguments_[access.argument] == 0) return false;
+  const vm::Class& klass = vm::class_of(object(access.argument));
+  if (!access.is_element) return !klass.is_array();
+  return klass.is_array() && vm::bytes_of(klass.component->type) == access.width &&
+         klass.component->is_primitive() != access.loads_reference;
 }
 
-Job Launch::job(bool wants_device) {
+bool Launch::find_row_needs(Job& job) const {
+  for (const RowCheck& check : kernel_.row_checks) {
+    const std::optional<Interval> indices = evaluator_.interval(check.index);
+    if (!evaluator_.is_reached(kernel_.formulas[raw(check.index)].dimensions)) continue;
+    if (!indices || indices->low < 0 || indices->high >= INT32_MAX) return false;
+    job.row_needs.push_back({arguments_[check.argument], check.depth, static_cast<std::int32_t>(indices->high + 1)});
+  }
+  return job.proofs.provable_checks;  // Only that form of the kernel can leave them out.
+}
+
+bool Launch::writes_apart() const {
+  const auto writes = [](const Access& access) { return access.is_store || access.leads_to_stores; };
+  const auto writer = std::ranges::find_if(kernel_.accesses, writes);
+  if (writer == kernel_.accesses.end() || !writer->is_element || !kernel_.paths.stored_fields.empty() ||
+      std::ranges::any_of(kernel_.arguments, &Argument::is_loose)) {
+    return false;
+  }
+  return std::ranges::all_of(kernel_.accesses, [&](const Access& other) {
+    return other.argument == writer->argument ||
+           (!writes(other) && arguments_[other.argument] != arguments_[writer->argument]);
+  });
+}
+
+void Launch::describe_memory(Job& job) const {
+  const bool never_fails = !job.may_fail && !kernel_.traits.checks_references && !kernel_.traits.checks_rows;
+  job.windows.reserve(kernel_.accesses.size());
+  for (const Access& access : kernel_.accesses) {
+    if (!suits(access)) continue;
+    if (!access.is_element) {
+      const std::uintptr_t slot = arguments_[access.argument] + access.offset - access.offset % heap::kSlotBytes;
+      job.fields.push_back({slot, slot + heap::kSlotBytes, heap::kSlotBytes, access.is_store});
+      continue;
+    }
+    const Window window = window_of(access, never_fails);
+    add_window(job.windows, window, extent(0));
+    if (access.loads_reference) add_start(job.starts, {window, false, access.leads_to_stores}, extent(0));
+  }
+  for (std::size_t i = 0; i < arguments_.size(); ++i) {
+    const Argument& argument = kernel_.arguments[i];
+    if (argument.is_loose && arguments_[i] != 0)
+      job.starts.push_back({{arguments_[i]}, true, argument.leads_to_stores});
+  }
+  job.wants_device = true;
+  job.proofs.row_lengths = find_row_needs(job);
+  job.proofs.apart = job.inner_passes != 0 && writes_apart();
+}
+
+Job Launch::job() const {
+  const Extents extents{extent(0), extent(1), extent(2)};
   Job job{.kernel = kernel_.id,
-          .wants_device = wants_device,
           .proofs = {.provable_checks = proves_checks()},
-          .extents = {extent(0), extent(1), extent(2)},
+          .strands = Strands::of(extents),
+          .extents = extents,
           .operations = operations() / static_cast<double>(extent(0)),
-          .arguments = arguments_};
+          .has_known_passes = true,
+          .arguments = {arguments_.begin(), arguments_.end()}};
   job.may_fail = !job.proofs.provable_checks || kernel_.has_other_checks;
-  if (!wants_device) return job;
-  describe_memory(job);
-  // Not for the cores, where a racing store of null would crash the node.
-  job.proofs.references = !reachable().has_null;
+  for (const LoopBound& bound : kernel_.bounds) {
+    job.has_known_passes &= evaluator_.extent(bound.dimension).has_value();
+    if (bound.dimension == kParallelDimensions) job.inner_passes = evaluator_.extent(bound.dimension).value_or(0);
+  }
   return job;
 }
 
@@ -234,12 +234,12 @@ void Launch::finish(const Outcome& outcome, vm::Value* locals) const {
   for (std::size_t i = 0; i < kernel_.accumulators.size(); ++i) {
     const auto& [local, is_array, reduction] = kernel_.accumulators[i];
     vm::Object* array = is_array ? locals[local].object() : nullptr;
+    const vm::Value total = outcome.totals[i].value(reduction);
     if (!is_array) {
-      locals[local] = reduction.combine(locals[local], outcome.accumulators[i]);
+      locals[local] = reduction.combine(locals[local], total);
     } else if (array != nullptr && array->length > 0) {
       void* first = array->elements<std::byte>();
-      vm::store_value(first, reduction.type,
-                      reduction.combine(vm::load_value(first, reduction.type), outcome.accumulators[i]));
+      vm::store_value(first, reduction.type, reduction.combine(vm::load_value(first, reduction.type), total));
     }
   }
   for (const Induction& induction : kernel_.inductions) {

@@ -1,47 +1,57 @@
 #pragma once
 
+#include <map>
 #include <mutex>
 
-#include "gpu/job.hpp"
+#include "gpu/kernel/entry_points.hpp"
+#include "hlrc/residency.hpp"
 #include "vm/runtime/java_thread.hpp"
 
 namespace cojvm::gpu {
 
-/// Machine code for one back end, for each set of proofs, made on first use.
+/// Machine code for one back end, in each flavour that it needs.
 class CompiledVariants {
  public:
+  /// Code with other tiles will do until the launches that had to use it have added up to the price of compiling.
   template <typename Compile>
-  void* get(vm::JavaThread& thread, Proofs proofs, Measurements& measured, Compile compile) {
-    const unsigned index = (proofs.provable_checks ? 1 : 0) + (proofs.references ? 2 : 0);
-    std::atomic<void*>& variant = variants_[index];
-    if (variant != nullptr) return variant;
+  const CompiledKernel& get(vm::JavaThread& thread, const Flavour& flavour, double operations, Measurements& measured,
+                            Compile compile) {
+    if (const CompiledKernel* known = find(flavour, operations)) return *known;
     const Stopwatch watch;
-    thread.blocked([&] {
-      const std::lock_guard lock(mutex_);
-      if (variant == nullptr) variant = (entries_[index] = compile()).get();
-    });
+    const CompiledKernel& made = *thread.blocked([&] { return &add(flavour, compile); });
     measured.compile_ns += watch.elapsed();
-    return variant;
+    return made;
   }
 
  private:
+  const CompiledKernel* find(const Flavour& flavour, double operations);
+  const CompiledKernel& add(const Flavour& flavour, const std::function<CompiledKernel()>& compile);
+
+  std::mutex compiling_;
   std::mutex mutex_;
-  std::array<std::atomic<void*>, 4> variants_{};
-  std::array<KernelEntry, 4> entries_;  ///< The owners of those.
+  std::map<Flavour, CompiledKernel> variants_;
+  double operations_with_other_tiles_ = 0;
 };
 
 /// A kernel as a node that runs it keeps it.
 struct NodeKernel {
+  struct OnDevice {
+    CompiledVariants variants;
+    std::atomic<std::uint64_t> launches{0};
+    std::atomic<unsigned> errors{0};  ///< In a row.
+  };
+
   explicit NodeKernel(KernelCode kernel_code) : code(std::move(kernel_code)) {}
 
   const KernelCode code;
   CompiledVariants for_cores;
-  CompiledVariants for_device;
-  std::atomic<unsigned> device_errors{0};  ///< In a row.
+  /// On one core, in nanoseconds, as last measured. Zero before that.
+  std::atomic<double> time_per_operation{0};
+  std::array<OnDevice, hlrc::kMaxDevices> on_devices;
 };
 
-/// The node's copy of a kernel, which stays until the loop's class is unloaded. If it has none yet, it is decoded from
-/// `code`; null if that is empty.
-NodeKernel* node_kernel(vm::JavaThread& thread, KernelId id, base::ByteView code);
+/// The node's copy of a kernel, which stays until the loop's class is unloaded. Null if it has none yet.
+NodeKernel* find_node_kernel(vm::JavaThread& thread, KernelId id);
+NodeKernel& add_node_kernel(KernelId id, KernelCode code);
 
 }  // namespace cojvm::gpu

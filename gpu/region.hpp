@@ -25,13 +25,26 @@ class Region {
     KernelCode code;
   };
 
+  struct Choice {
+    Job job;
+    std::string_view reason;  ///< Why it is not for the devices.
+    bool is_in_order = false;
+    /// It is for the devices only since its data is there.
+    bool follows_data = false;
+  };
+
   /// Finds or builds the kernel for these locals. Null, with the reason noted, if there is none.
   const Variant* prepare(vm::JavaThread& thread, const vm::Value* locals, std::optional<Launch>& launch);
   const Variant* add_variant(vm::JavaThread& thread, const vm::Value* locals, std::set<vm::Class*> classes);
-  /// Says in `reason` why the job is not for a device.
-  Job choose_job(vm::JavaThread& thread, Launch& launch, std::string& reason);
+  /// For `auto`: whether it runs in order, without a look at its data.
+  bool is_too_small(const Launch& launch, const KernelCode& code);
+  /// For `auto`: makes it a job for the devices, or gives the reason why not.
+  std::string_view plan_for_device(vm::JavaThread& thread, const Launch& launch, const KernelCode& code,
+                                   Choice& choice);
+  Choice choose(vm::JavaThread& thread, const Launch& launch, const KernelCode& code);
+  void record(const Choice& choice, const Outcome& outcome, unsigned nodes, double time);
   std::uint32_t throw_failure(vm::JavaThread& thread, const Kernel& kernel, const Outcome& outcome) const;
-  void note(Backend backend, unsigned nodes, std::string reason);
+  void note(Backend backend, unsigned nodes, std::string_view reason);
 
   const Nest nest_;
 
@@ -46,7 +59,8 @@ class Region {
   unsigned most_nodes_ = 1;
   std::string reason_;
   Measurements measured_;
-  Measurements last_;
+  std::uint64_t last_kernel_ns_ = 0;
+  std::uint64_t last_bytes_ = 0;
 };
 
 }  // namespace cojvm::gpu

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "gpu/device/node_device.hpp"
+#include "gpu/reach.hpp"
 #include "gpu/region.hpp"
 #include "vm/diagnosis/json.hpp"
 #include "vm/runtime/classes/unloading.hpp"
@@ -63,6 +64,8 @@ class Runner final : public vm::RegionRunner, vm::WeakTable {
 
 std::unique_ptr<vm::RegionRunner> make_region_runner() {
   vm::the_vm.heap->observe_collections(forget_dead_arrays);
+  vm::the_vm.heap->observe_collections(forget_dead_reaches);
+  vm::the_vm.heap->observe_cluster_collections([](const heap::LivenessTest& /*is_live*/) { forget_foreign_reaches(); });
   return std::make_unique<Runner>();
 }
 

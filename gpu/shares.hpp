@@ -1,14 +1,24 @@
 #pragma once
 
-// Splits a job over the nodes, and runs this node's share on its device or its cores.
+// Splits a job over the nodes, and each node's share over its devices or its cores.
 
 #include "gpu/job.hpp"
 #include "vm/runtime/java_thread.hpp"
 
 namespace cojvm::gpu {
 
-/// Runs the job on the first `nodes` nodes, or here if that is one. The same iterations go to the same node each time.
-Outcome run_job(vm::JavaThread& thread, const KernelCode& code, const Job& job, unsigned nodes);
+/// Whether the job has enough work for more than one node or device, or its data is spread over them already.
+bool is_worth_splitting(const Job& job);
+
+/// How many nodes the job runs on.
+unsigned nodes_for(const KernelCode& code, const Job& job);
+
+/// A job that is split gives the same iterations to the same device each time. Any other runs here, or on the first
+/// node with a device if it wants one and this has none.
+Outcome run_job(vm::JavaThread& thread, const KernelCode& code, const Job& job);
+
+/// Whether the job's data seems to be on this node's devices, or spread over those of all.
+bool is_data_on_devices(vm::JavaThread& thread, const KernelCode& code, const Job& job);
 
 struct DeviceSurvey {
   std::optional<NodeId> node;  ///< The first with a usable device.
@@ -18,5 +28,7 @@ struct DeviceSurvey {
 /// The first call starts CUDA on every node, which is slow.
 const DeviceSurvey& survey_devices(vm::JavaThread& thread);
 bool are_devices_surveyed();
+/// Judged without that, so the answer is the same on every node and at any time.
+bool may_cluster_have_gpu(vm::JavaThread& thread);
 
 }  // namespace cojvm::gpu

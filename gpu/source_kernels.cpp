@@ -42,16 +42,19 @@ auto with_java_exceptions(JavaThread& thread, Action action) {
   vm::throw_new(thread, problem.first, problem.second);
 }
 
+/// The node has one. A user's kernel runs on the first.
+NodeDevice& first_device() { return *node_devices().front(); }
+
 const SourceKernel& kernel_for(JavaThread& thread, const std::string& source, const std::string& name) {
   static std::mutex mutex;
   static auto& kernels = *new std::map<std::pair<std::string, std::string>, SourceKernel>;
-  if (node_device()->is_lost) throw DeviceError{"the GPU was lost in an earlier error"};
+  if (first_device().is_lost) throw DeviceError{"the GPU was lost in an earlier error"};
   return *thread.blocked([&] {
     std::pair key(source, name);
     std::unique_lock lock(mutex);
     if (const auto found = kernels.find(key); found != kernels.end()) return &found->second;
     lock.unlock();
-    SourceKernel kernel = node_device()->device->compile_source(source, name);
+    SourceKernel kernel = first_device().device->compile_source(source, name);
     lock.lock();
     return &kernels.try_emplace(std::move(key), std::move(kernel)).first->second;
   });
@@ -91,7 +94,7 @@ void compile_here(JavaThread& thread, const std::string& source, const std::stri
 void launch_here(JavaThread& thread, const std::string& source, const std::string& name, Grid grid,
                  const std::vector<Parameter>& parameters) {
   with_java_exceptions(thread, [&] {
-    NodeDevice& node = *node_device();
+    NodeDevice& node = first_device();
     const SourceKernel& kernel = kernel_for(thread, source, name);
     check_sizes(thread, kernel, name, parameters);
     KernelCall call{kernel.entry, grid};
@@ -99,14 +102,15 @@ void launch_here(JavaThread& thread, const std::string& source, const std::strin
       call.parameters.push_back(kind > 0 ? bits : raw(node.memory.data(bits + heap::kHeaderBytes)));
     }
     const Job job = job_for(parameters);
-    Transfer transfer(thread, node, job);
+    const Footprint footprint(thread, node, job, nullptr);
+    Transfer transfer(thread, node, job, footprint, {});
     if (!transfer.plan()) throw DeviceError{fmt::format("the arrays of {} do not fit the GPU", name)};
     transfer.run([&](std::uint64_t /*first*/, std::uint64_t /*count*/) { return call; }, name);
   });
 }
 
 NodeId chosen_node(JavaThread& thread) {
-  if (start_device(thread).empty()) return vm::the_vm.node->self();
+  if (start_devices(thread).empty()) return vm::the_vm.node->self();
   const DeviceSurvey& survey = survey_devices(thread);
   if (!survey.node) vm::throw_new(thread, kUnsupported, survey.problem);
   return *survey.node;

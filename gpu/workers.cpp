@@ -10,11 +10,19 @@
 namespace cojvm::gpu {
 namespace {
 
+/// Loops tend to follow each other closely, and waking a thread takes longer than this.
+constexpr auto kSpinTime = std::chrono::microseconds(50);
+
+void spin_until(const auto& is_done) {
+  const auto deadline = std::chrono::steady_clock::now() + kSpinTime;
+  while (!is_done() && node_cores() > 1 && std::chrono::steady_clock::now() < deadline) __builtin_ia32_pause();
+}
+
 struct Group {
   const Task& task;
   const std::size_t count;
   std::atomic<std::size_t> next{0};
-  unsigned helpers = 0;  ///< At work on it.
+  std::atomic<unsigned> helpers{0};  ///< At work on it.
   std::condition_variable helper_left;
 
   void work(vm::JavaThread& thread) {
@@ -30,6 +38,7 @@ class Pool {
   void invite(Group& group, unsigned helpers) {
     const std::lock_guard lock(mutex_);
     invitations_.insert(invitations_.end(), helpers, &group);
+    has_invitations_ = true;
     // If the system has no more threads, the caller does what is left over.
     const auto body = [this](vm::JavaThread& thread) { serve(thread); };
     while (idle_ < invitations_.size() && vm::try_start_vm_thread("parallel", body)) ++idle_;
@@ -38,8 +47,10 @@ class Pool {
 
   void dismiss(vm::JavaThread& caller, Group& group) {
     caller.blocked([&] {
+      spin_until([&] { return group.helpers == 0; });
       std::unique_lock lock(mutex_);
       std::erase(invitations_, &group);
+      has_invitations_ = !invitations_.empty();
       group.helper_left.wait(lock, [&] { return group.helpers == 0; });
     });
   }
@@ -48,10 +59,12 @@ class Pool {
   [[noreturn]] void serve(vm::JavaThread& thread) {
     for (;;) {
       Group* group = thread.blocked([&] {
+        spin_until([&] { return has_invitations_.load(); });
         std::unique_lock lock(mutex_);
         invited_.wait(lock, [&] { return !invitations_.empty(); });
         Group* first = invitations_.front();
         invitations_.pop_front();
+        has_invitations_ = !invitations_.empty();
         --idle_;
         ++first->helpers;
         return first;
@@ -66,6 +79,7 @@ class Pool {
   std::mutex mutex_;  ///< Never held across a safepoint.
   std::condition_variable invited_;
   std::deque<Group*> invitations_;
+  std::atomic<bool> has_invitations_ = false;
   std::size_t idle_ = 0;
 };
 

@@ -41,6 +41,21 @@ std::uintptr_t Mutator::allocate_slow(std::size_t bytes, Content content) {
   return address;
 }
 
+Object* Mutator::allocate_apart(ClassId class_id, std::int32_t length, std::size_t bytes, Content content) {
+  poll();
+  Heap::State& heap = *heap_.state_;
+  const std::size_t size = in_granules(bytes);
+  if (heap.spend_credit(*this, size, size) == 0) return nullptr;
+  const dsm::AddressRange range = heap.space.take_aligned(content, size);
+  if (range.begin == 0) {
+    heap.refund(size);
+    return nullptr;
+  }
+  bytes_allocated.add(size);
+  handed_bytes_ += size;
+  return make_object(range.begin, class_id, length);
+}
+
 std::size_t Mutator::room_in_buffers() const {
   std::size_t room = 0;
   for (const AllocationBuffer& buffer : buffers) room += buffer.limit - buffer.cursor;

@@ -90,6 +90,8 @@ class Mutator : public threads::Thread {
       address = allocate_slow(in_granules(bytes), content);
     return address != 0 ? make_object(address, class_id, length) : nullptr;
   }
+  /// As `allocate`, for an array of any size whose elements are to start on a page, and share none.
+  Object* allocate_apart(ClassId class_id, std::int32_t length, std::size_t bytes, Content content);
   /// Whether `allocate` would be no safepoint.
   bool has_room(std::size_t bytes, Content content) const {
     return in_granules(bytes) <= buffers[raw(content)].limit - buffers[raw(content)].cursor;

@@ -109,7 +109,15 @@ AddressRange Space::take_large(Content content, std::size_t bytes) {
   constexpr std::size_t kLines = kPageBytes / kCacheLineBytes;
   std::unique_lock lock(mutex_);
   const std::size_t line = bytes >= kLargeObjectBytes ? kLines : ++rows_placed_ * kLinesBetweenRows % kLines + 1;
-  const std::size_t front = line * kCacheLineBytes - kHeaderBytes;
+  return take_own_pages(std::move(lock), content, line * kCacheLineBytes - kHeaderBytes, bytes);
+}
+
+AddressRange Space::take_aligned(Content content, std::size_t bytes) {
+  return take_own_pages(std::unique_lock(mutex_), content, kPageBytes - kHeaderBytes, bytes);
+}
+
+AddressRange Space::take_own_pages(std::unique_lock<std::mutex> lock, Content content, std::size_t front,
+                                   std::size_t bytes) {
   const std::size_t padded = page_ceiling(front + bytes);
   const auto run = take_pages(PageUse::large_object, content, padded, padded, PagePool::Reach::usual);
   if (!run) return {};

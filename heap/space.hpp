@@ -52,6 +52,8 @@ class Space {
   bool needs_own_pages(Content content, std::size_t bytes) const;
   /// Zeroed memory for one large object, placed so that its elements start on a cache line.
   dsm::AddressRange take_large(Content content, std::size_t bytes);
+  /// The same for an object of any size, whose elements start on a page.
+  dsm::AddressRange take_aligned(Content content, std::size_t bytes);
 
   dsm::AddressRange slice() const { return slice_; }
   /// The part of it that has ever held objects.
@@ -118,6 +120,8 @@ class Space {
   std::optional<Hole> take_hole(Content content, std::size_t least);
   std::optional<PagePool::Run> take_pages(PageUse use, Content content, std::size_t least, std::size_t most,
                                           PagePool::Reach reach);
+  dsm::AddressRange take_own_pages(std::unique_lock<std::mutex> lock, Content content, std::size_t front,
+                                   std::size_t bytes);
   void add_hole(Content content, Hole hole);
   dsm::AddressRange large_object_in(dsm::AddressRange pages) const;
   void release(const std::vector<dsm::AddressRange>& pages, SharedPages shared_pages);

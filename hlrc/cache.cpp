@@ -33,12 +33,16 @@ void Protocol::start_fetch(PageId page) {
     if (plan.is_trusted) forecast_.add_fillers(plan);
     set_fetching(plan.fillers);
     set_fetching(offered_pages(plan));
-    base::WireWriter out;
-    out.put(page).put_all<PageId>(wanted_pages(plan)).put(plan.density).put_all<PageId>(plan.neighbours);
-    out.put(plan.following);
-    transmit(plan.home, MessageKind::fetch, Notices::withheld, std::move(out));
-    peers_[raw(plan.home)].fetches.emplace_back(std::move(plan));
+    request(page, std::move(plan));
   }
+}
+
+void Protocol::request(PageId touched, ReadPlan plan) {
+  base::WireWriter out;
+  out.put(touched).put_all<PageId>(wanted_pages(plan)).put(plan.density).put_all<PageId>(plan.neighbours);
+  out.put(plan.following);
+  transmit(plan.home, MessageKind::fetch, Notices::withheld, std::move(out));
+  peers_[raw(plan.home)].fetches.emplace_back(std::move(plan));
 }
 
 void Protocol::reveal_fetched(PageId page) {
@@ -185,6 +189,7 @@ void Protocol::drop_withdrawn(NodeId from, base::WireReader& in) {
     COJVM_CHECK(geometry_.owner_of(checked(run.first)) == from &&
                     run.count <= raw(pages_.slice_around(run.first).end()) - raw(run.first),
                 "{} pages from page {} are not node {}'s", run.count, raw(run.first), raw(from));
+    pages_.residency().discard(run);
     bool has_bytes = false;
     for (PageId id = run.first; id < run.end(); ++id) {
       has_bytes |= pages_[id].has_bytes || pages_.is_home(id);

@@ -212,7 +212,8 @@ std::vector<PageId> Forecast::plan_writes(PageId page) {
 }
 
 bool Forecast::is_openable(PageId page) const {
-  return pages_.protection(page) == Protection::read && !pages_[page].frozen && !pages_[page].watched;
+  return pages_.protection(page) == Protection::read && !pages_[page].frozen &&
+         pages_.residency().limit(page) == Protection::write;
 }
 
 bool Forecast::is_trusted(PageId page) const { return pages_[page].habits.uses >= kTrustedUses; }

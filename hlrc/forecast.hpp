@@ -55,6 +55,7 @@ class Forecast {
   /// For a fault on a readable page. That page comes first.
   std::vector<PageId> plan_writes(PageId page);
 
+  bool is_fetchable(PageId page, NodeId home) const { return is_fetchable(page) && pages_.home(page) == home; }
   bool is_openable(PageId page) const;
   bool is_trusted(PageId page) const;
   bool was_written(PageId page) const { return pages_[page].habits.was_written; }
@@ -79,7 +80,6 @@ class Forecast {
   std::vector<PageId> companions_of(PageRun stream) const;
   void join_read_phase(PageId page);
   bool is_fetchable(PageId page) const;
-  bool is_fetchable(PageId page, NodeId home) const { return is_fetchable(page) && pages_.home(page) == home; }
   PageRun aligned_group(PageId page, std::uint32_t size) const;
   Group group_around(PageId page, Protection in_use) const;
   void add_unseen_neighbours(ReadPlan& plan) const;

@@ -15,7 +15,8 @@ class GapPolicy {
 
   /// For copies that are to be invalidated. Many are likely to be fetched together, and then a few more do not matter.
   void widen_outdated(std::vector<PageId>& pages, const auto& is_safe) const {
-    if (pages.size() > few_pages_) fill(pages, [&](PageId id) { return is_safe(id) && !pages_[id].watched; });
+    if (pages.size() <= few_pages_) return;
+    fill(pages, [&](PageId id) { return is_safe(id) && pages_.residency().limit(id) == Protection::write; });
   }
   /// For home pages that are to become read-only. Outside big arrays, a gap holds something else, with its own writers.
   void widen_protected(std::vector<PageId>& pages, const auto& is_safe) const {

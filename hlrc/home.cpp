@@ -22,6 +22,7 @@ bool Protocol::is_entangled(PageId page) const {
 void Protocol::free(std::span<const PageRun> runs) {
   std::vector<PageId> copied;
   for (const PageRun run : runs) {
+    pages_.residency().discard(run);
     for (PageId page = run.first; page < run.end(); ++page) {
       if (is_entangled(page)) copied.push_back(page);
       pages_[page].kind = PageKind::unused;
@@ -45,6 +46,7 @@ void Protocol::free(std::span<const PageRun> runs) {
 std::vector<PageRun> Protocol::free_unshared(std::span<const PageRun> runs) {
   std::vector<PageId> shared;
   for (const PageRun run : runs) {
+    pages_.residency().discard(run);
     for (PageId page = run.first; page < run.end(); ++page) {
       if (is_entangled(page)) {
         shared.push_back(page);
@@ -128,6 +130,7 @@ base::WireWriter Protocol::hand_out(NodeId to, std::span<const PageId> pages) {
   stop_writes_at_home(to_protect);
   // In this order, every write that came before a reference in these pages has its notice.
   if (holds_references && !to_protect.empty()) close_interval();
+  if (pages_.residency().is_in_use()) bring_back({pages.begin(), pages.end()});
 
   base::WireWriter out = start_pages(pages.size());
   for (const PageId id : pages) {
@@ -175,9 +178,9 @@ void Protocol::apply_diffs(NodeId from, base::WireReader& in) {
     const auto split_slots = [&](unsigned first, std::uint64_t slots) {
       return page.sealed ? split_maps_.at(id).at(first / 64) & slots : host_.split_slots(id, first, slots);
     };
+    pages_.residency().take_back({id, 1});
     apply_diff(geometry_, id, page.kind, host_.bytes_of(id), in, split_slots, references);
     page.twin = 0;  // A thread here might restore the twin's value, which would then pass for no change.
-    page.watched = false;
     updates_.cancel(id);
     page.current_at &= only(from);
     homes_.on_diff(id, from, size_before - in.rest().size());

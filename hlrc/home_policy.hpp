@@ -25,6 +25,7 @@ class HomePolicy {
   // At the home.
   void on_diff(PageId id, NodeId writer, std::size_t diff_bytes);
   void on_claim(PageId id, NodeId writer);
+  void on_kernel_claim(PageId id, NodeId writer) { credit(id, writer, 1); }
   void on_own_change(PageId id);
   void on_update_sent(PageId id) { pages_[id].streak = 0; }
   /// The pages that should move now, sorted. Often none.

@@ -58,6 +58,7 @@ void Protocol::close_interval() {
   pages_.protect(dirty_copies_, Protection::read);
   std::ranges::sort(dirty_home_);
   const std::vector<PageId> open = choose_open_pages();
+  bring_back_compared_pages(open);
   const bool has_changes = close_home_pages(interval);
   const std::vector<Snapshot> snapshots = take_snapshots(open);  // Last, to hold all that came before the cut.
   const Readers readers = announce_updates(snapshots, interval);
@@ -144,20 +145,6 @@ void Protocol::send_diffs(Interval interval) {
     host_.count(Event::diff_sent, batch.pages.size());
     transmit(home, MessageKind::last_diffs, batch.carries_references ? Notices::attached : Notices::withheld,
              std::move(batch.diffs));
-  }
-}
-
-void Protocol::watch(PageRun run) {
-  close_interval();
-  std::vector<PageId> readable;
-  for (PageId page = run.first; page < run.end(); ++page) {
-    if (pages_.protection(page) != Protection::none) readable.push_back(page);
-  }
-  if (pages_.boundaries() + 2 * runs_of(readable).size() > limits_.boundaries) return;
-  pages_.protect(readable, Protection::read);
-  for (const PageId id : readable) {
-    pages_[id].watched = true;
-    pages_[id].handed_out |= pages_.is_own(id);
   }
 }
 

@@ -4,13 +4,14 @@
 
 namespace cojvm::hlrc {
 
-PageTable::PageTable(const Geometry& geometry, NodeId self, Host& host)
+PageTable::PageTable(const Geometry& geometry, const Limits& limits, NodeId self, Host& host)
     : geometry_(geometry),
       self_(self),
       own_slice_{geometry.first_page_of(self), geometry.pages_per_slice},
       host_(host),
       pages_(geometry.page_count()),
-      used_pages_(geometry.nodes) {}
+      used_pages_(geometry.nodes),
+      residency_(geometry, limits.boundaries / 3, *this) {}
 
 std::size_t PageTable::boundaries_around(PageRun run) const {
   const std::uint32_t last = std::min(raw(run.end()), geometry_.page_count() - 1);
@@ -22,19 +23,20 @@ std::size_t PageTable::boundaries_around(PageRun run) const {
 }
 
 void PageTable::protect(PageRun run, Protection wanted) {
+  if (wanted == Protection::read) residency_.bring_back({&run, 1});
+  if (wanted == Protection::none) residency_.take_back(run);
   boundaries_ -= boundaries_around(run);
   bool changed = false;
   for (PageId page = run.first; page < run.end(); ++page) {
     const Protection old = protection(page);
     if (old == wanted) continue;
     changed = true;
-    pages_[raw(page)].watched = false;
     pages_[raw(page)].protection_change = raw(wanted) ^ raw(initial_protection(page));
     std::uint32_t& used = used_pages_[raw(geometry_.owner_of(page))];
     used = std::max(used, raw(page) % geometry_.pages_per_slice + 1);
   }
   boundaries_ += boundaries_around(run);
-  if (changed) host_.protect(run, wanted);
+  if (changed) residency_.is_in_use() ? residency_.show(run) : host_.protect(run, wanted);
 }
 
 void PageTable::protect(std::vector<PageId>& pages, Protection wanted) {
@@ -71,10 +73,9 @@ std::vector<PageRun> PageTable::hide(std::span<const PageId> pages) {
   return runs;
 }
 
-void PageTable::reveal(PageRun run) {
-  for (PageRun part{run.first, 0}; part.first < run.end(); part = {part.end(), 0}) {
-    while (part.end() < run.end() && protection(part.end()) == protection(part.first)) ++part.count;
-    host_.protect(part, protection(part.first));
+void PageTable::store(PageRun pages, const std::uint8_t* bytes) {
+  for (PageId page = pages.first; page < pages.end(); ++page, bytes += geometry_.page_bytes) {
+    std::memcpy(host_.bytes_of(page), bytes, geometry_.page_bytes);
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/sparse_array.hpp"
 #include "hlrc/host.hpp"
+#include "hlrc/residency.hpp"
 
 namespace cojvm::hlrc {
 
@@ -60,14 +61,16 @@ struct Page {
   bool frozen : 1;         ///< Its home is about to move.
   bool has_bytes : 1;      ///< Away from its home: the memory behind it may not be zeros.
   bool listed : 1;         ///< In the queue for eviction.
-  bool watched : 1;        ///< Readable and unchanged since `Protocol::watch`.
 };
 
 /// The pages' states, and their protection, of which it counts the changes from one page to the next: each takes one
-/// of the kernel's limited mappings.
-class PageTable {
+/// of the kernel's limited mappings. The application gets less than that protection where the Residency says so.
+class PageTable final : Residency::Memory {
  public:
-  PageTable(const Geometry& geometry, NodeId self, Host& host);
+  PageTable(const Geometry& geometry, const Limits& limits, NodeId self, Host& host);
+
+  Residency& residency() { return residency_; }
+  const Residency& residency() const { return residency_; }
 
   Page& operator[](PageId page) { return pages_[raw(page)]; }
   const Page& operator[](PageId page) const { return pages_[raw(page)]; }
@@ -92,7 +95,7 @@ class PageTable {
   void while_hidden(std::span<const PageId> pages, Action action) {
     const std::vector<PageRun> runs = hide(pages);
     action();
-    for (const PageRun run : runs) reveal(run);
+    for (const PageRun run : runs) residency_.show(run);
   }
 
   /// The part of a node's slice in which protection has ever changed.
@@ -104,7 +107,11 @@ class PageTable {
   std::size_t boundaries_around(PageRun run) const;
   bool can_bridge(PageId first, PageId end, Protection wanted) const;
   std::vector<PageRun> hide(std::span<const PageId> pages);
-  void reveal(PageRun run);
+
+  Protection allowed(PageId page) const override { return protection(page); }
+  bool is_at_home(PageId page) const override { return is_home(page); }
+  void set_view(PageRun pages, Protection protection) override { host_.protect(pages, protection); }
+  void store(PageRun pages, const std::uint8_t* bytes) override;
 
   Geometry geometry_;
   NodeId self_;
@@ -113,6 +120,7 @@ class PageTable {
   base::SparseArray<Page> pages_;
   std::vector<std::uint32_t> used_pages_;
   std::size_t boundaries_ = 2;  // The two ends of the node's own slice.
+  Residency residency_;
 };
 
 }  // namespace cojvm::hlrc

@@ -24,7 +24,7 @@ Protocol::Protocol(const Geometry& geometry, const Limits& limits, NodeId self, 
       limits_(limits),
       self_(self),
       host_(host),
-      pages_(geometry, self, host),
+      pages_(geometry, limits, self, host),
       forecast_(pages_, limits),
       homes_(pages_, geometry, limits),
       updates_(pages_, limits),
@@ -36,7 +36,7 @@ Protocol::Protocol(const Geometry& geometry, const Limits& limits, NodeId self, 
       twins_(geometry, limits) {}
 
 Fault Protocol::on_fault(PageId page) {
-  if (pages_.protection(page) == Protection::write) return Fault::resolved;
+  if (pages_.residency().on_fault(page) || pages_.protection(page) == Protection::write) return Fault::resolved;
   make_room(2 * limits_.batch_pages);
   if (pages_[page].fetched_ahead) {
     reveal_fetched(page);
@@ -180,6 +180,8 @@ void Protocol::handle(NodeId from, base::ByteView message) {
       return on_frozen(from);
     case MessageKind::moved:
       return on_moved(from, in);
+    case MessageKind::claims:
+      return note_claims(from, in);
   }
   COJVM_CHECK(false, "node {} sent a message of unknown kind {}", raw(from), +tail.kind);
 }

@@ -46,7 +46,8 @@ class Protocol {
   /// A fault on a readable page counts as a write. If it was a late read, the twin goes unused.
   Fault on_fault(PageId page);
   bool is_pending(PageId page) const { return pages_[page].fetching || (pages_[page].frozen && !pages_.is_home(page)); }
-  Protection protection(PageId page) const { return pages_.protection(page); }
+  /// In the application's view.
+  Protection protection(PageId page) const { return std::min(pages_.protection(page), pages_.residency().limit(page)); }
   const PageTable& pages() const { return pages_; }
 
   void send(NodeId to, base::Bytes payload, Ordering ordering);
@@ -83,9 +84,11 @@ class Protocol {
   /// Once they are back.
   void unseal_all();
 
-  /// Those of the pages that are readable count as watched until their bytes may have changed.
-  void watch(PageRun run);
-  bool is_watched(PageId page) const { return pages_[page].watched; }
+  Residency& residency() { return pages_.residency(); }
+  /// Starts to fetch exactly those of the pages that are invalid. Each must have a live object in it.
+  void fetch_for_kernel(PageRun run);
+  /// As Residency::begin_writing. It first opens the pages that are at home here, and asks for the homes of the others.
+  void begin_kernel(Residency::Writing& writing, std::span<const PageRun> runs);
 
  private:
   friend class Verifier;
@@ -106,6 +109,7 @@ class Protocol {
     freeze,
     frozen,
     moved,
+    claims,
   };
 
   struct Fetch {
@@ -190,6 +194,7 @@ class Protocol {
 
   // cache.cpp: copies of the other pages.
   void start_fetch(PageId page);
+  void request(PageId touched, ReadPlan plan);
   void reveal_fetched(PageId page);
   void install_fetched(NodeId from, base::WireReader& in);
   bool is_recent_enough(NodeId home, const VectorTime& version) const;
@@ -210,6 +215,13 @@ class Protocol {
   void send_updates(const Readers& readers);
   void keep_open(std::span<const Snapshot> snapshots);
   void install_updates(NodeId from, base::WireReader& in);
+
+  // kernels.cpp: pages on the node's devices.
+  void open_for_kernel(std::span<const PageRun> runs);
+  void claim_for_kernel(std::span<const PageRun> runs);
+  void note_claims(NodeId from, base::WireReader& in);
+  void bring_back_compared_pages(std::vector<PageId> kept_open);
+  void bring_back(std::vector<PageId> pages);
 
   // migration.cpp: moving homes.
   void start_move();

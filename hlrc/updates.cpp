@@ -91,8 +91,8 @@ void Protocol::install_updates(NodeId from, base::WireReader& in) {
     const bool is_clean_copy =
         pages_.home(id) == from && pages_.protection(id) == Protection::read && page.kind == kind;
     if (!is_recent || !is_clean_copy) continue;
+    pages_.residency().take_back({id, 1});
     image.store_into(words_of(id));
-    page.watched = false;
     list_for_eviction(id);
     updated.push_back(id);
   }

@@ -38,7 +38,7 @@ const char* Verifier::check_page(PageId id) const {
   const Page& page = pages_[id];
   if (page.twin != 0 && !page.dirty) return "is clean, but has a twin";
   if (page.twin > protocol_.twins_.count()) return "has a twin from an earlier interval";
-  if (page.watched && pages_.protection(id) != Protection::read) return "is watched, but not read-only";
+  if (const char* flaw = pages_.residency().find_flaw(id)) return flaw;
   if (page.moved_to > protocol_.geometry_.nodes) return "has its home on a node that does not exist";
   if (page.sealed != protocol_.split_maps_.contains(id)) return "is sealed or has a map of split slots, but not both";
   if (page.sealed && (page.kind != PageKind::references || !pages_.is_home(id))) return "is sealed for no reason";

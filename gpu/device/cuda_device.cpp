@@ -72,16 +72,17 @@ class Driver {
   }
 };
 
-/// The driver's objects live as long as the node.
+/// The driver's objects live as long as the node. Nodes that see the same GPUs deal them out, or else share them.
 class CudaDevice final : public Device {
  public:
-  CudaDevice() {
+  explicit CudaDevice(unsigned ordinal = vm::the_vm.node->rank_on_gpus()) {
     const dsm::Node& node = *vm::the_vm.node;
     int count = 0;
     require(driver_.initialize(0));
     require(driver_.count_devices(&count));
     if (count == 0) throw NoDevice{"there is no GPU"};
-    require(driver_.get_device(&device_, static_cast<int>(node.rank_on_host()) % count));
+    require(driver_.get_device(&device_, static_cast<int>(ordinal) % count));
+    if (std::cmp_less(ordinal + node.nodes_on_gpus(), count)) next_ordinal_ = ordinal + node.nodes_on_gpus();
     if (attribute(CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED) == 0) {
       throw NoDevice{"the GPU lacks virtual memory management"};
     }
@@ -89,11 +90,9 @@ class CudaDevice final : public Device {
     std::size_t free = 0;
     std::size_t total = 0;
     require(bound().memory_info(&free, &total));
-    capacity_ = free / 10 * 9 / divide_up(node.nodes_on_host(), count);
+    capacity_ = free / 10 * 9 / divide_up(node.nodes_on_gpus(), count);
     capability_ = attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) * 10 +
                   attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
-    useful_blocks_ = attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT) *
-                     attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR) / kThreadsPerBlock;
     copy_kernel_ = load(kCopyKernel, kCopyKernelName);
   }
 
@@ -101,14 +100,17 @@ class CudaDevice final : public Device {
 
   /// The driver, with this device's context current on the calling thread.
   const Driver& bound() const {
-    thread_local bool is_bound = false;
-    if (!std::exchange(is_bound, true)) driver_.check(driver_.set_context(context_), "accept a thread");
+    thread_local CUcontext current = nullptr;
+    if (current != context_) driver_.check(driver_.set_context(context_), "accept a thread");
+    current = context_;
     return driver_;
   }
 
   Backend backend() const override { return Backend::cuda; }
   std::uint64_t capacity() const override { return capacity_; }
-  unsigned useful_blocks() const override { return useful_blocks_; }
+  std::unique_ptr<Device> open_next() const override {
+    return next_ordinal_ ? std::make_unique<CudaDevice>(*next_ordinal_) : nullptr;
+  }
 
   DevicePtr reserve(std::uint64_t bytes) override {
     CUdeviceptr address = 0;
@@ -137,12 +139,16 @@ class CudaDevice final : public Device {
 
   std::unique_ptr<Stream> new_stream() override;
 
-  KernelEntry compile(const KernelCode& code, Proofs proofs) override {
-    CUmodule module = load_module(compile_for_gpu(code, proofs, capability_, libdevice()));
-    // Unloading fails only once the device is lost, and its modules with it.
-    return {function_in(module, kGpuEntryName), [this, module](void*) {
-              if (driver_.set_context(context_) == CUDA_SUCCESS) driver_.unload_module(module);
-            }};
+  CompiledKernel compile(const KernelCode& code, const Flavour& flavour) override {
+    const Ptx ptx = compile_for_gpu(code, flavour, capability_, libdevice());
+    CUmodule module = load_module(ptx.text);
+    const auto unload = [this, module](void* /*function*/) {
+      try {
+        bound().unload_module(module);
+      } catch (const DeviceError&) {  // NOLINT(bugprone-empty-catch): the device is lost, and its modules with it.
+      }
+    };
+    return {{function_in(module, kEntryName), unload}, ptx.tile};
   }
 
   SourceKernel compile_source(const std::string& source, const std::string& name) override {
@@ -193,7 +199,7 @@ class CudaDevice final : public Device {
   CUcontext context_ = nullptr;
   std::uint64_t capacity_ = 0;
   unsigned capability_ = 0;
-  unsigned useful_blocks_ = 0;
+  std::optional<unsigned> next_ordinal_;
   CUfunction copy_kernel_ = nullptr;
 };
 
@@ -203,9 +209,9 @@ class CudaStream final : public Stream {
     const Driver& driver = device.bound();
     driver.check(driver.create_stream(&stream_, CU_STREAM_NON_BLOCKING), "create a stream");
     driver.check(
-        driver.allocate_pinned(&staging_, kStagingBytes + kScratchBytes + kMaxListedCopies * sizeof(DeviceCopy), 0),
+        driver.allocate_pinned(&staging_, kStagingBytes + kResultBytes + kMaxListedCopies * sizeof(DeviceCopy), 0),
         "pin staging memory");
-    driver.check(driver.allocate(&scratch_, kScratchBytes), "allocate memory");
+    driver.check(driver.allocate(&scratch_, sizeof(Failures)), "allocate memory");
     for (CUevent* event : {&started_, &ended_})
       driver.check(driver.create_event(event, CU_EVENT_DEFAULT), "create an event");
   }
@@ -226,16 +232,16 @@ class CudaStream final : public Stream {
     start_listed();
   }
 
-  void launch(void* kernel, const Grid& grid, std::span<std::uint64_t> parameters) override {
-    std::vector<void*> places;
-    for (std::uint64_t& parameter : parameters) places.push_back(&parameter);
+  void launch(void* kernel, const Grid& grid, std::span<std::uint64_t> parameters, Timing timing) override {
+    places_.clear();
+    for (std::uint64_t& parameter : parameters) places_.push_back(&parameter);
     const Driver& driver = device_.bound();
     const auto& [blocks, threads] = grid;
-    check(driver.record_event(started_, stream_), "time a kernel");
+    if (timing == Timing::events) check(driver.record_event(started_, stream_), "time a kernel");
     check(driver.launch(static_cast<CUfunction>(kernel), blocks[0], blocks[1], blocks[2], threads[0], threads[1],
-                        threads[2], 0, stream_, places.data(), nullptr),
+                        threads[2], 0, stream_, places_.data(), nullptr),
           "start a kernel");
-    check(driver.record_event(ended_, stream_), "time a kernel");
+    if (timing == Timing::events) check(driver.record_event(ended_, stream_), "time a kernel");
   }
 
   void wait_for_start() override { check(device_.bound().await_event(started_), "receive data"); }
@@ -256,7 +262,7 @@ class CudaStream final : public Stream {
   /// The host's addresses and the device's form one space.
   static DevicePtr unified(const std::byte* host) { return DevicePtr{reinterpret_cast<std::uint64_t>(host)}; }
   bool is_staged(const std::byte* host) { return host >= staging() && host < staging() + kStagingBytes; }
-  DeviceCopy* list() { return reinterpret_cast<DeviceCopy*>(staging() + kStagingBytes + kScratchBytes); }
+  DeviceCopy* list() { return reinterpret_cast<DeviceCopy*>(results() + kResultBytes); }
 
   void start(const DeviceCopy& copy) {
     check(device_.bound().copy(raw(copy.to), raw(copy.from), copy.bytes, stream_), "copy data");
@@ -285,13 +291,14 @@ class CudaStream final : public Stream {
   }
 
   static constexpr std::size_t kLargestListedCopy = std::size_t{64} << 10;
-  static constexpr std::size_t kLeastCopiesForKernel = 3;
+  static constexpr std::size_t kLeastCopiesForKernel = 8;
   static constexpr std::size_t kMaxListedCopies = 4096;
 
   const CudaDevice& device_;
   /// The list lies behind the staging buffer. The kernel reads it there, so it starts over only after a wait.
   std::size_t listed_ = 0;
   std::size_t started_copies_ = 0;
+  std::vector<void*> places_;
   CUstream stream_ = nullptr;
   void* staging_ = nullptr;
   CUdeviceptr scratch_ = 0;

@@ -6,7 +6,7 @@
 #include <span>
 
 #include "dsm/node.hpp"
-#include "gpu/job.hpp"
+#include "gpu/kernel/entry_points.hpp"
 
 namespace cojvm::gpu {
 
@@ -38,28 +38,31 @@ struct Grid {
 };
 
 inline constexpr std::size_t kStagingBytes = std::size_t{8} << 20;
-inline constexpr std::size_t kScratchBytes = std::size_t{256} << 10;
+
+enum class Timing : std::uint8_t { none, events };
 
 /// Operations that run in order, and independently of other streams'. For one thread at a time.
 class Stream {
  public:
   virtual ~Stream() = default;
 
-  /// Pinned host memory: kStagingBytes, and then kScratchBytes.
+  /// Pinned host memory: kStagingBytes, and then kResultBytes. Kernels reach it at the same address.
   virtual std::byte* staging() = 0;
-  /// kScratchBytes of device memory.
+  std::byte* results() { return staging() + kStagingBytes; }
+  /// Device memory for a kernel's failure words.
   virtual DevicePtr scratch() = 0;
+  bool has_blank_failures = false;
 
-  /// The copies of one call run in any order.
+  /// The copies of one call run in any order. A single one takes no kernel.
   virtual void upload(std::span<const HostCopy> copies) = 0;
   virtual void download(std::span<const HostCopy> copies) = 0;
   virtual void copy(std::span<const DeviceCopy> copies) = 0;
   /// Each parameter lies in the low bytes of its word.
-  virtual void launch(void* kernel, const Grid& grid, std::span<std::uint64_t> parameters) = 0;
-  /// For all that came before the last launch.
+  virtual void launch(void* kernel, const Grid& grid, std::span<std::uint64_t> parameters, Timing timing) = 0;
+  /// For all that came before the last launch, which was timed.
   virtual void wait_for_start() = 0;
   virtual void wait() = 0;
-  /// Of the last launch, after `wait`.
+  /// Of the last launch, which was timed, after `wait`.
   virtual std::uint64_t kernel_ns() = 0;
 };
 
@@ -79,8 +82,8 @@ class Device {
   virtual Backend backend() const = 0;
   /// The memory that this node may fill.
   virtual std::uint64_t capacity() const = 0;
-  /// How many blocks keep it busy; one if an entry point runs all its iterations as one block.
-  virtual unsigned useful_blocks() const = 0;
+  /// The node's next device, or null. Throws NoDevice.
+  virtual std::unique_ptr<Device> open_next() const = 0;
 
   /// Addresses without memory. Throws NoDevice.
   virtual DevicePtr reserve(std::uint64_t bytes) = 0;
@@ -89,7 +92,7 @@ class Device {
   virtual void unmap(DevicePtr address, std::size_t bytes) = 0;
 
   virtual std::unique_ptr<Stream> new_stream() = 0;
-  virtual KernelEntry compile(const KernelCode& code, Proofs proofs) = 0;
+  virtual CompiledKernel compile(const KernelCode& code, const Flavour& flavour) = 0;
   /// Loads a user's CUDA C++. Throws BadSource, or NoDevice if it cannot be compiled here at all.
   virtual SourceKernel compile_source(const std::string& source, const std::string& name) = 0;
 
@@ -107,7 +110,7 @@ struct NoDevice {
 /// The bitcode of NVIDIA's maths library; empty in a build without the CUDA Toolkit.
 std::string_view libdevice();
 
-/// Throws NoDevice.
+/// The node's first device. Throws NoDevice.
 std::unique_ptr<Device> open_cuda_device();
 /// Runs kernels on the CPU, in memory of its own that starts out as garbage. For tests on machines without a GPU.
 std::unique_ptr<Device> open_simulated_device();

@@ -1,92 +1,86 @@
 #include "gpu/device/device_backend.hpp"
 
-#include <algorithm>
-#include <bit>
-
 #include "base/counters.hpp"
+#include "gpu/device/launch_shape.hpp"
 #include "gpu/device/transfer.hpp"
-#include "gpu/kernel/entry_points.hpp"
+#include "vm/runtime/vm.hpp"
 
 namespace cojvm::gpu {
 namespace {
 
 base::Counter errors("gpu_errors");
+base::Counter tiled_launches("gpu_tiled_launches");
 
 /// Each try may cost a compilation.
 constexpr unsigned kMaxErrorsInARow = 3;
+/// Even a short kernel's first launches are waited for, and timed. A device that cannot run it shows that in time.
+constexpr std::uint64_t kAwaitedLaunches = 3;
 
-Grid grid_for(const Device& device, const KernelCode& code, const std::array<std::uint64_t, 3>& extents) {
-  constexpr std::array<unsigned, 3> kMaxBlocks{1 << 22, 65'535, 65'535};
-  constexpr std::array<unsigned, 3> kMaxThreads{32, kThreadsPerBlock, 64};
-  Grid grid;
-  if (device.useful_blocks() == 1) return grid;
-  const auto along = [&](unsigned axis) { return extents[code.dimensions - 1 - axis]; };
-  unsigned spare = kThreadsPerBlock;
-  for (unsigned axis = 0; axis < code.dimensions; ++axis) {
-    grid.threads[axis] = std::min<std::uint64_t>({spare, std::bit_ceil(along(axis)), kMaxThreads[axis]});
-    spare /= grid.threads[axis];
-  }
-  grid.threads[0] *= spare;
-
-  // With reductions each block leaves a result, so there are only as many as keep the device busy.
-  std::uint64_t allowed = code.reductions.empty() ? ~std::uint64_t{0} : std::min(device.useful_blocks(), 2048U);
-  for (unsigned axis = 0; axis < code.dimensions; ++axis) {
-    grid.blocks[axis] =
-        std::min<std::uint64_t>({divide_up(along(axis), grid.threads[axis]), kMaxBlocks[axis], allowed});
-    allowed /= grid.blocks[axis];
-  }
-  return grid;
+bool may_fail(const KernelCode& code, const Job& job, const Proofs& proofs) {
+  return job.may_fail || (code.traits.checks_references && !proofs.references) ||
+         (code.traits.checks_rows && !proofs.row_lengths);
 }
 
-KernelCall call_for(const NodeDevice& node, const KernelCode& code, const Job& job, void* entry, std::uint64_t first,
-                    std::uint64_t count) {
-  KernelCall call{.entry = entry,
-                  .grid = grid_for(*node.device, code, {count, job.extents[1], job.extents[2]}),
-                  .parameters = entry_parameters(job, first, count, 0),
-                  .may_fail = job.may_fail};
+KernelCall call_for(const NodeDevice& node, const KernelCode& code, const Job& job, const CompiledKernel& compiled,
+                    std::uint64_t first, std::uint64_t count) {
+  KernelCall call{.entry = compiled.entry.get(),
+                  .grid = grid_for(code, job, compiled.tile, count),
+                  .parameters = entry_parameters(job, first, count),
+                  .code = &code};
+  if (code.has_ordered_reduction()) call.first_strand = job.strands.first_strand(job.first + first);
   call.parameters[kHeapOffset] = node.memory.offset();
   for (const std::uint32_t argument : code.reference_arguments) {
     std::uint64_t& reference = call.parameters[kEntryParameters + argument];
     if (reference != 0) reference += node.memory.offset();
   }
-  const std::size_t partials = code.reductions.size() * call.grid.block_count();
-  if (partials != 0 || job.may_fail) call.result_words = kFailureWords + partials;
   return call;
 }
 
-Fallback try_to_run(vm::JavaThread& thread, NodeDevice& node, NodeKernel& kernel, const Job& job, Outcome& outcome) {
-  Transfer transfer(thread, node, job);
-  if (!transfer.plan()) return Fallback::too_large;
+Transfer::Terms terms_for(const KernelCode& code, const Job& job, std::uint64_t earlier_launches) {
+  const bool is_timed = earlier_launches < kAwaitedLaunches || !vm::the_vm.options->trace_file.empty();
+  return {.granule = code.has_ordered_reduction() ? job.strands.band() : 1,
+          .most_per_batch = most_per_launch(code, job),
+          .weight = is_timed ? std::nullopt : weight_if_short(code, job),
+          .is_first_launch = earlier_launches == 0};
+}
+
+Outcome try_to_run(vm::JavaThread& thread, NodeDevice& node, NodeKernel& kernel, const Job& job) {
   const KernelCode& code = kernel.code;
-  void* entry = kernel.for_device.get(thread, job.proofs, outcome.measured,
-                                      [&] { return node.device->compile(code, job.proofs); });
+  NodeKernel::OnDevice& own = kernel.on_devices[raw(node.id)];
+  const Footprint footprint(thread, node, job, &code);
+  Transfer transfer(thread, node, job, footprint, terms_for(code, job, own.launches++));
+  if (!transfer.plan()) return {.fallback = Fallback::too_large};
+
+  Flavour flavour{.proofs = footprint.proofs, .tiles = tile_wish(code, job)};
+  flavour.proofs.apart &= flavour.tiles.line != 0;
+  Measurements compiling;
+  const CompiledKernel& compiled = own.variants.get(thread, flavour, job.total_operations(), compiling,
+                                                    [&] { return node.device->compile(code, flavour); });
+  if (compiled.tile.width != 0) tiled_launches.add();
   const auto batch = [&](std::uint64_t first, std::uint64_t count) {
-    return call_for(node, code, job, entry, first, count);
+    KernelCall call = call_for(node, code, job, compiled, first, count);
+    call.may_fail = may_fail(code, job, footprint.proofs);
+    return call;
   };
-  for (const std::vector<std::uint64_t>& results : transfer.run(batch, code.name)) {
-    if (!results.empty()) collect_results(code, results, outcome);
-  }
-  outcome.measured += transfer.measured;
+  Outcome outcome = transfer.run(std::cref(batch), code.name);
+  outcome.measured += compiling;
   outcome.backend = node.device->backend();
-  kernel.device_errors = 0;
-  return Fallback::none;
+  own.errors = 0;
+  return outcome;
 }
 
 }  // namespace
 
-Outcome run_on_device(vm::JavaThread& thread, NodeKernel& kernel, const Job& job) {
-  Outcome outcome(kernel.code.reductions);
-  outcome.fallback = start_device(thread).empty() ? Fallback::device_error : Fallback::no_device;
-  NodeDevice* node = node_device();
-  if (node == nullptr || node->is_lost || kernel.device_errors >= kMaxErrorsInARow) return outcome;
+Outcome run_on_device(vm::JavaThread& thread, NodeDevice& node, NodeKernel& kernel, const Job& job) {
+  std::atomic<unsigned>& errors_in_a_row = kernel.on_devices[raw(node.id)].errors;
   try {
-    outcome.fallback = try_to_run(thread, *node, kernel, job, outcome);
+    if (!node.is_lost && errors_in_a_row < kMaxErrorsInARow) return try_to_run(thread, node, kernel, job);
   } catch (const DeviceError& error) {
     errors.add();
-    if (kernel.device_errors++ == 0)
+    if (errors_in_a_row++ == 0)
       fmt::print(stderr, "cojvm: {}; {} runs on the cores instead\n", error.message, kernel.code.name);
   }
-  return outcome;
+  return {.fallback = Fallback::device_error};
 }
 
 }  // namespace cojvm::gpu

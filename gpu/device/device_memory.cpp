@@ -9,19 +9,38 @@ namespace {
 constexpr std::size_t kLargeChunkBytes = std::size_t{32} << 20;
 constexpr std::uint64_t kCapacityForLargeChunks = std::uint64_t{4} << 30;
 
+bool overlap(std::span<const hlrc::PageRun> some, std::span<const hlrc::PageRun> others) {
+  auto one = some.begin();
+  auto other = others.begin();
+  while (one != some.end() && other != others.end()) {
+    if (std::max(one->first, other->first) < std::min(one->end(), other->end())) return true;
+    ++(one->end() < other->end() ? one : other);
+  }
+  return false;
+}
+
 }  // namespace
 
-DeviceMemory::DeviceMemory(Device& device, dsm::Node& node, std::uint64_t capacity)
+DeviceMemory::DeviceMemory(Device& device, dsm::AddressRange heap, std::uint64_t capacity, Evacuation evacuate)
     : device_(device),
-      heap_(node.heap_range()),
+      heap_(heap),
       base_(device.reserve(2 * heap_.size())),
       chunk_bytes_(capacity >= kCapacityForLargeChunks ? kLargeChunkBytes : kMappingGranule),
       capacity_chunks_(capacity / chunk_bytes_),
       mapping_limit_(capacity_chunks_),
-      watched_pages_(node.node_count() > 1 ? std::make_unique<WatchedPages>(node) : nullptr) {}
+      evacuate_(std::move(evacuate)) {}
 
-std::vector<std::size_t> DeviceMemory::chunks_of(std::span<const Run> runs) const {
+std::vector<std::size_t> DeviceMemory::chunks_of(std::span<const Run> runs,
+                                                 std::span<const hlrc::PageRun> pages) const {
   std::vector<std::size_t> chunks;
+  std::uintptr_t covered = 0;
+  for (const hlrc::PageRun run : pages) {
+    const dsm::AddressRange range = dsm::range_of(run);
+    for (std::uintptr_t next = std::max(range.begin, covered); next < range.end; next = covered) {
+      chunks.push_back(chunk_at(next));
+      covered = heap_.begin + (chunks.back() + 1) * chunk_bytes_;
+    }
+  }
   for (const Run& run : runs) {
     if (run.size() == 0) continue;
     for (std::size_t chunk = chunk_at(run.begin); chunk <= chunk_at(run.end - 1); ++chunk) {
@@ -39,7 +58,7 @@ bool DeviceMemory::unmap_oldest() {
       mapped_, {}, [](const auto& entry) { return std::pair(entry.second.pins, entry.second.last_use); });
   if (oldest == mapped_.end() || oldest->second.pins != 0) return false;
   const std::uintptr_t first = raw(address_of(oldest->first)) - offset();
-  if (watched_pages_ && heap_.contains(first)) watched_pages_->forget({first, first + chunk_bytes_});
+  if (heap_.contains(first)) evacuate_({first, first + chunk_bytes_});
   device_.unmap(address_of(oldest->first), chunk_bytes_);
   mapped_.erase(oldest);
   return true;
@@ -54,20 +73,8 @@ void DeviceMemory::map(std::size_t chunk) {
   }
 }
 
-bool DeviceMemory::set_aside(std::size_t chunks) {
-  const std::lock_guard lock(mutex_);
-  if (set_aside_ + chunks > mapping_limit_ / 2 || claimed_chunks_ + chunks > chunk_limit()) return false;
-  set_aside_ += chunks;
-  return true;
-}
-
-void DeviceMemory::put_back(std::size_t chunks) {
-  const std::lock_guard lock(mutex_);
-  set_aside_ -= chunks;
-  claims_changed_.notify_all();
-}
-
 DeviceMemory::Pin::Pin(DeviceMemory& memory, const std::vector<std::size_t>& chunks) : Pin(memory) {
+  chunks_.reserve(chunks.size());
   const std::lock_guard lock(memory.mutex_);
   for (const std::size_t number : chunks) {
     if (!memory.mapped_.contains(number)) memory.map(number);
@@ -83,9 +90,9 @@ DeviceMemory::Pin::~Pin() {
   for (const std::size_t number : chunks_) --memory_.mapped_[number].pins;
 }
 
-DeviceMemory::Claim::Claim(DeviceMemory& memory, std::vector<Run> runs, std::size_t chunks)
-    : memory_(memory), runs_(std::move(runs)), chunks_(chunks) {
-  std::ranges::sort(runs_, {}, &Run::begin);
+DeviceMemory::Claim::Claim(DeviceMemory& memory, std::vector<hlrc::PageRun> used, std::vector<hlrc::PageRun> written,
+                           std::size_t chunks)
+    : memory_(memory), used_(std::move(used)), written_(std::move(written)), chunks_(chunks) {
   std::unique_lock lock(memory.mutex_);
   memory.claims_changed_.wait(lock, [&] {
     // The limit may have fallen since the launch was planned, and then no waiting would help.
@@ -98,7 +105,7 @@ DeviceMemory::Claim::Claim(DeviceMemory& memory, std::vector<Run> runs, std::siz
 
 DeviceMemory::Claim::~Claim() {
   const std::lock_guard lock(memory_.mutex_);
-  memory_.claims_.remove(this);
+  std::erase(memory_.claims_, this);
   memory_.claimed_chunks_ -= chunks_;
   memory_.claims_changed_.notify_all();
 }
@@ -110,15 +117,7 @@ void DeviceMemory::Claim::end_uploads() {
 }
 
 bool DeviceMemory::Claim::conflicts_with(const Claim& other) const {
-  auto mine = runs_.begin();
-  auto theirs = other.runs_.begin();
-  while (mine != runs_.end() && theirs != other.runs_.end()) {
-    const bool overlap = std::max(mine->begin, theirs->begin) < std::min(mine->end, theirs->end);
-    const bool may_arrive_late = other.is_uploading_ && theirs->route != Route::resident;
-    if (overlap && (mine->is_written || theirs->is_written || may_arrive_late)) return true;
-    ++(mine->end < theirs->end ? mine : theirs);
-  }
-  return false;
+  return overlap(written_, other.used_) || overlap(used_, other.is_uploading_ ? other.used_ : other.written_);
 }
 
 }  // namespace cojvm::gpu

@@ -1,13 +1,11 @@
 #pragma once
 
 #include <condition_variable>
-#include <list>
+#include <functional>
 #include <map>
 #include <mutex>
 
-#include "dsm/node.hpp"
 #include "gpu/device/device.hpp"
-#include "gpu/device/watched_pages.hpp"
 
 namespace cojvm::gpu {
 
@@ -17,24 +15,24 @@ namespace cojvm::gpu {
 /// All of this may block, and none of it touches the heap.
 class DeviceMemory {
  public:
-  DeviceMemory(Device& device, dsm::Node& node, std::uint64_t capacity);
+  /// Gets what is in a part of the heap's mirror to safety, before that is unmapped.
+  using Evacuation = std::function<void(dsm::AddressRange)>;
+
+  DeviceMemory(Device& device, dsm::AddressRange heap, std::uint64_t capacity, Evacuation evacuate);
 
   std::uint64_t offset() const { return raw(base_) - heap_.begin; }
   DevicePtr data(std::uintptr_t address) const { return DevicePtr{address + offset()}; }
   DevicePtr twin(std::uintptr_t address) const { return data(address) + heap_.size(); }
 
-  /// With several nodes, what the device still has of the heap; else null.
-  WatchedPages* watched_pages() const { return watched_pages_.get(); }
-
   std::size_t chunk_bytes() const { return chunk_bytes_; }
   /// For claims. It falls when the device turns out to have less memory than it had.
-  std::size_t chunk_limit() const { return mapping_limit_ - std::min<std::size_t>(mapping_limit_, set_aside_); }
+  std::size_t chunk_limit() const { return mapping_limit_; }
   /// Lets later launches find out whether the memory has come back.
   void restore_limit() { mapping_limit_ = capacity_chunks_; }
-  /// Sorted numbers of the chunks under the runs, and under the twins of those that need one.
-  std::vector<std::size_t> chunks_of(std::span<const Run> runs) const;
+  /// Sorted numbers of the chunks under the runs, the twins of those that need one, and the pages.
+  std::vector<std::size_t> chunks_of(std::span<const Run> runs, std::span<const hlrc::PageRun> pages = {}) const;
 
-  /// Keeps chunks mapped. Their number must be covered by a Claim, or by `set_aside`. Throws DeviceError.
+  /// Keeps chunks mapped. Unless a Claim covers their number, there may be no room. Throws DeviceError.
   class Pin {
    public:
     Pin(DeviceMemory& memory, const std::vector<std::size_t>& chunks);
@@ -50,11 +48,13 @@ class DeviceMemory {
     std::vector<std::size_t> chunks_;
   };
 
-  /// A launch's right to pin so many chunks, and to use some runs. Waits for the launches that leave no room, that
-  /// write what it uses or use what it writes, or whose older copy of a run could arrive after its own.
+  /// A launch's right to pin so many chunks, and to use some pages. Waits for the launches that leave no room, that
+  /// write what it uses or use what it writes, or whose older copy of a page could arrive after its own.
   class Claim {
    public:
-    Claim(DeviceMemory& memory, std::vector<Run> runs, std::size_t chunks);
+    /// Both lists are sorted, and the first includes the second.
+    Claim(DeviceMemory& memory, std::vector<hlrc::PageRun> used, std::vector<hlrc::PageRun> written,
+          std::size_t chunks);
     ~Claim();
     Claim(const Claim&) = delete;
     Claim& operator=(const Claim&) = delete;
@@ -65,14 +65,11 @@ class DeviceMemory {
     bool conflicts_with(const Claim& other) const;
 
     DeviceMemory& memory_;
-    std::vector<Run> runs_;
+    std::vector<hlrc::PageRun> used_;
+    std::vector<hlrc::PageRun> written_;
     std::size_t chunks_;
     bool is_uploading_ = true;
   };
-
-  /// Takes chunks out of the limit for claims, unless that would leave less than half or break a claim.
-  bool set_aside(std::size_t chunks);
-  void put_back(std::size_t chunks);
 
  private:
   struct Chunk {
@@ -91,14 +88,13 @@ class DeviceMemory {
   const std::size_t chunk_bytes_;
   const std::size_t capacity_chunks_;
   std::atomic<std::size_t> mapping_limit_;
-  std::atomic<std::size_t> set_aside_{0};
-  const std::unique_ptr<WatchedPages> watched_pages_;
+  const Evacuation evacuate_;
 
   std::mutex mutex_;
   std::condition_variable claims_changed_;
   std::map<std::size_t, Chunk> mapped_;
   std::uint64_t clock_ = 0;
-  std::list<const Claim*> claims_;
+  std::vector<const Claim*> claims_;
   std::size_t claimed_chunks_ = 0;
 };
 

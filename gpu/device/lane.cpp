@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "gpu/kernel/entry_points.hpp"
 #include "vm/runtime/vm.hpp"
 
 namespace cojvm::gpu {
@@ -47,9 +46,9 @@ void store_changed_halves(std::byte* heap, const std::byte* now, const std::byte
   }
 }
 
-void write_back(const Run& run, const std::byte* staged) {
+void write_back(const Run& run, const std::byte* staged, const std::byte* before) {
   auto* heap = reinterpret_cast<std::byte*>(run.begin);
-  if (!needs_twin(run)) {
+  if (before == nullptr) {
     std::memcpy(heap, staged, run.size());
     return;
   }
@@ -58,7 +57,18 @@ void write_back(const Run& run, const std::byte* staged) {
                      : run.width == 2    ? store_changes<std::uint16_t>
                      : run.width == 4    ? store_changes<std::uint32_t>
                                          : store_changes<std::uint64_t>;
-  store(heap, staged, staged + run.size(), run.size());
+  store(heap, staged, before, run.size());
+}
+
+/// A device can keep only what the node has.
+void fetch_from_homes(dsm::DevicePages& pages, std::span<const hlrc::PageRun> runs) {
+  for (const hlrc::PageRun run : runs) pages.fetch(run);
+  for (const hlrc::PageRun run : runs) {
+    const dsm::AddressRange range = dsm::range_of(run);
+    for (std::uintptr_t page = range.begin; page < range.end; page += dsm::kPageBytes) {
+      std::ignore = +*reinterpret_cast<const volatile std::uint8_t*>(page);
+    }
+  }
 }
 
 }  // namespace
@@ -101,7 +111,7 @@ Lane::~Lane() {
 }
 
 /// With several nodes a collection must not find faults in progress. A single node's has nothing against these
-/// accesses, and Residency counts on there being no safepoint.
+/// accesses.
 void Lane::touch_heap(const std::function<void()>& action) {
   vm::the_vm.is_distributed ? thread_.running(action) : action();
 }
@@ -144,18 +154,26 @@ void Lane::upload_staged(const Run& piece) {
 
 void Lane::upload(const Run& run) {
   if (run.size() == 0 || !needs_upload(run)) return;
-  if (run.route == Route::pinned) {
+  if (run.is_pinned) {
     begin_copying(run);
     uploads_.push_back({memory_.data(run.begin), reinterpret_cast<std::byte*>(run.begin), run.size()});
     measured.bytes_to_device += run.size();
   } else {
-    for (const Run& piece : pieces_of(run, kPieceBytes)) {
-      std::vector<Run> missing{piece};
-      if (run.route == Route::watched) touch_heap([&] { missing = memory_.watched_pages()->watch(piece); });
-      for (const Run& part : missing) upload_staged(part);
-    }
+    for (const Run& piece : pieces_of(run, kPieceBytes)) upload_staged(piece);
   }
-  if (!needs_twin(run)) return;
+  if (needs_twin(run)) make_twin(run);
+}
+
+void Lane::upload_to_stay(dsm::DevicePages& pages, hlrc::DeviceId device, std::span<const hlrc::PageRun> runs) {
+  if (vm::the_vm.is_distributed) touch_heap([&] { fetch_from_homes(pages, runs); });
+  for (const hlrc::PageRun run : runs) {
+    const std::vector<hlrc::PageRun> missing =
+        pages.with_residency([&](hlrc::Residency& residency) { return residency.copy(device, run); });
+    for (const hlrc::PageRun part : missing) upload({dsm::range_of(part).begin, dsm::range_of(part).end});
+  }
+}
+
+void Lane::make_twin(const Run& run) {
   is_idle_ = false;
   twins_.push_back({memory_.twin(run.begin), memory_.data(run.begin), run.size()});
 }
@@ -163,7 +181,7 @@ void Lane::upload(const Run& run) {
 void Lane::download(const Run& run) {
   if (run.size() == 0 || !run.is_written) return;
   measured.bytes_from_device += run.size() * (needs_twin(run) ? 2 : 1);
-  if (run.route == Route::pinned && !needs_twin(run)) {
+  if (run.is_pinned && !needs_twin(run)) {
     begin_copying(run);
     downloads_.push_back({memory_.data(run.begin), reinterpret_cast<std::byte*>(run.begin), run.size()});
     return;
@@ -173,48 +191,41 @@ void Lane::download(const Run& run) {
     begin_copying(piece);
     downloads_.push_back({memory_.data(piece.begin), staged, piece.size()});
     if (needs_twin(run)) downloads_.push_back({memory_.twin(piece.begin), staged + piece.size(), piece.size()});
-    arrivals_.push_back({piece, staged});
+    arrivals_.push_back({piece, staged, needs_twin(run) ? staged + piece.size() : nullptr});
   }
 }
 
+void Lane::download_changes(const Run& run, const std::byte* before) {
+  measured.bytes_from_device += run.size();
+  std::byte* staged = stage(run.size());
+  begin_copying(run);
+  downloads_.push_back({memory_.data(run.begin), staged, run.size()});
+  arrivals_.push_back({run, staged, before});
+}
+
 void Lane::launch(KernelCall& call) {
-  COJVM_CHECK(call.result_words * sizeof(std::uint64_t) <= kScratchBytes, "{} words of results", call.result_words);
-  if (call.result_words != 0) call.parameters[kResults] = raw(stream_->scratch());
-  if (call.may_fail) {
-    std::fill_n(reinterpret_cast<std::uint64_t*>(staged_results()), kFailureWords, kNoFailure);
-    uploads_.push_back({stream_->scratch(), staged_results(), kFailureWords * sizeof(std::uint64_t)});
-  }
   is_idle_ = false;
   start_copies();
-  stream_->launch(call.entry, call.grid, call.parameters);
+  call.start(*stream_, Timing::events);
   if (copying_) stream_->wait_for_start();
   end_copying();
 }
 
-std::vector<std::uint64_t> Lane::await_kernel(const KernelCall& call) {
-  stream_->wait();
+Outcome Lane::await_kernel(const KernelCall& call) {
+  Outcome outcome = call.finish(*stream_);
   const Clock::time_point end = Clock::now();
   const std::chrono::nanoseconds time(stream_->kernel_ns());
   measured.kernel_ns += time.count();
   base::record({base::Activity::gpu_kernel, end - time, end, 0});
   staged_bytes_ = 0;
-
-  std::vector<std::uint64_t> results(call.result_words);
-  if (!results.empty()) {
-    const HostCopy copy{stream_->scratch(), staged_results(), std::span(results).size_bytes()};
-    stream_->download({&copy, 1});
-    stream_->wait();
-    std::memcpy(results.data(), copy.host, copy.bytes);
-    if (!call.may_fail) std::fill_n(results.begin(), kFailureWords, kNoFailure);
-  }
   is_idle_ = true;
-  return results;
+  return outcome;
 }
 
 void Lane::finish() {
   start_copies();
   if (!std::exchange(is_idle_, true)) stream_->wait();
-  for (const Arrival& arrival : arrivals_) touch_heap([&] { write_back(arrival.run, arrival.staged); });
+  for (const Arrival& arrival : arrivals_) touch_heap([&] { write_back(arrival.run, arrival.staged, arrival.before); });
   arrivals_.clear();
   staged_bytes_ = 0;
   end_copying();

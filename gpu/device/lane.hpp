@@ -3,7 +3,9 @@
 #include <functional>
 
 #include "base/activity.hpp"
+#include "dsm/device_pages.hpp"
 #include "gpu/device/device_memory.hpp"
+#include "gpu/device/kernel_call.hpp"
 #include "vm/runtime/java_thread.hpp"
 
 namespace cojvm::gpu {
@@ -23,16 +25,6 @@ class StreamPool {
   std::vector<std::unique_ptr<Stream>> idle_;
 };
 
-/// One launch.
-struct KernelCall {
-  void* entry;
-  Grid grid;
-  std::vector<std::uint64_t> parameters;
-  /// Unless this is zero, the parameters are an entry point's, and lack only the address of its results.
-  std::size_t result_words = 0;
-  bool may_fail = false;
-};
-
 /// One thread's traffic between the heap and the device. But for pinned runs, the device only ever sees the staging
 /// buffer, so heap pages fault in as they do for Java code. The thread must be blocked.
 class Lane {
@@ -45,13 +37,18 @@ class Lane {
 
   /// Sends what the kernel may read, and makes the twin.
   void upload(const Run& run);
+  /// Sends those of the pages that the device lacks, and lets it keep them.
+  void upload_to_stay(dsm::DevicePages& pages, hlrc::DeviceId device, std::span<const hlrc::PageRun> runs);
+  void make_twin(const Run& run);
   /// Returns once the uploads have arrived and the kernel is under way.
   void launch(KernelCall& call);
-  /// Gives the entry point's results. Nothing is queued behind a running kernel, because streams share the device's
+  /// Nothing is queued behind a running kernel, because streams share the device's
   /// queues, and a copy that waits in one holds up other threads' copies.
-  std::vector<std::uint64_t> await_kernel(const KernelCall& call);
+  Outcome await_kernel(const KernelCall& call);
   /// Brings back what the kernel wrote, and nothing else. The heap has it after `finish`.
   void download(const Run& run);
+  /// The same for what it wrote after the run was as in `before`, which must last until then.
+  void download_changes(const Run& run, const std::byte* before);
   void finish();
 
   Measurements measured;
@@ -61,10 +58,10 @@ class Lane {
   struct Arrival {
     Run run;
     const std::byte* staged;
+    const std::byte* before;  ///< Null if all of it was written.
   };
 
   std::byte* stage(std::size_t bytes);
-  std::byte* staged_results() { return stream_->staging() + kStagingBytes; }
   void touch_heap(const std::function<void()>& action);
   void upload_staged(const Run& piece);
   void start_copies();

@@ -1,32 +1,44 @@
 #pragma once
 
+#include "gpu/device/array_routes.hpp"
+#include "gpu/device/lane.hpp"
 #include "gpu/device/pinned_arrays.hpp"
-#include "gpu/device/residency.hpp"
 
 namespace cojvm::gpu {
 
-/// A node's GPU, with all that its launches share.
+/// One of a node's GPUs, with all that its launches share.
 struct NodeDevice {
-  explicit NodeDevice(std::unique_ptr<Device> opened);
+  /// It is one of `count`.
+  NodeDevice(std::unique_ptr<Device> opened, hlrc::DeviceId number, unsigned count);
 
   /// After an error: sets `is_lost` if the device no longer does anything.
   void test_health();
 
+  const hlrc::DeviceId id;
   const std::unique_ptr<Device> device;
+  dsm::DevicePages& pages;
   const unsigned copying_threads;
   DeviceMemory memory;
   StreamPool streams;
-  // Each of these may be null.
-  std::unique_ptr<Residency> residency;
+  KernelQueue queue;
+  /// For what the host takes back, under the lock of the pages.
+  const std::unique_ptr<Stream> way_back;
+  ArrayRoutes routes;
+  /// Null unless this is the cluster's only device.
   std::unique_ptr<PinnedArrays> pinned_arrays;
+  /// While one runs, a short kernel may have to wait long, and so is not left in the queue.
+  std::atomic<unsigned> long_kernels{0};
   /// Also set by any error after a kernel has started, since the device's memory is then not to be trusted.
   std::atomic<bool> is_lost{false};
 };
 
-/// Opens this node's device, once. Gives the reason if it has none, and else nothing.
-std::string start_device(vm::JavaThread& thread);
-/// Null until `start_device` has succeeded.
-NodeDevice* node_device();
+/// Opens this node's devices, once. Gives the reason if it has none, and else nothing.
+std::string start_devices(vm::JavaThread& thread);
+/// None until that has succeeded.
+std::span<const std::unique_ptr<NodeDevice>> node_devices();
+
+/// The nanoseconds that the host has spent on taking pages back since the last call.
+std::uint64_t take_time_of_returns();
 
 /// For every collection.
 void forget_dead_arrays(const heap::LivenessTest& is_live);

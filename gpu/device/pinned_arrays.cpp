@@ -8,7 +8,6 @@ namespace {
 
 base::Counter bytes_pinned("gpu_bytes_pinned");
 
-constexpr std::size_t kLeastArrayBytes = std::size_t{1} << 20;
 /// Pinning costs about what it saves in so many trips.
 constexpr std::size_t kTripsBeforePinning = 2;
 /// The system cannot swap out what is pinned.
@@ -16,12 +15,11 @@ constexpr std::size_t kShareOfMemory = 4;
 
 }  // namespace
 
-PinnedArrays::PinnedArrays(Device& device)
-    : device_(device), spare_bytes_(base::usable_memory_bytes() / kShareOfMemory) {}
+PinnedArrays::PinnedArrays(Device& device, dsm::DevicePages& pages)
+    : device_(device), pages_(pages), spare_bytes_(base::usable_memory_bytes() / kShareOfMemory) {}
 
 bool PinnedArrays::note_trip(const Window& window, std::size_t bytes) {
   const std::size_t array_bytes = window.length * window.kind.width;
-  if (array_bytes < kLeastArrayBytes || !window.has_own_pages() || window.holds_references) return false;
   const std::size_t size = window.pages().size();
   std::unique_lock lock(mutex_);
   Array& array = arrays_.try_emplace(window.array, Array{window.pages()}).first->second;
@@ -33,6 +31,7 @@ bool PinnedArrays::note_trip(const Window& window, std::size_t bytes) {
   array.state = State::pinning;
   spare_bytes_ -= size;
   lock.unlock();
+  pages_.with_residency([&](hlrc::Residency& residency) { residency.take_back(dsm::pages_of(array.pages)); });
   const bool is_pinned = device_.pin(array.pages);
   lock.lock();
   array.state = is_pinned ? State::pinned : State::refused;

@@ -5,9 +5,8 @@
 #include <mutex>
 #include <utility>
 
-#include "gpu/device/device.hpp"
-#include "gpu/kernel/entry_points.hpp"
-#include "vm/runtime/vm.hpp"
+#include "gpu/device/simulated_blocks.hpp"
+#include "gpu/test_settings.hpp"
 
 namespace cojvm::gpu {
 namespace {
@@ -16,12 +15,9 @@ constexpr int kPoison = 0xA5;
 
 std::byte* on_host(DevicePtr address) { return reinterpret_cast<std::byte*>(raw(address)); }
 
-/// Tests make the device fail by setting the properties cojvm.simulated.NAME. Unset, a limit is never reached.
+/// Tests make the device fail by setting a limit. Unset, it is never reached.
 std::int64_t limit_named(std::string_view name) {
-  for (const auto& [key, value] : vm::the_vm.options->properties) {
-    if (key == fmt::format("cojvm.simulated.{}", name)) return std::strtoll(value.c_str(), nullptr, 10);
-  }
-  return std::numeric_limits<std::int64_t>::max();
+  return test_setting(name).value_or(std::numeric_limits<std::int64_t>::max());
 }
 
 /// What a device shares with its streams.
@@ -36,8 +32,8 @@ struct Simulation {
     return after != pinned.begin() && first + copy.bytes <= std::prev(after)->second;
   }
 
-  std::atomic<std::int64_t> kernels_left = limit_named("kernels");
-  std::atomic<std::int64_t> bytes_left = limit_named("bytes");
+  std::atomic<std::int64_t> kernels_left = limit_named("simulated.kernels");
+  std::atomic<std::int64_t> bytes_left = limit_named("simulated.bytes");
   std::mutex mutex;
   std::map<std::uintptr_t, std::uintptr_t> pinned;  ///< From begin to end.
 };
@@ -48,7 +44,7 @@ class SimulatedStream final : public Stream {
   explicit SimulatedStream(Simulation& simulation) : simulation_(simulation) {}
 
   std::byte* staging() override { return staging_.get(); }
-  DevicePtr scratch() override { return DevicePtr{reinterpret_cast<std::uint64_t>(scratch_.get())}; }
+  DevicePtr scratch() override { return DevicePtr{reinterpret_cast<std::uint64_t>(scratch_.data())}; }
 
   void upload(std::span<const HostCopy> copies) override {
     for (const HostCopy& copy : copies) move(on_host(copy.device), checked_host(copy), copy.bytes);
@@ -60,11 +56,11 @@ class SimulatedStream final : public Stream {
     for (const auto& [to, from, bytes] : copies) move(on_host(to), on_host(from), bytes);
   }
 
-  void launch(void* kernel, const Grid& /*grid*/, std::span<std::uint64_t> parameters) override {
-    queue_.emplace_back([this, kernel, kept = std::vector(parameters.begin(), parameters.end())] {
+  void launch(void* kernel, const Grid& grid, std::span<std::uint64_t> parameters, Timing /*timing*/) override {
+    queue_.emplace_back([this, kernel, grid, kept = std::vector(parameters.begin(), parameters.end())] {
       if (--simulation_.kernels_left < 0) simulation_.check_health();
       const Stopwatch watch;
-      reinterpret_cast<CpuEntry>(kernel)(kept.data());
+      blocks_.run(reinterpret_cast<SimulatedEntry>(kernel), grid, kept.data());
       kernel_ns_ = watch.elapsed();
     });
   }
@@ -83,8 +79,7 @@ class SimulatedStream final : public Stream {
 
  private:
   std::byte* checked_host(const HostCopy& copy) {
-    const bool is_staged =
-        copy.host >= staging() && copy.host + copy.bytes <= staging() + kStagingBytes + kScratchBytes;
+    const bool is_staged = copy.host >= staging() && copy.host + copy.bytes <= staging() + kStagingBytes + kResultBytes;
     COJVM_CHECK(is_staged || simulation_.is_pinned(copy), "a copy uses memory that is not pinned");
     return copy.host;
   }
@@ -93,17 +88,22 @@ class SimulatedStream final : public Stream {
   }
 
   Simulation& simulation_;
-  std::unique_ptr<std::byte[]> staging_ = std::make_unique_for_overwrite<std::byte[]>(kStagingBytes + kScratchBytes);
-  std::unique_ptr<std::byte[]> scratch_ = std::make_unique_for_overwrite<std::byte[]>(kScratchBytes);
+  std::unique_ptr<std::byte[]> staging_ = std::make_unique_for_overwrite<std::byte[]>(kStagingBytes + kResultBytes);
+  Failures scratch_{};
+  SimulatedBlocks blocks_;
   std::vector<std::function<void()>> queue_;
   std::uint64_t kernel_ns_ = 0;
 };
 
 class SimulatedDevice final : public Device {
  public:
+  explicit SimulatedDevice(std::int64_t others) : others_(others) {}
+
   Backend backend() const override { return Backend::simulated; }
   std::uint64_t capacity() const override { return std::uint64_t{1} << 30; }
-  unsigned useful_blocks() const override { return 1; }
+  std::unique_ptr<Device> open_next() const override {
+    return others_ > 0 ? std::make_unique<SimulatedDevice>(others_ - 1) : nullptr;
+  }
 
   DevicePtr reserve(std::uint64_t bytes) override {
     void* range = mmap(nullptr, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
@@ -124,11 +124,11 @@ class SimulatedDevice final : public Device {
   }
 
   std::unique_ptr<Stream> new_stream() override { return std::make_unique<SimulatedStream>(simulation_); }
-  KernelEntry compile(const KernelCode& code, Proofs proofs) override {
+  CompiledKernel compile(const KernelCode& code, const Flavour& flavour) override {
     // Not run, but this way LLVM's PTX back end sees every kernel of the tests.
     constexpr unsigned kCapability = 90;
-    compile_for_gpu(code, proofs, kCapability, libdevice());
-    return compile_for_cpu(code, proofs, true);
+    compile_for_gpu(code, flavour, kCapability, libdevice());
+    return compile_for_simulator(code, flavour);
   }
   SourceKernel compile_source(const std::string& /*source*/, const std::string& /*name*/) override {
     throw NoDevice{"the simulated GPU cannot run CUDA C++"};
@@ -148,11 +148,14 @@ class SimulatedDevice final : public Device {
   }
 
  private:
+  const std::int64_t others_;  ///< That come after it.
   Simulation simulation_;
 };
 
 }  // namespace
 
-std::unique_ptr<Device> open_simulated_device() { return std::make_unique<SimulatedDevice>(); }
+std::unique_ptr<Device> open_simulated_device() {
+  return std::make_unique<SimulatedDevice>(test_setting("simulated.devices").value_or(1) - 1);
+}
 
 }  // namespace cojvm::gpu

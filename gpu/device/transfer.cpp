@@ -1,12 +1,17 @@
 #include "gpu/device/transfer.hpp"
 
+#include <llvm/ADT/ScopeExit.h>
+
 #include <algorithm>
 
-#include "gpu/kernel/entry_points.hpp"
+#include "gpu/reach.hpp"
 #include "gpu/workers.hpp"
 
 namespace cojvm::gpu {
 namespace {
+
+using hlrc::PageRun;
+using hlrc::Residency;
 
 /// A staged batch should still be in the core's cache when the device takes it.
 constexpr std::size_t kStagedBatchBytes = std::size_t{4} << 20;
@@ -18,7 +23,7 @@ constexpr std::size_t kTaskBytes = std::size_t{1} << 20;
 /// Enough work for a batch to fill the device, should the kernel and not the copying be the bottleneck.
 constexpr std::uint64_t kLeastBatchIterations = 1 << 15;
 
-bool is_staged(const Run& run) { return run.route != Route::pinned || needs_twin(run); }
+bool is_staged(const Run& run) { return !run.is_pinned || needs_twin(run); }
 
 /// Groups runs, cutting the large ones, into tasks of about kTaskBytes.
 std::vector<std::vector<Run>> tasks_of(const std::vector<Run>& runs) {
@@ -37,42 +42,49 @@ std::vector<std::vector<Run>> tasks_of(const std::vector<Run>& runs) {
   return tasks;
 }
 
-/// Only whole pages can be watched, and reading more of an array does no harm.
-Run with_whole_pages(const Window& window, Run run) {
-  if (run.is_written || !window.has_own_pages()) return run;
-  run.begin = run.begin / dsm::kPageBytes * dsm::kPageBytes;
-  run.end = divide_up(run.end, dsm::kPageBytes) * dsm::kPageBytes;
-  return run;
-}
-
 std::size_t total_size(const std::vector<Run>& runs) {
   std::size_t bytes = 0;
   for (const Run& run : runs) bytes += run.size();
   return bytes;
 }
 
+std::vector<PageRun> pages_under_all(const std::vector<Run>& runs) {
+  std::vector<PageRun> pages;
+  pages.reserve(runs.size());
+  for (const Run& run : runs) pages.push_back(pages_under(run));
+  return pages;
+}
+
 }  // namespace
 
-Transfer::Transfer(vm::JavaThread& thread, NodeDevice& node, const Job& job)
-    : thread_(thread), node_(node), job_(job), count_(job.extents[0]), common_(job.runs) {}
+Transfer::Transfer(vm::JavaThread& thread, NodeDevice& node, const Job& job, const Footprint& footprint,
+                   const Terms& terms)
+    : thread_(thread),
+      node_(node),
+      job_(job),
+      footprint_(footprint),
+      terms_(terms),
+      count_(job.extents[0]),
+      writing_{node.id} {}
 
 bool Transfer::plan() {
-  thread_.blocked([&] { sort_windows(); });
-  common_chunks_ = node_.memory.chunks_of(common_);
+  if (!footprint_.streamed.empty()) thread_.blocked([&] { sort_streamed(); });
+  common_chunks_ = node_.memory.chunks_of(common_, footprint_.used);
   const std::vector<Run> sliding = windows_for(0, count_);
   const std::size_t bytes = total_size(sliding);
   const bool stages = std::ranges::any_of(sliding, is_staged);
   const std::size_t batch_bytes =
       stages ? kStagedBatchBytes : std::clamp(bytes / (2 * kPinnedBatchesInFlight), kTaskBytes, kPinnedBatchBytes);
-  const std::uint64_t needed = divide_up(count_, kMaxIterations / (job_.extents[1] * job_.extents[2]));
-  const std::uint64_t worthwhile = count_ * job_.extents[1] * job_.extents[2] / kLeastBatchIterations;
-  batches_ = std::clamp(std::min(bytes / batch_bytes, worthwhile), needed, count_);
+  const std::uint64_t granules = divide_up(count_, terms_.granule);
+  const std::uint64_t needed = (count_ - 1) / terms_.most_per_batch + 1;
+  const std::uint64_t worthwhile = count_ * job_.inner_iterations() / kLeastBatchIterations;
+  batches_ = std::clamp(std::min(bytes / batch_bytes, worthwhile), needed, granules);
   threads_ = std::min<std::uint64_t>(stages ? node_.copying_threads : kPinnedBatchesInFlight, batches_);
   while (chunks_needed() > node_.memory.chunk_limit()) {
     if (threads_ > 1) {
       threads_ /= 2;
-    } else if (batches_ < count_ && !sliding_.empty()) {
-      batches_ = std::min(count_, 2 * batches_);
+    } else if (batches_ < granules && !sliding_.empty()) {
+      batches_ = std::min(granules, 2 * batches_);
     } else {
       node_.memory.restore_limit();
       return false;
@@ -81,36 +93,10 @@ bool Transfer::plan() {
   return true;
 }
 
-bool Transfer::try_to_watch(Run& run) {
-  WatchedPages* watched = node_.memory.watched_pages();
-  // What is watched cannot go in batches, so it must leave room for twins and for all else.
-  const std::size_t room = node_.memory.chunk_limit() * node_.memory.chunk_bytes() / 4;
-  if (watched == nullptr || !needs_upload(run) || !WatchedPages::is_long_enough(run) ||
-      watched_bytes_ + run.size() > room)
-    return false;
-  if (!watched->looks_unchanged(run)) {
-    on_trial_.push_back(run);
-    return false;
-  }
-  watched_bytes_ += run.size();
-  run.route = Route::watched;
-  return true;
-}
-
-void Transfer::sort_windows() {
-  for (Run& run : common_) try_to_watch(run);
-  for (Window window : job_.windows) {
-    const Run whole = window.run_for(job_.first, count_);
-    if (whole.size() == 0) continue;
-    if (node_.residency && uses_.emplace_back(*node_.residency, window).is_resident()) {
-      resident_.push_back(uses_.back().resident_part(whole));
-      continue;
-    }
-    if (Run widened = with_whole_pages(window, whole); try_to_watch(widened)) {
-      common_.push_back(widened);
-      continue;
-    }
-    if (node_.pinned_arrays && node_.pinned_arrays->note_trip(window, whole.size())) window.kind.route = Route::pinned;
+void Transfer::sort_streamed() {
+  for (Window window : footprint_.streamed) {
+    const std::size_t bytes = window.run_for(job_.first, count_).size();
+    window.kind.is_pinned = node_.pinned_arrays && node_.pinned_arrays->note_trip(window, bytes);
     if (window.slides(count_)) {
       sliding_.push_back(window);
     } else {
@@ -127,57 +113,88 @@ std::vector<Run> Transfer::windows_for(std::uint64_t first, std::uint64_t count)
 }
 
 std::size_t Transfer::chunks_needed() const {
+  const std::uint64_t iterations = divide_up(divide_up(count_, terms_.granule), batches_) * terms_.granule;
   std::size_t per_batch = 0;
   for (const Window& window : sliding_) {
-    const Wide elements =
-        Wide{window.high} - window.low + 1 + Wide{std::abs(window.stride)} * (divide_up(count_, batches_) - 1);
+    const Wide elements = Wide{window.high} - window.low + 1 + Wide{std::abs(window.stride)} * (iterations - 1);
     const auto bytes = static_cast<std::uint64_t>(std::min<Wide>(elements, window.length)) * window.kind.width;
     per_batch += (divide_up(bytes, node_.memory.chunk_bytes()) + 1) * (needs_twin(window.kind) ? 2 : 1);
   }
   return common_chunks_.size() + threads_ * per_batch;
 }
 
-std::vector<std::vector<std::uint64_t>> Transfer::run(const Batch& batch, std::string_view name) {
+Outcome Transfer::run(const Batch& batch, std::string_view name) {
   try {
     run_steps(batch);
   } catch (const DeviceError& error) {
-    if (has_written_) base::fatal("{}, after {} had written some of its results", error.message, name);
-    if (started_batches_ != 0) node_.is_lost = true;
-    node_.test_health();
-    for (const Run& run : common_) {
-      if (run.route == Route::watched) node_.memory.watched_pages()->forget({run.begin, run.end});
-    }
+    recover(error, name);
     throw;
   }
-  return std::move(results_);
+  const KernelCode* code = outcomes_.size() > 1 ? batch(0, 1).code : nullptr;
+  Outcome total = std::move(outcomes_.front());
+  for (const Outcome& later : std::span(outcomes_).subspan(1)) total.append(later, code->reductions);
+  total.measured += measured_;
+  return total;
+}
+
+void Transfer::recover(const DeviceError& error, std::string_view name) {
+  bool is_as_before = !has_written_;
+  node_.pages.with_residency([&](Residency& residency) {
+    if (is_writing_) is_as_before &= residency.cancel_writing(writing_) || started_batches_ == 0;
+    if (!is_as_before) base::fatal("{}, after {} had written some of its results", error.message, name);
+    for (const PageRun run : lacking_) residency.take_back(run);  // They may not have arrived.
+  });
+  if (started_batches_ != 0) node_.is_lost = true;
+  node_.test_health();
 }
 
 void Transfer::run_steps(const Batch& batch) {
-  std::vector<Run> used = windows_for(0, count_);
-  std::vector<std::size_t> sliding_chunks = node_.memory.chunks_of(used);
-  sliding_chunks.resize(std::min(sliding_chunks.size(), chunks_needed() - common_chunks_.size()));
-  used.insert(used.end(), common_.begin(), common_.end());
-  used.insert(used.end(), resident_.begin(), resident_.end());
-  std::optional<DeviceMemory::Pin> pin;
-  thread_.blocked([&] {
-    claim_.emplace(node_.memory, std::move(used), chunks_needed());
-    pin.emplace(node_.memory, common_chunks_);
-    // If the device lacks memory for the batches, that shows now, before any of them has written.
-    const DeviceMemory::Pin trial(node_.memory, sliding_chunks);
-  });
-
-  for (const Run& run : on_trial_) node_.memory.watched_pages()->watch_samples(run);
-
-  // A small job goes there and back on one stream.
-  const bool is_small = batches_ == 1 && total_size(common_) < kTaskBytes;
-  const std::vector<Run> own = is_small ? common_ : std::vector<Run>{};
-  upload_common(is_small ? std::vector<Run>{} : common_);
-  results_.resize(batches_);
-  in_lanes(batches_, threads_, [&](Lane& lane, std::size_t number) { run_batch(lane, batch, number, own); });
-  if (!is_small) download_common();
+  outcomes_.resize(batches_);
+  thread_.blocked([&] { claim(); });
+  upload_common();
+  thread_.blocked([&] { begin_writing(); });
+  if (may_queue()) {
+    thread_.blocked([&] { run_queued(batch); });
+  } else {
+    thread_.blocked([&] { node_.queue.drain(); });
+    in_lanes(batches_, threads_, [&](Lane& lane, std::size_t number) { run_batch(lane, batch, number); });
+  }
+  end_writing();
+  download_common();
+  for (const Window& window : footprint_.streamed) node_.routes.note_streamed(window.run_for(job_.first, count_));
 }
 
-void Transfer::in_lanes(std::size_t count, unsigned threads, const std::function<void(Lane&, std::size_t)>& task) {
+void Transfer::claim() {
+  std::vector<PageRun> used = footprint_.used;
+  std::vector<PageRun> written = pages_under_all(footprint_.written);
+  std::vector<PageRun> streamed;
+  for (const Window& window : footprint_.streamed) {
+    streamed.push_back(pages_under(window.run_for(job_.first, count_)));
+    used.push_back(streamed.back());
+    if (window.kind.is_written) written.push_back(streamed.back());
+  }
+  if (!streamed.empty()) {
+    join(used);
+    join(written);
+  }
+  claim_.emplace(node_.memory, std::move(used), std::move(written), chunks_needed());
+  pin_.emplace(node_.memory, common_chunks_);
+  if (!sliding_.empty()) {
+    // If the device lacks memory for the batches, that shows now, before any of them has written.
+    std::vector<std::size_t> chunks = node_.memory.chunks_of(windows_for(0, count_));
+    chunks.resize(std::min(chunks.size(), chunks_needed() - common_chunks_.size()));
+    const DeviceMemory::Pin trial(node_.memory, chunks);
+  }
+  node_.pages.with_residency([&](Residency& residency) {
+    // Streaming uses the same place on the device.
+    for (const PageRun run : streamed) residency.take_back(run);
+    lacking_ = residency.lacking(node_.id, footprint_.used);
+  });
+  if (!lacking_.empty() || !streamed.empty()) node_.queue.drain();
+}
+
+void Transfer::in_lanes(std::size_t count, unsigned threads, const LaneTask& task) {
+  if (count == 0) return;
   std::mutex mutex;
   std::optional<DeviceError> first_error;
   std::atomic<bool> has_failed{false};
@@ -189,7 +206,7 @@ void Transfer::in_lanes(std::size_t count, unsigned threads, const std::function
         task(lane, index);
         lane.finish();
         const std::lock_guard lock(mutex);
-        measured += lane.measured;
+        measured_ += lane.measured;
       } catch (const DeviceError& error) {
         if (!has_failed.exchange(true)) first_error = error;
       }
@@ -198,34 +215,81 @@ void Transfer::in_lanes(std::size_t count, unsigned threads, const std::function
   if (first_error) throw DeviceError{first_error->message};
 }
 
-void Transfer::upload_common(const std::vector<Run>& runs) {
-  std::vector<Run> absent;
-  for (const Run& part : resident_) std::ranges::copy(node_.residency->absent_blocks(part), std::back_inserter(absent));
-  const std::vector<std::vector<Run>> tasks = tasks_of(runs);
-  in_lanes(tasks.size() + absent.size(), node_.copying_threads, [&](Lane& lane, std::size_t index) {
-    if (index >= tasks.size()) {
-      const Residency::Hold hold(*node_.residency, lane, absent[index - tasks.size()]);
-      return;
-    }
-    for (const Run& run : tasks[index]) lane.upload(run);
+void Transfer::upload_common() {
+  std::vector<Run> lacking;
+  lacking.reserve(lacking_.size());
+  for (const PageRun run : lacking_) lacking.push_back({dsm::range_of(run).begin, dsm::range_of(run).end});
+  const std::vector<std::vector<Run>> staying = tasks_of(lacking);
+  const std::vector<std::vector<Run>> streamed = tasks_of(common_);
+  in_lanes(staying.size() + streamed.size(), node_.copying_threads, [&](Lane& lane, std::size_t index) {
+    if (index < staying.size()) return lane.upload_to_stay(node_.pages, node_.id, pages_under_all(staying[index]));
+    for (const Run& run : streamed[index - staying.size()]) lane.upload(run);
   });
+  lacking_.clear();
+  if (sliding_.empty()) claim_->end_uploads();
 }
 
-void Transfer::run_batch(Lane& lane, const Batch& batch, std::size_t number, std::vector<Run> runs) {
-  const std::uint64_t first = part_start(count_, batches_, number);
-  const std::uint64_t count = part_start(count_, batches_, number + 1) - first;
-  std::ranges::copy(windows_for(first, count), std::back_inserter(runs));
+std::vector<Run> Transfer::written_in(std::span<const PageRun> pages) const {
+  std::vector<Run> parts;
+  for (const PageRun run : pages) {
+    const dsm::AddressRange range = dsm::range_of(run);
+    auto written = std::ranges::upper_bound(footprint_.written, range.begin, {}, &Run::end);
+    for (; written != footprint_.written.end() && written->begin < range.end; ++written) {
+      Run& part = parts.emplace_back(*written);
+      part.begin = std::max(part.begin, range.begin);
+      part.end = std::min(part.end, range.end);
+    }
+  }
+  return parts;
+}
+
+void Transfer::begin_writing() {
+  if (footprint_.written.empty()) return;
+  node_.pages.begin_writing(writing_, pages_under_all(footprint_.written));
+  is_writing_ = true;
+  if (writing_.borrowed.empty()) return;
+  borrowed_ = written_in(writing_.borrowed);
+  node_.queue.drain();
+  pin_of_twins_.emplace(node_.memory, node_.memory.chunks_of(borrowed_));
+  Lane lane(thread_, node_.streams, node_.memory);
+  for (const Run& run : borrowed_) lane.make_twin(run);
+  lane.finish();
+}
+
+void Transfer::end_writing() {
+  if (!is_writing_) return;
+  const bool come_back = terms_.is_first_launch && total_size(footprint_.written) <= kTaskBytes;
+  node_.pages.with_residency([&](Residency& residency) {
+    residency.end_writing(writing_);
+    if (come_back) residency.bring_back(writing_.kept);
+  });
+  is_writing_ = false;
+  has_written_ = true;
+}
+
+bool Transfer::may_queue() const {
+  return terms_.weight && batches_ == 1 && footprint_.streamed.empty() && borrowed_.empty() && node_.long_kernels == 0;
+}
+
+void Transfer::run_queued(const Batch& batch) {
+  KernelCall call = batch(0, count_);
+  ++started_batches_;
+  outcomes_[0] = node_.queue.run(call, *terms_.weight);
+}
+
+void Transfer::run_batch(Lane& lane, const Batch& batch, std::size_t number) {
+  const std::uint64_t first = part_start(count_, terms_.granule, batches_, number);
+  const std::uint64_t count = part_start(count_, terms_.granule, batches_, number + 1) - first;
+  const std::vector<Run> runs = windows_for(first, count);
   const DeviceMemory::Pin pin(node_.memory, node_.memory.chunks_of(runs));
   KernelCall call = batch(first, count);
 
   for (const Run& run : runs) lane.upload(run);
-  std::deque<Residency::Hold> holds;
-  for (const Run& part : resident_) holds.emplace_back(*node_.residency, lane, part);
   lane.launch(call);
   if (++started_batches_ == batches_) claim_->end_uploads();
-  if (std::ranges::any_of(resident_, &Run::is_written)) has_written_ = true;
-  results_[number] = lane.await_kernel(call);
-  holds.clear();
+  if (!terms_.weight) ++node_.long_kernels;
+  const auto ended = llvm::make_scope_exit([&] { node_.long_kernels -= terms_.weight ? 0 : 1; });
+  outcomes_[number] = lane.await_kernel(call);
 
   if (std::ranges::any_of(runs, &Run::is_written)) has_written_ = true;
   for (const Run& run : runs) lane.download(run);
@@ -233,12 +297,22 @@ void Transfer::run_batch(Lane& lane, const Batch& batch, std::size_t number, std
 }
 
 void Transfer::download_common() {
-  std::vector<Run> written;
+  std::vector<Run> written = borrowed_;
   std::ranges::copy_if(common_, std::back_inserter(written), &Run::is_written);
   const std::vector<std::vector<Run>> tasks = tasks_of(written);
-  if (!tasks.empty()) has_written_ = true;
-  in_lanes(tasks.size(), node_.copying_threads, [&](Lane& lane, std::size_t index) {
-    for (const Run& run : tasks[index]) lane.download(run);
+  const std::vector<Residency::Snapshot>& snapshots = writing_.snapshots;
+  if (tasks.empty() && snapshots.empty()) return;
+  has_written_ = true;
+  thread_.blocked([&] { node_.queue.drain(); });
+  in_lanes(tasks.size() + (snapshots.empty() ? 0 : 1), node_.copying_threads, [&](Lane& lane, std::size_t index) {
+    if (index < tasks.size()) {
+      for (const Run& run : tasks[index]) lane.download(run);
+      return;
+    }
+    for (const auto& [page, bytes] : snapshots) {
+      const PageRun run{page, 1};
+      lane.download_changes(written_in({&run, 1}).front(), reinterpret_cast<const std::byte*>(bytes.data()));
+    }
   });
 }
 

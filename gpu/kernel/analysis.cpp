@@ -10,6 +10,7 @@
 #include "gpu/kernel/accumulation.hpp"
 #include "gpu/kernel/data_flow.hpp"
 #include "gpu/kernel/formula_builder.hpp"
+#include "gpu/kernel/spread_loops.hpp"
 #include "jit/frontend/emitter.hpp"
 #include "jit/passes/counted_loop.hpp"
 
@@ -42,6 +43,7 @@ class Analysis {
     describe_accesses();
     for (BasicBlock* failure : outline_.failures) describe_check(*failure);
     estimate_costs();
+    kernel_.traits.has_open_loops = loops_.getLoopsInPreorder().size() != inner_.size();
 
     test->setCondition(llvm::ConstantInt::getBool(test->getContext(), test->getSuccessor(0) != outline_.exits[0]));
     for (std::size_t i = 0; i < outline_.carried.size(); ++i) start_at_iteration(outline_.carried[i], i);
@@ -293,10 +295,42 @@ class Analysis {
       if (index && length) check = {*index, length};
       if (check) note_index_part(test->getOperand(0));
     }
-    kernel_.has_other_checks |= !check;
-    if (!check) return;
-    kernel_.provable_checks.push_back(*check);
-    provable_guards_.push_back(branch);
+    if (check) {
+      kernel_.provable_checks.push_back(*check);
+      provable_guards_.push_back(branch);
+    } else if (!is_guard || !describe_check_of_loaded_object(*branch)) {
+      kernel_.has_other_checks = true;
+    }
+  }
+
+  /// The argument and the depth, if the iteration gets the reference by a chain of loads from an argument.
+  std::optional<RowCheck> place_of(const Value& reference) const {
+    const Lineage lineage = lineage_of(reference);
+    const std::optional<std::uint32_t> argument = outline_.argument_number(lineage.source);
+    if (!argument || lineage.depth == 0) return std::nullopt;
+    return RowCheck{.argument = *argument, .depth = lineage.depth};
+  }
+
+  /// False unless it is a null check or a range check that a look at the objects can prove.
+  bool describe_check_of_loaded_object(llvm::BranchInst& guard) {
+    auto* test = llvm::dyn_cast<llvm::ICmpInst>(guard.getCondition());
+    if (test == nullptr) return false;
+    if (test->getPredicate() == llvm::CmpInst::ICMP_NE && llvm::isa<llvm::ConstantPointerNull>(test->getOperand(1))) {
+      return place_of(*test->getOperand(0)) && (kernel_.traits.checks_references = true);
+    }
+    // The only other thing in a header is the class id, which is tested for equality.
+    const auto* length = llvm::dyn_cast<llvm::LoadInst>(test->getOperand(1));
+    if (test->getPredicate() != llvm::CmpInst::ICMP_ULT || length == nullptr ||
+        !length->hasMetadata(llvm::LLVMContext::MD_invariant_load)) {
+      return false;
+    }
+    std::optional<RowCheck> check = place_of(*length->getPointerOperand());
+    const std::optional<FormulaId> index = formula_in(*guard.getParent(), test->getOperand(0));
+    if (!check || check->depth > kRowDepths || !index) return false;
+    check->index = *index;
+    kernel_.row_checks.push_back(*check);
+    row_guards_.push_back(&guard);
+    return kernel_.traits.checks_rows = true;
   }
 
   /// The host proves that no varying part of an index wraps, up to one step past the end of each loop.
@@ -314,6 +348,12 @@ class Analysis {
     proven->setName(kProvenIterationName);
     for (const llvm::BranchInst* guard : provable_guards_) {
       llvm::cast<llvm::BranchInst>(copies[guard])->setCondition(llvm::ConstantInt::getTrue(proven->getContext()));
+    }
+    for (const llvm::BranchInst* guard : row_guards_) {
+      auto* copy = llvm::cast<llvm::BranchInst>(copies[guard]);
+      jit::Emitter ir(copy);
+      Value* is_proven = ir.call_named(kRowsAreLongName, ir.getInt1Ty(), {}, llvm::MemoryEffects::none());
+      copy->setCondition(ir.CreateOr(is_proven, copy->getCondition()));
     }
     for (const Value* part : index_parts_) {
       auto* copy = llvm::dyn_cast_or_null<llvm::BinaryOperator>(copies.lookup(part));
@@ -371,7 +411,7 @@ class Analysis {
     carried.current->replaceAllUsesWith(advance(ir, carried.current, outline_.arguments[carried.argument], step, 0));
   }
 
-  /// Makes the loop begin at the iteration that the parameters name, and end after it. LLVM then removes the loop.
+  /// Makes the loop begin at the iteration that the parameters name, and end after it.
   void run_one_iteration(const InnerLoop& inner) {
     BasicBlock* before = inner.loop->getLoopPreheader();
     jit::Emitter ir(before->getTerminator());
@@ -388,6 +428,7 @@ class Analysis {
     condition->addIncoming(ir.getInt1(stays_if_true), before);
     condition->addIncoming(ir.getInt1(!stays_if_true), inner.loop->getLoopLatch());
     inner.counted.test->setCondition(condition);
+    mark_as_spread(*inner.counted.test);
   }
 
   const Nest& nest_;
@@ -399,6 +440,7 @@ class Analysis {
   std::set<const Value*> accumulating_;
   std::set<const Value*> index_parts_;
   std::vector<const llvm::BranchInst*> provable_guards_;
+  std::vector<const llvm::BranchInst*> row_guards_;
   std::vector<InnerLoop> inner_;
   const Loop* innermost_parallel_ = nullptr;
   unsigned next_sequential_ = kParallelDimensions;
@@ -409,16 +451,18 @@ class Analysis {
 void find_roots(const Outline& outline, Kernel& kernel) {
   for (std::size_t i = 0; i < kernel.arguments.size(); ++i) {
     const Value* argument = outline.arguments[i];
-    kernel.arguments[i].is_root =
+    kernel.arguments[i].is_loose = kernel.arguments[i].is_root =
         argument->getType()->isPointerTy() && llvm::any_of(argument->users(), [&](const llvm::User* user) {
           const auto* store = llvm::dyn_cast<llvm::StoreInst>(user);
-          return llvm::isa<llvm::PHINode, llvm::FreezeInst>(user) ||
+          return llvm::isa<llvm::PHINode, llvm::FreezeInst, llvm::SelectInst>(user) ||
                  (store != nullptr && store->getValueOperand() == argument);
         });
+    kernel.arguments[i].leads_to_stores = kernel.arguments[i].is_loose && leads_to_stores(*argument);
   }
-  for (std::size_t i = 0; i < kernel.accesses.size(); ++i) {
-    if (outline.accesses[i].instruction->getType()->isPointerTy())
-      kernel.arguments[kernel.accesses[i].argument].is_root = true;
+  for (const auto& [access, made] : llvm::zip(kernel.accesses, outline.accesses)) {
+    if (!made.instruction->getType()->isPointerTy()) continue;
+    kernel.arguments[access.argument].is_root = access.loads_reference = true;
+    access.leads_to_stores = leads_to_stores(*made.instruction);
   }
 }
 

@@ -4,7 +4,7 @@
 
 namespace cojvm::gpu {
 
-/// Sets `is_root` in the kernel's arguments.
+/// Notes in the kernel's arguments and accesses where it starts to follow references.
 void find_roots(const Outline& outline, Kernel& kernel);
 
 /// Finds the nest's bounds, inductions and reductions, and the formulas for its accesses and checks. Rewrites the

@@ -1,6 +1,7 @@
 #include "gpu/kernel/data_flow.hpp"
 
 #include <llvm/ADT/SetVector.h>
+#include <llvm/Analysis/ValueTracking.h>
 
 namespace cojvm::gpu {
 namespace {
@@ -52,6 +53,29 @@ bool leads_to_update(const Value& reference, llvm::function_ref<bool(const Value
     }
     return llvm::isa<LoadInst>(user) && user->getType()->isPointerTy() && leads_to_update(*user, is_fixed);
   });
+}
+
+// A reference that is stored in a temporary object may come out again anywhere.
+bool leads_to_stores(const Value& reference) {
+  llvm::SetVector<const Value*> pointers;
+  pointers.insert(&reference);
+  for (std::size_t i = 0; i < pointers.size(); ++i) {
+    for (const llvm::User* user : pointers[i]->users()) {
+      if (llvm::isa<llvm::StoreInst>(user)) return true;
+      if (user->getType()->isPointerTy()) pointers.insert(user);
+    }
+  }
+  return false;
+}
+
+// The loads of the arguments have no kind.
+Lineage lineage_of(const Value& pointer) {
+  Lineage lineage{llvm::getUnderlyingObject(&pointer, 0), 0};
+  for (;; ++lineage.depth) {
+    const auto* load = llvm::dyn_cast<LoadInst>(lineage.source);
+    if (load == nullptr || kind_of(*load) == nullptr) return lineage;
+    lineage.source = llvm::getUnderlyingObject(load->getPointerOperand(), 0);
+  }
 }
 
 }  // namespace cojvm::gpu

@@ -14,4 +14,14 @@ bool depends_on_data(const llvm::Value& value);
 /// updates.
 bool leads_to_update(const llvm::Value& reference, llvm::function_ref<bool(const llvm::Value* index)> is_fixed);
 
+/// Whether the iteration may write to the object, or to one that it gets from it.
+bool leads_to_stores(const llvm::Value& reference);
+
+/// Where a reference comes from: `depth` loads, each from what the one before gave.
+struct Lineage {
+  const llvm::Value* source;
+  unsigned depth;
+};
+Lineage lineage_of(const llvm::Value& pointer);
+
 }  // namespace cojvm::gpu

@@ -46,33 +46,16 @@ std::unique_ptr<llvm::Module> open_library(std::string_view bitcode, const llvm:
 void link(llvm::Module& module, std::unique_ptr<llvm::Module> library) {
   const bool failed = llvm::Linker::linkModules(module, std::move(library), llvm::Linker::LinkOnlyNeeded);
   COJVM_CHECK(!failed, "cannot link a kernel's maths functions");
+  for (llvm::Function& function : module) {
+    if (!function.isDeclaration() && function.getName() != kEntryName)
+      function.setLinkage(llvm::Function::InternalLinkage);
+  }
 }
 
 llvm::StringRef name_in_c(const llvm::Function& function) {
   llvm::StringRef name = function.getName();
   name.consume_front(jit::kMathPrefix);
   return name;
-}
-
-void link_own_functions(llvm::Module& module) {
-  std::unique_ptr<llvm::Module> library = open_library(math::bitcode(), module);
-  for (llvm::Function* function : missing_functions(module)) {
-    const std::string name = math::kPrefix + name_in_c(*function).str();
-    if (library->getFunction(name) != nullptr) function->setName(name);
-  }
-  link(module, std::move(library));
-  for (llvm::Function& function : module) {
-    for (const char* of_the_cpu : {"target-cpu", "target-features", "tune-cpu"}) function.removeFnAttr(of_the_cpu);
-  }
-}
-
-void link_libdevice(llvm::Module& module, std::string_view libdevice) {
-  // Both the kernel and our functions may call one, under two names.
-  for (llvm::Function* function : missing_functions(module)) {
-    function->replaceAllUsesWith(
-        module.getOrInsertFunction("__nv_" + name_in_c(*function).str(), function->getFunctionType()).getCallee());
-  }
-  if (!libdevice.empty()) link(module, open_library(libdevice, module));
 }
 
 }  // namespace
@@ -121,14 +104,30 @@ void expand_real_extremes(llvm::Function& function) {
   }
 }
 
-void link_math(llvm::Module& module, std::string_view libdevice) {
-  if (missing_functions(module).empty()) return;
-  link_own_functions(module);
-  link_libdevice(module, libdevice);
-  for (llvm::Function& function : module) {
-    if (!function.isDeclaration() && function.getName() != kGpuEntryName)
-      function.setLinkage(llvm::Function::InternalLinkage);
+bool calls_inexact_math(const llvm::Module& module) {
+  return llvm::any_of(module, [](const llvm::Function& function) {
+    return function.getName().starts_with(jit::kMathPrefix) && !name_in_c(function).starts_with("fmod") &&
+           !function.use_empty();
+  });
+}
+
+void link_own_math(llvm::Module& module) {
+  if (!calls_inexact_math(module)) return;
+  std::unique_ptr<llvm::Module> library = open_library(math::bitcode(), module);
+  for (llvm::Function* function : missing_functions(module)) {
+    const std::string name = math::kPrefix + name_in_c(*function).str();
+    if (library->getFunction(name) != nullptr) function->setName(name);
   }
+  link(module, std::move(library));
+  for (llvm::Function& function : module) {
+    for (const char* of_the_cpu : {"target-cpu", "target-features", "tune-cpu"}) function.removeFnAttr(of_the_cpu);
+  }
+}
+
+void link_libdevice(llvm::Module& module, std::string_view libdevice) {
+  const std::vector<llvm::Function*> missing = missing_functions(module);
+  for (llvm::Function* function : missing) function->setName("__nv_" + name_in_c(*function).str());
+  if (!missing.empty() && !libdevice.empty()) link(module, open_library(libdevice, module));
 }
 
 }  // namespace cojvm::gpu

@@ -20,7 +20,11 @@ void convert_loaded_references(llvm::Function& iteration, unsigned argument_coun
 void use_global_memory(llvm::Function& iteration);
 /// LLVM 19 cannot select Java's min and max of doubles for PTX.
 void expand_real_extremes(llvm::Function& function);
-/// Supplies the maths functions: ours where we have one, and else NVIDIA's.
-void link_math(llvm::Module& module, std::string_view libdevice);
+/// Whether it calls a function of Math that may round differently from one library to the next.
+bool calls_inexact_math(const llvm::Module& module);
+/// Puts gpu/math/ in the place of those, on any processor.
+void link_own_math(llvm::Module& module);
+/// Supplies the remainders, which are exact.
+void link_libdevice(llvm::Module& module, std::string_view libdevice);
 
 }  // namespace cojvm::gpu

@@ -13,37 +13,98 @@ namespace cojvm::gpu {
 enum EntryParameter : unsigned {
   kFirstIteration,
   kExtents,  ///< One for each parallel dimension; the first counts from kFirstIteration.
-  kResults = kExtents + kParallelDimensions,
+  kStrands = kExtents + kParallelDimensions,  ///< The job's, as its bytes.
+  kFailures,
+  kResults,
   kHeapOffset,  ///< From a heap address to its place on the device.
   kEntryParameters,
 };
 
-/// The results begin with a failure's site and its two operands. Each word has the iteration's number in its high half,
-/// so the least of each, taken one by one, describe the first failure. Then come the accumulators of each block.
+/// A failure's site and its two operands. Each word has the iteration's number in its high half, so the least of each,
+/// taken one by one, describe the first failure.
 inline constexpr unsigned kFailureWords = 3;
 inline constexpr std::uint64_t kNoFailure = ~std::uint64_t{0};
-/// In one call, so that an iteration's number fits.
-inline constexpr std::uint64_t kMaxIterations = std::uint64_t{1} << 31;
+using Failures = std::array<std::uint64_t, kFailureWords>;
+inline constexpr Failures kNoFailures{kNoFailure, kNoFailure, kNoFailure};
 
-inline constexpr unsigned kThreadsPerBlock = 256;
-inline constexpr const char* kGpuEntryName = "java_kernel";
+/// The results begin with a byte that a failure sets, which spares the host a look at a device's failure words. Then
+/// each reduction has packed partial results: from a device one for each block, and from a core one for each strand of
+/// a band, or just one if the order does not matter.
+inline constexpr std::uint64_t kMaxPartials = std::uint64_t{1} << kMaxBandBits;
+constexpr std::size_t partials_offset(std::size_t reduction) {
+  constexpr std::size_t kCacheLineBytes = 64;
+  return kCacheLineBytes + reduction * (kMaxPartials * sizeof(vm::Value) + kCacheLineBytes);
+}
+inline constexpr std::size_t kResultBytes = partials_offset(kMaxReductions);
 
-using CpuEntry = void (*)(const std::uint64_t* parameters);
+inline constexpr unsigned kThreadsPerBlock = 1U << kBlockBits;
+inline constexpr std::size_t kSharedBytes = std::size_t{48} << 10;
+inline constexpr const char* kEntryName = "java_kernel";
 
-/// A CpuEntry, which runs all its iterations in order, as one block. `uses_offset` is for a device whose memory the CPU
-/// can reach.
-KernelEntry compile_for_cpu(const KernelCode& code, Proofs proofs, bool uses_offset);
-/// The innermost dimension lies along x. Any grid will do, with blocks of kThreadsPerBlock threads.
-std::string compile_for_gpu(const KernelCode& code, Proofs proofs, unsigned capability, std::string_view libdevice);
+/// How a launch would like the operands of an inner loop to be staged through shared memory. Any will do for any
+/// launch.
+struct TileWish {
+  /// If a block works on a line of iterations: on how many. Zero for no tiles at all.
+  unsigned line = 0;
+  /// The innermost two dimensions are both long.
+  bool may_be_square = false;
+  /// There are so many iterations that their threads hide each other's waits.
+  bool fills_device = false;
+
+  auto operator<=>(const TileWish&) const = default;
+};
+
+/// One of the ways in which a kernel can be compiled.
+struct Flavour {
+  Proofs proofs;
+  MathSource math = MathSource::gpu;
+  TileWish tiles;
+
+  auto operator<=>(const Flavour&) const = default;
+};
+
+/// The iterations of one block, along the innermost dimension and the next. All zero if the kernel has no tiles.
+struct TileSize {
+  unsigned width = 0;
+  unsigned height = 0;
+};
+
+struct CompiledKernel {
+  KernelEntry entry;
+  TileSize tile;
+};
+
+/// Runs its iterations in order. If a reduction depends on the order, they lie in one band, whose strands have values.
+using CoreEntry = void (*)(const std::uint64_t* parameters);
+CompiledKernel compile_for_cores(const KernelCode& code, const Flavour& flavour);
+
+// A device's blocks have kThreadsPerBlock threads. A kernel with tiles takes a line of blocks, one for each tile, and
+// one with reductions a line of blocks for the strands of whole bands. For any other, any grid will do; the innermost
+// dimension lies along x.
+
+struct Ptx {
+  std::string text;
+  TileSize tile;
+};
+Ptx compile_for_gpu(const KernelCode& code, const Flavour& flavour, unsigned capability, std::string_view libdevice);
+
+/// What a GPU gives each thread by itself.
+struct SimulatedThread {
+  std::array<unsigned, 3> thread, threads, block, blocks;
+  std::byte* shared;
+  void (*barrier)(SimulatedThread* self);
+};
+/// A GPU's code for one thread, on the CPU.
+using SimulatedEntry = void (*)(const std::uint64_t* parameters, SimulatedThread* self);
+CompiledKernel compile_for_simulator(const KernelCode& code, const Flavour& flavour);
 
 /// For --print-kernels.
 void print_kernel(std::string_view name, std::string_view text);
 
-/// For `count` iterations from the job's `first`th on, without a heap offset.
-std::vector<std::uint64_t> entry_parameters(const Job& job, std::uint64_t first, std::uint64_t count,
-                                            std::uint64_t results);
+/// For `count` iterations from the job's `first`th on, without addresses for the results or a heap offset.
+std::vector<std::uint64_t> entry_parameters(const Job& job, std::uint64_t first, std::uint64_t count);
 
-/// Adds what an entry point left in its results to the outcome of the iterations before.
-void collect_results(const KernelCode& code, std::span<const std::uint64_t> results, Outcome& outcome);
+/// Unless the outcome has an earlier failure.
+void note_failure(const Failures& failures, Outcome& outcome);
 
 }  // namespace cojvm::gpu

@@ -1,6 +1,7 @@
 #include "gpu/kernel/formula.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <tuple>
 
 namespace cojvm::gpu {
@@ -19,11 +20,16 @@ bool fits(const Interval& values, unsigned bits) {
   return wrap(values.low, bits) == values.low && wrap(values.high, bits) == values.high;
 }
 
-/// `left * left_scale + right * right_scale`.
-Affine combine(const Affine& left, Wide left_scale, const Affine& right, Wide right_scale, unsigned bits) {
-  Affine sum{.base = wrap(left.base * left_scale + right.base * right_scale, bits)};
-  for (unsigned d = 0; d < kDimensions; ++d) {
+constexpr Affine kZero;
+
+/// `left * left_scale + right * right_scale`. Only the low bits count, so 64 will do.
+Affine combine(const Affine& left, std::uint64_t left_scale, const Affine& right, std::uint64_t right_scale,
+               unsigned bits) {
+  Affine sum{.base = wrap(left.base * left_scale + right.base * right_scale, bits), .varying = 0};
+  for (unsigned rest = left.varying | right.varying; rest != 0; rest &= rest - 1) {
+    const int d = std::countr_zero(rest);
     sum.factors[d] = wrap(left.factors[d] * left_scale + right.factors[d] * right_scale, bits);
+    if (sum.factors[d] != 0) sum.varying |= 1U << d;
   }
   return sum;
 }
@@ -65,34 +71,47 @@ std::int64_t Evaluator::constant(FormulaId id) const {
   return wrap(value(), formula.bits);
 }
 
+// Each launch asks for dozens, so the terms are gathered in one place. Only the low bits count until the end.
 std::optional<Affine> Evaluator::affine(FormulaId id) const {
-  const Formula& formula = at(id);
-  if (formula.dimensions == 0) return Affine{.base = constant(id)};
-  if (formula.op == Op::dimension) {
-    Affine unit;
-    unit.factors[formula.value] = 1;
-    return unit;
-  }
-  const std::optional<Affine> left = affine(formula.operands[0]);
-  if (!left) return std::nullopt;
-  if (formula.op == Op::resize) {
+  Affine sum;
+  const auto gather = [&](const auto& self, FormulaId part, std::uint64_t scale) -> bool {
+    const Formula& formula = at(part);
+    const auto [left, right, unused] = formula.operands;
+    if (formula.dimensions == 0) {
+      sum.base = static_cast<std::int64_t>(sum.base + scale * constant(part));
+      return true;
+    }
+    switch (formula.op) {
+      case Op::dimension:
+        sum.factors[formula.value] = static_cast<std::int64_t>(sum.factors[formula.value] + scale);
+        sum.varying |= formula.dimensions;
+        return true;
+      case Op::add:
+        return self(self, left, scale) && self(self, right, scale);
+      case Op::subtract:
+        return self(self, left, scale) && self(self, right, -scale);
+      case Op::shift_left:
+        return self(self, left, scale << (constant(right) & 63));
+      case Op::multiply:
+        return at(right).dimensions == 0 ? self(self, left, scale * constant(right))
+                                         : self(self, right, scale * constant(left));
+      default:
+        break;
+    }
+    if (formula.bits <= at(left).bits) return self(self, left, scale);
     // Widening keeps a value only if it has not wrapped before.
-    if (formula.bits > at(formula.operands[0]).bits && !interval(formula.operands[0])) return std::nullopt;
-    return combine(*left, 1, {}, 0, formula.bits);
-  }
-  const std::optional<Affine> right = affine(formula.operands[1]);
-  if (!right) return std::nullopt;
-  if (formula.op == Op::add) return combine(*left, 1, *right, 1, formula.bits);
-  if (formula.op == Op::subtract) return combine(*left, 1, *right, -1, formula.bits);
-  if (formula.op == Op::shift_left) return combine(*left, Wide{1} << (right->base & 63), {}, 0, formula.bits);
-  return at(formula.operands[1]).dimensions == 0 ? combine(*left, right->base, {}, 0, formula.bits)
-                                                 : combine(*right, left->base, {}, 0, formula.bits);
+    if (!interval(left)) return false;
+    sum = combine(sum, 1, *affine(left), scale, 64);
+    return true;
+  };
+  if (!gather(gather, id, 1)) return std::nullopt;
+  return combine(sum, 1, kZero, 0, at(id).bits);
 }
 
 std::optional<Interval> Evaluator::interval(const Affine& form, DimensionSet dimensions) const {
   Interval values{form.base, form.base};
-  for (unsigned d = 0; d < kDimensions; ++d) {
-    if (form.factors[d] == 0 || (dimensions >> d & 1) == 0) continue;
+  for (unsigned rest = form.varying & dimensions; rest != 0; rest &= rest - 1) {
+    const int d = std::countr_zero(rest);
     if (!extents_[d]) return std::nullopt;
     (form.factors[d] < 0 ? values.low : values.high) += Wide{form.factors[d]} * (std::max<Wide>(*extents_[d], 1) - 1);
   }

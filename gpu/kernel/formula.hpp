@@ -59,6 +59,7 @@ struct Interval {
 struct Affine {
   std::int64_t base = 0;
   std::array<std::int64_t, kDimensions> factors{};
+  DimensionSet varying = 0;  ///< Those whose factors are not zero.
 };
 
 /// The formulas' values for one launch.

@@ -1,10 +1,12 @@
 #include "gpu/kernel/kernel.hpp"
 
 #include "gpu/kernel/analysis.hpp"
+#include "gpu/kernel/device_passes.hpp"
 #include "gpu/kernel/kernel_translator.hpp"
-#include "gpu/kernel/reachable.hpp"
 #include "gpu/kernel/shared_stores.hpp"
+#include "gpu/kernel/spread_loops.hpp"
 #include "gpu/kernel/temporaries.hpp"
+#include "gpu/reach.hpp"
 #include "jit/engine.hpp"
 #include "vm/runtime/vm.hpp"
 
@@ -52,7 +54,10 @@ std::unique_ptr<Kernel> build_kernel(vm::JavaThread& thread, const Nest& nest, c
     find_roots(outline, *kernel);
 
     classes.merge(outline.allocated_classes);
-    if (!kernel->tested_types.empty()) classes.merge(Reachable(thread, *kernel, outline.argument_values).classes);
+    for (const auto& [argument, value] : llvm::zip(kernel->arguments, outline.argument_values)) {
+      if (kernel->tested_types.empty() || !argument.is_root || value == 0) continue;
+      classes.merge(Reach::find(thread, kernel->paths, Origin::whole(value))->classes);
+    }
     const std::size_t written_before = written_fields.size();
     written_fields.merge(outline.written_fields);
     if (written_fields.size() != written_before || !kernel->knows(classes)) continue;
@@ -66,7 +71,9 @@ std::unique_ptr<Kernel> build_kernel(vm::JavaThread& thread, const Nest& nest, c
         module.verify();
         flatten_plain_objects(*module);
         kernel->shared_stores = find_shared_stores(*outline.function);
+        straighten_spread_loops(*module);
         flatten_objects(*module);
+        kernel->traits.rounds_freely = calls_inexact_math(*module);
         kernel->bitcode = module.bitcode();
       } catch (const jit::Refusal& thrown) {
         refusal = thrown;

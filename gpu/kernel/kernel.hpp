@@ -18,6 +18,11 @@ namespace cojvm::gpu {
 inline constexpr const char* kIterationName = "iteration";
 /// The same without the provable checks, and with indices that do not wrap.
 inline constexpr const char* kProvenIterationName = "proven_iteration";
+/// `i1 ()`: whether Proofs::row_lengths holds. It excuses those checks.
+inline constexpr const char* kRowsAreLongName = "rows_are_long";
+
+/// A GPU kernel's parameters have 4 KiB.
+inline constexpr std::size_t kMaxArguments = 400;
 
 /// A value that is the same in all iterations, and that the host finds before a launch.
 struct Argument {
@@ -32,8 +37,12 @@ struct Argument {
   std::optional<vm::Class*> expected_class;
   /// The kernel is only for this number.
   std::optional<std::uint64_t> expected_value;
-  /// Whether the kernel reaches it, or objects from it, in ways that `Kernel::accesses` does not list.
+  /// Whether the kernel uses it in ways that `Kernel::accesses` does not list.
+  bool is_loose = false;
+  /// That, or it loads references from it.
   bool is_root = false;
+  /// For a loose one: whether the kernel may write to it, or to an object that it gets from it.
+  bool leads_to_stores = false;
 
   /// For all kinds but formulas.
   std::uint64_t evaluate(const vm::Value* locals, std::span<const std::uint64_t> earlier) const;
@@ -57,6 +66,9 @@ struct Access {
   Hindrance hindrance = Hindrance::anything;
   /// It loads a reference, and nothing but that decides which place the iteration goes on to update.
   bool leads_to_update = false;
+  bool loads_reference = false;
+  /// The kernel may write to that object, or to one that it gets from it.
+  bool leads_to_stores = false;
   std::optional<FormulaId> index;
   int line = -1;
 };
@@ -71,6 +83,13 @@ struct SharedStore {
 struct ProvableCheck {
   FormulaId tested;
   std::optional<FormulaId> length;
+};
+
+/// A range check on an array that lies `depth` references from an argument, the first of them an element.
+struct RowCheck {
+  FormulaId index;
+  std::uint32_t argument;
+  std::uint32_t depth;
 };
 
 /// An exception that the code makes itself: by a constructor, or by a static method that is sure to throw it. Their
@@ -103,14 +122,6 @@ struct Cost {
   DimensionSet dimensions;
 };
 
-/// How a kernel gets from its roots to other objects, and what it may change there.
-struct IndirectAccesses {
-  bool loads_reference_elements = false;
-  std::set<const vm::Field*> loaded_reference_fields;
-  std::set<const vm::Field*> stored_fields;
-  std::set<vm::BasicType> stored_elements;  ///< Boolean counts as byte.
-};
-
 struct Kernel {
   KernelId id{};
   std::string bitcode;
@@ -122,12 +133,14 @@ struct Kernel {
   std::vector<Induction> inductions;
   std::vector<Accumulator> accumulators;
   std::vector<Access> accesses;
-  IndirectAccesses indirect;
+  Paths paths;
+  Traits traits;
   std::vector<SharedStore> shared_stores;
   std::vector<Cost> costs;
 
   std::vector<ProvableCheck> provable_checks;
-  bool has_other_checks = false;
+  std::vector<RowCheck> row_checks;
+  bool has_other_checks = false;           ///< Than those, and the null checks of `traits`.
   std::vector<FailureSite> failure_sites;  ///< From site 1 on.
   std::deque<vm::CodeSite> code_sites;
 

@@ -19,6 +19,13 @@ namespace {
 
 bool is_temporary(Value* object) { return jit::as_call_of(object, jit::kAllocate) != nullptr; }
 
+template <typename T>
+void add_once(std::vector<T>& items, const T& item) {
+  if (!llvm::is_contained(items, item)) items.push_back(item);
+}
+
+FieldPlace place_of(const vm::Field& field) { return {field.owner->id, field.offset}; }
+
 }  // namespace
 
 Value* KernelTranslator::argument(const Argument& wanted) {
@@ -95,7 +102,7 @@ Operand KernelTranslator::load_field(const Operand& holder, vm::Field& field) {
   llvm::LoadInst* load =
       ir_.load(ir_.memory_type(field.type), ir_.at(holder.value, field.offset), ir_.alias_tag(field));
   note_access(holder.value, load, field.offset, nullptr);
-  if (field.type == BasicType::reference) kernel_.indirect.loaded_reference_fields.insert(&field);
+  if (field.type == BasicType::reference) add_once(kernel_.paths.loaded_reference_fields, place_of(field));
   return {ir_.to_stack(load, field.type)};
 }
 
@@ -106,7 +113,8 @@ void KernelTranslator::store_field(const Operand& holder, vm::Field& field, Valu
   if (is_temporary(holder.value)) return;
   note_line(*store, line());
   outline_.written_fields.insert(&field);
-  if (!note_access(holder.value, store, field.offset, nullptr)) kernel_.indirect.stored_fields.insert(&field);
+  kernel_.traits.splits_slots |= vm::bytes_of(field.type) < heap::kSlotBytes;
+  if (!note_access(holder.value, store, field.offset, nullptr)) add_once(kernel_.paths.stored_fields, place_of(field));
 }
 
 llvm::AllocaInst* KernelTranslator::accumulator(std::uint16_t local, BasicType type, bool is_array) {
@@ -151,7 +159,7 @@ Operand KernelTranslator::load_element(const Operand& array, Value* index, Basic
   }
   llvm::LoadInst* load = ir_.load(ir_.memory_type(type), ir_.element(array.value, index, type), ir_.alias_tag(type));
   note_access(array.value, load, heap::kHeaderBytes, index);
-  kernel_.indirect.loads_reference_elements |= type == BasicType::reference;
+  kernel_.paths.loads_reference_elements |= type == BasicType::reference;
   return {ir_.to_stack(load, type)};
 }
 
@@ -169,7 +177,7 @@ void KernelTranslator::store_element(const Operand& array, Value* index, BasicTy
       ir_.store(ir_.to_memory(value.value, type), ir_.element(array.value, index, type), ir_.alias_tag(type));
   note_line(*store, line());
   if (!is_temporary(array.value) && !note_access(array.value, store, heap::kHeaderBytes, index)) {
-    kernel_.indirect.stored_elements.insert(type);
+    add_once(kernel_.paths.stored_elements, type);
   }
 }
 

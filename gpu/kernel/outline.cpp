@@ -7,7 +7,6 @@
 namespace cojvm::gpu {
 
 llvm::Value* Outline::add_argument(Kernel& kernel, const Argument& argument, std::uint64_t value) {
-  constexpr std::size_t kMaxArguments = 400;  // A GPU kernel's parameters have 4 KiB.
   if (arguments.size() == kMaxArguments) throw jit::Refusal{"uses too many variables"};
   jit::Emitter ir(function->getEntryBlock().getTerminator());
   llvm::Value* place = ir.at(function->getArg(kArgumentsParameter), arguments.size() * sizeof(vm::Value));

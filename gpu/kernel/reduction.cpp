@@ -1,5 +1,6 @@
 #include "gpu/kernel/reduction.hpp"
 
+#include <array>
 #include <cmath>
 #include <limits>
 
@@ -30,6 +31,22 @@ T apply(Op op, T a, T b) {
   return is_less == (op == Op::least) ? a : b;
 }
 
+template <Op kOp, std::uint64_t kCount, typename T>
+[[gnu::always_inline]] inline T small_tree(const T* values) {
+  if constexpr (kCount == 1) {
+    return *values;
+  } else {
+    return apply(kOp, small_tree<kOp, kCount / 2>(values), small_tree<kOp, kCount / 2>(values + kCount / 2));
+  }
+}
+
+template <Op kOp, typename T>
+T tree(const T* values, std::uint64_t count) {
+  constexpr std::uint64_t kSmall = 32;
+  if (count == kSmall) return small_tree<kOp, kSmall>(values);
+  return count == 1 ? *values : apply(kOp, tree<kOp>(values, count / 2), tree<kOp>(values + count / 2, count / 2));
+}
+
 }  // namespace
 
 vm::Value Reduction::identity() const {
@@ -44,6 +61,13 @@ vm::Value Reduction::identity() const {
 
 vm::Value Reduction::combine(vm::Value left, vm::Value right) const {
   return visit_number(type, [&]<typename T>(T) { return apply(op, left.as<T>(), right.as<T>()); });
+}
+
+vm::Value Reduction::combine_in_pairs(const void* values, std::uint64_t count) const {
+  return visit_number(type, [&]<typename T>(T) {
+    constexpr std::array kTrees{tree<Op::sum, T>, tree<Op::product, T>, tree<Op::least, T>, tree<Op::greatest, T>};
+    return kTrees[raw(op)](static_cast<const T*>(values), count);
+  });
 }
 
 }  // namespace cojvm::gpu

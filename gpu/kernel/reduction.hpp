@@ -14,6 +14,12 @@ struct Reduction {
 
   vm::Value identity() const;
   vm::Value combine(vm::Value left, vm::Value right) const;
+  /// For a power of two of packed numbers, as the leaves of a binary tree.
+  vm::Value combine_in_pairs(const void* values, std::uint64_t count) const;
+  /// Whether it rounds.
+  bool depends_on_order() const {
+    return (type == vm::BasicType::float_ || type == vm::BasicType::double_) && (op == Op::sum || op == Op::product);
+  }
 };
 
 }  // namespace cojvm::gpu

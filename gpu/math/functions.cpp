@@ -1,5 +1,3 @@
-// On a GPU, the calls of exp, log, pow and atan2 in here go to NVIDIA's library.
-
 #include "gpu/math/functions.hpp"
 
 #include <algorithm>
@@ -21,6 +19,10 @@ constexpr int kBias = 1023;
 constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
 /// Below this, the first term of a function's series is its rounded value.
 constexpr double kTiny = 0x1p-60;
+/// From here on, one of `e^x` and 1 is lost in the other.
+constexpr double kFarFromZero = 64;
+/// And from here on, `e^x` is infinite or zero.
+constexpr double kBeyondRange = 800;
 
 constexpr Pair kHalfPi{0x1.921fb54442d18p+0, 0x1.1a62633145c07p-54};
 constexpr double kRestOfHalfPi = -0x1.f1976b7ed8fbcp-110;
@@ -124,9 +126,26 @@ Pair sine(Angle angle) {
 
 Pair cosine(Angle angle) { return sine({angle.quadrant + 1, angle.rest}); }
 
-/// Corrects the library's atan2 by the small angle that is left when the point is turned back by that.
+/// To about nine digits; but correctly rounded where a coordinate is zero or infinite.
+double rough_angle_of(double y, double x) {
+  if (std::isnan(x) || std::isnan(y)) return kNan;
+  const double larger = std::max(std::fabs(x), std::fabs(y));
+  const double smaller = std::min(std::fabs(x), std::fabs(y));
+  const double slope = larger == 0 ? 0 : std::isinf(smaller) ? 1 : smaller / larger;
+  // The series is quick only near zero, so a steeper line is measured from the diagonal.
+  const bool is_steep = slope > std::numbers::sqrt2 - 1;
+  const double tangent = is_steep ? (slope - 1) / (slope + 1) : slope;
+  double series = 0;
+#pragma unroll
+  for (int n = 21; n >= 1; n -= 2) series = std::fma(series, -tangent * tangent, 1.0 / n);
+  double angle = tangent * series + (is_steep ? kHalfPi.high / 2 : 0);
+  if (std::fabs(y) > std::fabs(x)) angle = kHalfPi.high - angle;
+  return std::copysign(std::signbit(x) ? 2 * kHalfPi.high - angle : angle, y);
+}
+
+/// Corrects that by the small angle that is left when the point is turned back by it.
 double angle_of(Pair y, Pair x) {
-  const double estimate = std::atan2(y.high, x.high);
+  const double estimate = rough_angle_of(y.high, x.high);
   if (x.high == 0 || y.high == 0 || !std::isfinite(x.high) || !std::isfinite(y.high)) return estimate;
   if (std::fabs(estimate) < kTiny) return y.high / x.high;
   const int exponent = exponent_of(std::max(std::fabs(x.high), std::fabs(y.high)));
@@ -171,7 +190,22 @@ Exponential exponential(Pair x) {
   return {static_cast<int>(doublings), rest * series};
 }
 
+/// `e^x / 2` for a large x, also where `e^x` itself is out of range.
+double half_exponential(double x) {
+  const auto [exponent, excess] = exponential({std::min(x, kBeyondRange)});
+  return scaled((Pair{1} + excess).rounded(), exponent - 1);
+}
+
+/// For all but positive finite numbers.
+double special_logarithm(double x) { return x == 0 ? -HUGE_VAL : x > 0 ? x : kNan; }
+
 bool is_whole(double x) { return std::rint(x) == x; }
+
+/// Where the base is zero, or either number is infinite.
+double special_power(double base, double exponent) {
+  const double magnitude = (std::fabs(base) > 1) == (exponent > 0) ? HUGE_VAL : 0;
+  return is_whole(exponent) && !is_whole(exponent / 2) ? std::copysign(magnitude, base) : magnitude;
+}
 
 }  // namespace
 
@@ -198,19 +232,74 @@ double cojvm_gpu_atan(double x) { return angle_of({x}, {1}); }
 
 double cojvm_gpu_atan2(double y, double x) { return angle_of({y}, {x}); }
 
+double cojvm_gpu_sinh(double x) {
+  if (std::isnan(x) || std::fabs(x) < kTiny) return x;
+  if (std::fabs(x) > kFarFromZero) return std::copysign(half_exponential(std::fabs(x)), x);
+  const double excess = cojvm_gpu_expm1(std::fabs(x));
+  return std::copysign((excess + excess / (excess + 1)) / 2, x);
+}
+
+double cojvm_gpu_cosh(double x) {
+  if (std::isnan(x)) return x;
+  const double half = half_exponential(std::fabs(x));
+  return half + 0.25 / half;
+}
+
+double cojvm_gpu_tanh(double x) {
+  if (std::isnan(x) || std::fabs(x) < kTiny) return x;
+  const double excess = cojvm_gpu_expm1(std::min(2 * std::fabs(x), kFarFromZero));
+  return std::copysign(excess / (excess + 2), x);
+}
+
+// This and the next are too common for pairs. Their leading terms are exact, which keeps them within an ulp.
+double cojvm_gpu_exp(double x) {
+  if (!(std::fabs(x) < kBeyondRange)) return x < 0 ? 0 : x + HUGE_VAL;
+  constexpr double kRounder = 0x1.8p52;  // Leaves a whole number in the low bits.
+  const double shifted = std::fma(x, std::numbers::log2e, kRounder);
+  const double doublings = shifted - kRounder;
+  const double high = std::fma(-doublings, kLogOfTwo.high, x);
+  const double low = -doublings * kLogOfTwo.low;
+  const double rest = high + low;
+  double tail = kInverseFactorials[13];
+#pragma unroll
+  for (int n = 12; n >= 2; --n) tail = std::fma(tail, rest, kInverseFactorials[n]);
+  return scaled(1 + (high + std::fma(rest * rest, tail, low)), static_cast<int>(std::bit_cast<std::int64_t>(shifted)));
+}
+
+// With `s = f / (2 + f)`, `log(1 + f) = 2 atanh(s) = f - f^2/2 + s * (f^2/2 + 2 s^2/3 + 2 s^4/5 + ...)`.
+double cojvm_gpu_log(double x) {
+  int exponent = 0;
+  if (!(x >= std::numeric_limits<double>::min() && x < HUGE_VAL)) {
+    if (!(x > 0 && x < HUGE_VAL)) return special_logarithm(x);
+    exponent = -kFractionBits;
+    x *= power_of_two(kFractionBits);
+  }
+  const auto bits = std::bit_cast<std::int64_t>(x);
+  const std::int64_t halvings = (bits - std::bit_cast<std::int64_t>(std::numbers::sqrt2 / 2)) >> kFractionBits;
+  const double doublings = exponent + static_cast<int>(halvings);
+  const double f = std::bit_cast<double>(bits - (halvings << kFractionBits)) - 1;
+  const double s = f / (2 + f);
+  double tail = 2.0 / 21;
+#pragma unroll
+  for (int n = 19; n >= 3; n -= 2) tail = std::fma(tail, s * s, 2.0 / n);
+  const double half_square = f * f / 2;
+  const double small_terms = std::fma(s, std::fma(tail, s * s, half_square), doublings * kLogOfTwo.low);
+  return std::fma(doublings, kLogOfTwo.high, f - std::fma(f / 2, f, -small_terms));
+}
+
 double cojvm_gpu_log10(double x) {
-  return x > 0 && std::isfinite(x) ? (logarithm({x}) * kInverseLogOfTen).rounded() : std::log(x);
+  return x > 0 && std::isfinite(x) ? (logarithm({x}) * kInverseLogOfTen).rounded() : special_logarithm(x);
 }
 
 double cojvm_gpu_log1p(double x) {
   if (std::fabs(x) < kTiny) return x;
-  return x > -1 && std::isfinite(x) ? logarithm(exact_sum(1, x)).rounded() : std::log(1 + x);
+  return x > -1 && std::isfinite(x) ? logarithm(exact_sum(1, x)).rounded() : special_logarithm(1 + x);
 }
 
 double cojvm_gpu_expm1(double x) {
   if (std::fabs(x) < kTiny) return x;
-  // So far from zero, one of the two terms is lost in the other.
-  if (std::isnan(x) || std::fabs(x) > 64) return std::exp(x) - 1;
+  if (std::isnan(x)) return x;
+  if (std::fabs(x) > kFarFromZero) return x < 0 ? -1 : 2 * half_exponential(x);
   const auto [exponent, excess] = exponential({x});
   return (exact_sum(power_of_two(exponent), -1) + scaled(excess, exponent)).rounded();
 }
@@ -219,12 +308,12 @@ double cojvm_gpu_pow(double base, double exponent) {
   if (exponent == 2) return base * base;
   // Where C gives one, Java gives NaN.
   if (std::isnan(exponent) || (std::fabs(base) == 1 && std::isinf(exponent))) return kNan;
-  if (base == 0 || !std::isfinite(base) || std::isinf(exponent)) return std::pow(base, exponent);
+  if (exponent == 0 || std::isnan(base)) return exponent == 0 ? 1 : kNan;
+  if (base == 0 || std::isinf(base) || std::isinf(exponent)) return special_power(base, exponent);
   if (base < 0 && !is_whole(exponent)) return kNan;
 
   const double sign = base < 0 && !is_whole(exponent / 2) ? -1 : 1;
   const Pair product = logarithm({std::fabs(base)}) * Pair{exponent};
-  constexpr double kBeyondRange = 800;
   if (std::fabs(product.high) > kBeyondRange) return sign * (product.high > 0 ? HUGE_VAL : 0);
   const Exponential power = exponential(product);
   return sign * scaled((Pair{1} + power.excess).rounded(), power.exponent);

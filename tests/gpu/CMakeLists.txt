@@ -1,7 +1,7 @@
 cojvm_unit_test(gpu USES cojvm_gpu)
 
 set(simulated --parallel=cuda --stress simulated-gpu)
-set(only_about_transfers ResidentArrays ScatteredRows WatchedPages)
+set(only_about_transfers ResidentArrays ScatteredRows SettledSweeps SmallRegions WatchedPages)
 file(GLOB own_programs CONFIGURE_DEPENDS *.java)
 foreach(program ${own_programs})
   cmake_path(GET program STEM name)
@@ -20,6 +20,12 @@ foreach(program ${own_programs} ${common_programs})
 endforeach()
 cojvm_statistics_test(gpu/small-device/Batches ${CMAKE_CURRENT_SOURCE_DIR}/Batches.java simulated ${simulated}
   --gpu-memory 24m)
+foreach(name Batches SettledSweeps Tiles)
+  cojvm_statistics_test(gpu/three-devices/${name} ${CMAKE_CURRENT_SOURCE_DIR}/${name}.java simulated ${simulated}
+    -Dcojvm.simulated.devices=3)
+endforeach()
+add_test(NAME gpu/same-numbers COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/same-numbers.sh ${COJVM_JAVA_HOME}/bin/java
+  ${PROJECT_BINARY_DIR} --stress simulated-gpu)
 
 set(faulty ${CMAKE_CURRENT_SOURCE_DIR}/special/FaultyDevice.java)
 cojvm_statistics_test(gpu/broken-device/falls-back ${faulty} simulated ${simulated} -Dcojvm.simulated.kernels=1)

@@ -59,6 +59,16 @@ TEST(GpuMath, FunctionsOfOneNumberAreWithinAnUlp) {
   }
 }
 
+TEST(GpuMath, TheOthersKeepJavasBounds) {
+  for (const double x : samples(4)) {
+    ASSERT_LT(ulps_off(cojvm_gpu_exp(x), expl(x)), 1) << std::hexfloat << x;
+    ASSERT_LT(ulps_off(cojvm_gpu_log(x), logl(x)), 1) << std::hexfloat << x;
+    ASSERT_LT(ulps_off(cojvm_gpu_sinh(x), sinhl(x)), 2.5) << std::hexfloat << x;
+    ASSERT_LT(ulps_off(cojvm_gpu_cosh(x), coshl(x)), 2.5) << std::hexfloat << x;
+    ASSERT_LT(ulps_off(cojvm_gpu_tanh(x), tanhl(x)), 2.5) << std::hexfloat << x;
+  }
+}
+
 void check_pair(double a, double b) {
   ASSERT_LT(ulps_off(cojvm_gpu_atan2(a, b), atan2l(a, b)), 0.7) << std::hexfloat << a << ", " << b;
   const bool is_nan_in_java = std::isnan(b) || (std::fabs(a) == 1 && std::isinf(b));

@@ -17,6 +17,7 @@ verdict() {
   fi
 }
 
+verdict same-numbers.sh "$tests/gpu/same-numbers.sh" "${JAVA_HOME:+$JAVA_HOME/bin/}java" "$home"
 for nodes in "${@:-1}"; do
   verdict "-n $nodes CudaSource.java" \
     timeout 200 "$home/bin/cojvm-launch" -n "$nodes" --parallel=cuda -cp "$home/lib/cojvm.jar" \

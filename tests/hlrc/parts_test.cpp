@@ -115,7 +115,7 @@ class TwoNodes : public testing::Test {
   void pass_intervals() {
     const PageId last{kGeometry.pages_per_slice - 1};
     for (int interval = 0; interval < 3; ++interval) {
-      home.protocol().watch({last, 1});
+      at(other, raw(last), Protection::read);
       ++at(home, raw(last), Protection::write);
       publish(home);
     }
@@ -268,13 +268,19 @@ TEST_F(TwoNodes, TheHomeMovesToASteadyWriter) {
 
 TEST_F(TwoNodes, AWatchEndsWithAnyChange) {
   for (std::uint32_t page = 0; page < 3; ++page) at(other, page, Protection::read);
-  for (SimulatedNode* node : {&home, &other}) node->protocol().watch({PageId{0}, 3});
+  const auto changed_since = [](SimulatedNode& node, Residency::Stamp& stamp) {
+    const PageRun run{PageId{0}, 3};
+    std::vector<PageId> changed;
+    stamp = node.protocol().residency().watch({&run, 1}, stamp, changed);
+    return changed;
+  };
+  std::map<SimulatedNode*, Residency::Stamp> watches{{&home, 0}, {&other, 0}};
+  for (auto& [node, stamp] : watches) EXPECT_EQ(changed_since(*node, stamp).size(), 3U);
+  for (auto& [node, stamp] : watches) EXPECT_TRUE(changed_since(*node, stamp).empty());
   at(home, 0, Protection::write) = 1;
   at(other, 1, Protection::write) = 1;
   for (SimulatedNode* node : {&home, &other}) publish(*node);
-  for (SimulatedNode* node : {&home, &other}) {
-    for (std::uint32_t page = 0; page < 3; ++page) EXPECT_EQ(node->protocol().is_watched(PageId{page}), page == 2);
-  }
+  for (auto& [node, stamp] : watches) EXPECT_EQ(changed_since(*node, stamp), (std::vector{PageId{0}, PageId{1}}));
 }
 
 TEST_F(TwoNodes, ABatchOfReferencesAppearsAtOnce) {
@@ -324,7 +330,10 @@ TEST_F(TwoNodes, TheVerifierFindsPlantedFlaws) {
   };
   expect_found(other, 0, [](Page& page) { page.twin = 0; }, "without a twin");
   expect_found(other, 0, [](Page& page) { page.frozen = true; }, "while its home moves");
-  expect_found(other, 0, [](Page& page) { page.watched = true; }, "is watched");
+  const PageRun copied{PageId{40}, 1};
+  home.protocol().residency().copy(DeviceId{0}, copied);
+  expect_found(home, 40, [](Page& page) { page.protection_change = raw(Protection::write); }, "but invalid");
+  home.protocol().residency().take_back(copied);
   expect_found(other, 20, [](Page& page) { page.twin = 1; }, "is clean, but has a twin");
   expect_found(other, 20, [](Page& page) { page.fetching = true; }, "too early");
   expect_found(other, 20, [](Page& page) { page.protection_change = 0; }, "the protection changes");

@@ -128,8 +128,8 @@ SimulatedNode::Token& SimulatedNode::token(TokenKey key) {
 bool SimulatedNode::try_use(TokenKey key, Right right) {
   Token& held = token(key);
   if (held.right == Right::reserved) held.right = std::max(held.right, right);
-  if (held.right < right && !held.requested) {
-    held.requested = right;
+  if (held.right < right && !std::exchange(held.requested, true)) {
+    held.awaited = right;
     tokens_.request(key, right);
     tokens_.deliver_local();
   }
@@ -138,7 +138,7 @@ bool SimulatedNode::try_use(TokenKey key, Right right) {
   ++held.users;
   held.exclusive = right == Right::write;
   held.unused = false;
-  held.was_served_by_gift |= held.requested == right;
+  if (right >= held.awaited) held.awaited = Right::none;
   return true;
 }
 
@@ -152,8 +152,8 @@ void SimulatedNode::end_use(TokenKey key) {
 void SimulatedNode::granted(TokenKey key, Right right, base::ByteView /*cargo*/) {
   Token& held = token(key);
   held.right = right;
-  held.requested.reset();
-  held.unused = !std::exchange(held.was_served_by_gift, false);
+  held.requested = false;
+  held.unused = held.awaited != Right::none;
 }
 
 void SimulatedNode::recalled(TokenKey key, Right keep) {

@@ -22,6 +22,8 @@ enum class Sabotage : std::uint8_t {
   unguarded_references,
   /// A manager that gives the right to read away goes on writing.
   careless_gift,
+  /// What a kernel writes to a page that has been taken from its device is forgotten.
+  lost_snapshot,
 };
 
 /// The real page and token protocols, on memory and an MMU made of vectors.
@@ -45,6 +47,8 @@ class SimulatedNode final : hlrc::Host, hlrc::TokenHost {
   std::uint8_t* try_access(std::uint64_t offset, hlrc::Protection needed);
   void fault(std::uint64_t offset);
   void receive(NodeId from, base::ByteView message);
+  /// Throws a Violation if the verifier finds a flaw. Each fault and message does this.
+  void check_pages() const;
   hlrc::Protocol& protocol() { return protocol_; }
   std::uint64_t times(hlrc::Event event) { return events_[event]; }
 
@@ -63,10 +67,9 @@ class SimulatedNode final : hlrc::Host, hlrc::TokenHost {
     hlrc::Right right;
     unsigned users = 0;
     bool exclusive = false;
-    /// The right that has been asked for, until its grant comes.
-    std::optional<hlrc::Right> requested;
-    /// A gift has overtaken that grant, and has been used in its place.
-    bool was_served_by_gift = false;
+    bool requested = false;
+    /// What the thread that asked still waits for. A gift may serve it before the grant.
+    hlrc::Right awaited = hlrc::Right::none;
     /// Granted and not yet used.
     bool unused = false;
     std::optional<hlrc::Right> recall;
@@ -101,7 +104,6 @@ class SimulatedNode final : hlrc::Host, hlrc::TokenHost {
   Token& token(hlrc::TokenKey key);
   void answer_recall(hlrc::TokenKey key);
   void receive_with_late_diffs(NodeId from, base::ByteView message);
-  void check_pages() const;
 
   hlrc::Geometry geometry_;
   hlrc::Limits limits_;

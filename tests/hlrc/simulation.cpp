@@ -31,7 +31,7 @@ struct Location {
 };
 
 struct Step {
-  enum class Kind : std::uint8_t { read, write, read_volatile, write_volatile, take, give };
+  enum class Kind : std::uint8_t { read, write, read_volatile, write_volatile, take, give, begin_kernel, end_kernel };
   Kind kind;
   Location location{};
   TokenKey key{};
@@ -41,6 +41,8 @@ struct Step {
 struct SimulatedThread {
   unsigned node;
   std::deque<Step> steps;
+  /// The accesses between `begin_kernel` and `end_kernel` are made on its device.
+  std::unique_ptr<SimulatedLaunch> launch;
 };
 
 class Simulation {
@@ -53,7 +55,8 @@ class Simulation {
         channels_(geometry_.nodes * geometry_.nodes),
         delivery_percent_(10 + below(70)),
         racy_percent_(below(4) * 25),
-        stranger_write_percent_(chance(50) ? 50 : 3) {
+        stranger_write_percent_(chance(50) ? 50 : 3),
+        kernel_percent_(chance(50) ? 0 : 10 + below(80)) {
     hlrc::Limits limits =
         chance(30) ? hlrc::Limits{.boundaries = 12 + below(12), .cached_pages = 6, .twins = 2, .batch_pages = 2}
                    : hlrc::Limits{.twins = 64, .batch_pages = 6};
@@ -83,6 +86,7 @@ class Simulation {
     }
   }
 
+  SimulatedDevices::Fates kernel_pages() const { return kernel_pages_; }
   unsigned node_count() const { return geometry_.nodes; }
   std::uint64_t times(hlrc::Event event) const {
     std::uint64_t sum = 0;
@@ -122,7 +126,9 @@ class Simulation {
       nodes_.back()->protocol().allocate({geometry_.first_page_of(id) + page, 1},
                                          disguised ? PageKind::bytes8 : kSliceKinds[page]);
     }
-    threads_.resize(threads_.size() + threads_per_node_, {node});
+    devices_.push_back(
+        std::make_unique<SimulatedDevices>(*nodes_.back(), geometry_, sabotage, kernel_pages_, interleave));
+    for (unsigned thread = 0; thread < threads_per_node_; ++thread) threads_.push_back({node});
   }
 
   hlrc::PageId page_of(TokenKey key) {
@@ -153,6 +159,8 @@ class Simulation {
   }
 
   void plan_accesses(SimulatedThread& thread, const std::vector<Location>& locations) {
+    const bool is_kernel = chance(kernel_percent_);
+    if (is_kernel) thread.steps.push_back({Step::Kind::begin_kernel});
     for (unsigned count = 1 + below(5); count > 0; --count) {
       const Location& location = locations[below(locations.size())];
       // Each page has a favourite writer, who changes now and then, so that homes keep moving.
@@ -162,6 +170,7 @@ class Simulation {
       const bool writes = chance(is_favourite ? 70 : stranger_write_percent_);
       thread.steps.push_back({writes ? Step::Kind::write : Step::Kind::read, location});
     }
+    if (is_kernel) thread.steps.push_back({Step::Kind::end_kernel});
   }
 
   void plan_operation(SimulatedThread& thread) {
@@ -208,9 +217,25 @@ class Simulation {
       if (step.right == Right::write) checker_.release(index, released_[raw(step.key)]);
       thread.steps.pop_front();
       node.end_use(step.key);
+    } else if (step.kind == Step::Kind::begin_kernel) {
+      if (thread.launch == nullptr) return try_to_launch(thread);
+      if (thread.launch->prepare()) thread.steps.pop_front();
+    } else if (step.kind == Step::Kind::end_kernel) {
+      if (!thread.launch->finish()) return;
+      thread.launch.reset();
+      thread.steps.pop_front();
     } else if (!try_access(index)) {
       node.fault(step.location.offset);
     }
+  }
+
+  void try_to_launch(SimulatedThread& thread) {
+    const auto device = static_cast<hlrc::DeviceId>(below(SimulatedDevices::kCount));
+    if (devices_[thread.node]->is_busy(device)) return;
+    std::vector<SimulatedLaunch::Slot> slots;
+    for (auto step = thread.steps.begin() + 1; step->kind != Step::Kind::end_kernel; ++step)
+      slots.push_back({step->location.offset, step->location.width(), step->kind == Step::Kind::write});
+    thread.launch = std::make_unique<SimulatedLaunch>(*devices_[thread.node], device, std::move(slots));
   }
 
   void check_exclusion(unsigned user, const Step& step) {
@@ -228,13 +253,16 @@ class Simulation {
     if (thread.steps.empty() || thread.steps.front().kind >= Step::Kind::take) return false;
     const auto [kind, location, key, right] = thread.steps.front();
     const bool writes = kind == Step::Kind::write || kind == Step::Kind::write_volatile;
+    const bool is_in_kernel = thread.launch != nullptr;
     std::uint8_t* memory =
-        nodes_[thread.node]->try_access(location.offset, writes ? Protection::write : Protection::read);
+        is_in_kernel ? thread.launch->on_device(location.offset)
+                     : nodes_[thread.node]->try_access(location.offset, writes ? Protection::write : Protection::read);
     if (memory == nullptr) return false;
     thread.steps.pop_front();
     std::uint64_t value = 0;
     if (writes) {
-      value = new_value(location);
+      const bool is_reference = !is_in_kernel && location.kind == PageKind::references && chance(60);
+      value = is_reference ? kBaseAddress + ++references_ : new_number(location);
       std::memcpy(memory, &value, location.width());
       checker_.write(index, location.offset, value);
       return true;
@@ -242,14 +270,14 @@ class Simulation {
     std::memcpy(&value, memory, location.width());
     if (kind == Step::Kind::read_volatile) checker_.read_latest(index, location.offset, value);
     const Clock* before_write = checker_.read(index, location.offset, value);
-    // The rule for racy references: whoever sees one sees all that its writer did before.
-    if (before_write != nullptr && geometry_.may_be_reference(value)) checker_.acquire(index, *before_write);
+    // The rule for racy references: a thread that sees one sees all that its writer did before.
+    if (before_write != nullptr && geometry_.may_be_reference(value) && !is_in_kernel)
+      checker_.acquire(index, *before_write);
     return true;
   }
 
   /// Spread over all of the slot's bytes, so that a blend of two values is no value.
-  std::uint64_t new_value(const Location& location) {
-    if (location.kind == PageKind::references && chance(60)) return kBaseAddress + ++references_;
+  std::uint64_t new_number(const Location& location) {
     if (chance(20)) return below(2);  // Writes that undo each other leave a page equal to its twin.
     return (random_() | std::uint64_t{1} << 63) >> (64 - 8 * location.width());
   }
@@ -278,8 +306,11 @@ class Simulation {
   unsigned delivery_percent_;
   unsigned racy_percent_;
   unsigned stranger_write_percent_;
+  unsigned kernel_percent_;
+  SimulatedDevices::Fates kernel_pages_;
   std::vector<unsigned> busy_channels_;
   std::vector<std::unique_ptr<SimulatedNode>> nodes_;
+  std::vector<std::unique_ptr<SimulatedDevices>> devices_;
   std::vector<SimulatedThread> threads_;
   std::vector<Location> volatiles_;
   std::vector<Location> racy_;
@@ -305,6 +336,7 @@ Outcome simulate(std::uint64_t seed, Sabotage sabotage) {
         hlrc::Event::page_pushed, hlrc::Event::home_moved, hlrc::Event::page_updated}) {
     outcome.events[event] = simulation.times(event);
   }
+  outcome.kernel_pages = simulation.kernel_pages();
   return outcome;
 }
 

@@ -34,6 +34,15 @@ TEST(Simulation, ReadsFollowTheMemoryModel) {
   for (const auto& [event, times] : events) EXPECT_GT(times, 0U) << "event " << +raw(event) << " never happened";
 }
 
+TEST(Simulation, AKernelsPagesMeetEveryFate) {
+  bool has_met_all = false;
+  for (std::uint64_t seed = 1; seed <= 100 && !has_met_all; ++seed) {
+    const auto [kept, borrowed, taken_while_running, brought_back] = simulate(seed).kernel_pages;
+    has_met_all = kept != 0 && borrowed != 0 && taken_while_running != 0 && brought_back > taken_while_running;
+  }
+  EXPECT_TRUE(has_met_all);
+}
+
 TEST(Simulation, NoticesACarelessGift) {
   unsigned caught = 0;
   for (std::uint64_t seed = 1; seed <= 100 && caught == 0; ++seed)
@@ -56,7 +65,7 @@ TEST_P(PlantedFault, IsCaught) {
 
 INSTANTIATE_TEST_SUITE_P(Simulation, PlantedFault,
                          testing::Values(Sabotage::dropped_notice, Sabotage::late_diff, Sabotage::plain_token,
-                                         Sabotage::unguarded_references));
+                                         Sabotage::unguarded_references, Sabotage::lost_snapshot));
 
 }  // namespace
 }  // namespace cojvm::test

@@ -5,6 +5,7 @@
 #include "vm/runtime/classes/linker.hpp"
 #include "vm/runtime/objects.hpp"
 #include "vm/runtime/synchronization.hpp"
+#include "vm/runtime/working_arrays.hpp"
 
 namespace cojvm::vm {
 namespace {
@@ -22,10 +23,17 @@ Object* make_array(JavaThread& thread, Class& klass, const Value* lengths, unsig
   return new_multi_array(thread, klass, counts);
 }
 
-[[gnu::noinline]] Object* try_new_array(JavaThread& thread, Class& klass, const Value* lengths, unsigned dimensions) {
-  const auto make = [&] { return Value::of(guarded([&] { return make_array(thread, klass, lengths, dimensions); })); };
+[[gnu::noinline]] Object* try_new_array(JavaThread& thread, const Method& maker, Class& klass, const Value* lengths,
+                                        unsigned dimensions) {
+  const auto length = lengths->as<std::int32_t>();
+  const bool lies_apart = is_working_array(maker, klass, length);
+  const auto make = [&] {
+    return Value::of(guarded([&] {
+      return lies_apart ? new_working_array(thread, klass, length) : make_array(thread, klass, lengths, dimensions);
+    }));
+  };
   const bool may_collect =
-      dimensions != 1 || !thread.has_room(array_bytes(klass, lengths->as<std::int32_t>()), klass.shape.content);
+      lies_apart || dimensions != 1 || !thread.has_room(array_bytes(klass, length), klass.shape.content);
   return (may_collect ? leave_java(thread, {}, make) : make()).object();
 }
 
@@ -44,7 +52,7 @@ COJVM_HANDLER(allocate_array) {
   frame.save(pc, sp);
   const unsigned dimensions = kLength == 4 ? pc[2].number : 1;
   Value* lengths = sp - dimensions;
-  Object* array = try_new_array(thread, *pc[1].klass, lengths, dimensions);
+  Object* array = try_new_array(thread, *frame.method, *pc[1].klass, lengths, dimensions);
   if (array == nullptr) [[unlikely]]
     COJVM_THROW();
   *lengths = Value::of(array);

@@ -65,7 +65,7 @@ void release_elements(JavaThread& /*thread*/, Object* array, void* copy, jint mo
 void* get_critical_elements(JavaThread& thread, Object* array, jboolean* is_copy) {
   if (is_copy != nullptr) *is_copy = JNI_FALSE;
   // The JDK's natives only compute on such arrays, and zlib's take small pieces of large ones.
-  if (!the_vm.is_distributed || jdk::is_in_jdk_native(thread)) return array->elements<void>();
+  if (!the_vm.node->protects_pages() || jdk::is_in_jdk_native(thread)) return array->elements<void>();
   std::vector<JniState::CriticalCopy>& copies = jni_state_of(thread).critical_copies;
   const auto found = std::ranges::find(copies, array, &JniState::CriticalCopy::array);
   JniState::CriticalCopy& copy =
