@@ -59,6 +59,7 @@ final class Compare {
                 case "javac" -> compare.javac();
                 case "hello" -> compare.hello();
                 case "parallel" -> new CompareParallel(compare).run();
+                case "applications" -> new CompareParallel(compare).applications();
                 default -> compare.oneThread(List.of(name));
             }
         }

@@ -7,8 +7,9 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 
-/** Runs the parallel workloads beside stock java and, with a GPU and nvcc, beside reference.cu. */
+/** Runs the parallel workloads and applications beside stock java and, with a GPU and nvcc, beside reference.cu. */
 final class CompareParallel {
     private final Compare compare;
     private final Map<String, double[]> reference = new LinkedHashMap<>();
@@ -22,13 +23,38 @@ final class CompareParallel {
         return found.find() ? Double.parseDouble(found.group(1)) : Double.NaN;
     }
 
-    void run() throws IOException {
+    /** False if there is no GPU to run it on. */
+    private boolean runReference(String part) {
         Path program = compare.work.resolve("reference");
-        boolean hasGpu = Files.exists(program);
-        if (hasGpu) {
-            compare.output(List.of(program.toString())).lines().map(line -> line.split(" ", 2))
-                    .forEach(parts -> reference.put(parts[0], Compare.numbers(parts[1])));
+        if (!Files.exists(program)) {
+            return false;
         }
+        compare.output(List.of(program.toString(), part)).lines().map(line -> line.split(" ", 2))
+                .forEach(parts -> reference.put(parts[0], Compare.numbers(parts[1])));
+        return true;
+    }
+
+    void applications() {
+        String forced = "--parallel=" + (runReference("cublas") ? "cuda" : "host");
+        // A result depends on the number of rounds, so that is the same everywhere.
+        String[] rounds = {"-DwarmUpNanos=0", "-DwarmUpRounds=4", "-Drounds=3"};
+        List<List<String>> commands = Stream.of(compare.stock, compare.cojvm(forced), compare.cojvm(),
+                compare.cojvm(forced, "-n", "2"), compare.cojvm(forced, "-n", "4"))
+                .map(command -> Compare.with(command, rounds)).toList();
+        Compare.print("%-14s %9s %9s %9s %9s %9s", "ms a step", "java", "1 node", "auto", "2 nodes", "4 nodes");
+        Applications.ALL.forEach((name, application) -> {
+            int skipped = application.checksItself() ? 1 : 0;
+            StringBuilder row = new StringBuilder(" ".repeat(10 * skipped));
+            for (Compare.Sample sample : compare.oneAfterTheOther(name, commands.subList(skipped, commands.size()))) {
+                row.append(String.format(Locale.ROOT, " %9.3f", sample.millis() / application.steps()));
+            }
+            Compare.print("%-14s%s", name, row);
+        });
+        reference.forEach((name, cuda) -> Compare.print("%s, with fused multiply-add: %.3f ms", name, cuda[0]));
+    }
+
+    void run() throws IOException {
+        boolean hasGpu = runReference("kernels");
         kernels(hasGpu ? "cuda" : "host");
         reference.forEach((name, cuda) -> Compare.print("grey-1GiB in CUDA, %s: %.1f ms", name, cuda[0]));
         if (hasGpu) {

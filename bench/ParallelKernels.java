@@ -41,7 +41,7 @@ final class ParallelKernels {
         return sum;
     }
 
-    private static float[] sample(int length) {
+    static float[] sample(int length) {
         float[] values = new float[length];
         for (int i = 0; i < length; i++) {
             values[i] = i % 101 / 16f;
@@ -231,22 +231,24 @@ final class ParallelKernels {
         }, () -> sampledSum(calls.length, i -> calls[i]));
     }
 
+    static void multiply(float[] a, float[] b, float[] product, int side) {
+        for (@Parallel int row = 0; row < side; row++) {
+            for (@Parallel int column = 0; column < side; column++) {
+                float sum = 0;
+                for (int k = 0; k < side; k++) {
+                    sum += a[row * side + k] * b[k * side + column];
+                }
+                product[row * side + column] = sum;
+            }
+        }
+    }
+
     static Workload matrix() {
         int side = 1024;
         float[] a = sample(side * side);
         float[] b = sample(side * side);
         float[] product = new float[side * side];
-        return Workload.of(() -> {
-            for (@Parallel int row = 0; row < side; row++) {
-                for (@Parallel int column = 0; column < side; column++) {
-                    float sum = 0;
-                    for (int k = 0; k < side; k++) {
-                        sum += a[row * side + k] * b[k * side + column];
-                    }
-                    product[row * side + column] = sum;
-                }
-            }
-        }, () -> sampledSum(product.length, i -> product[i]));
+        return Workload.of(() -> multiply(a, b, product, side), () -> sampledSum(product.length, i -> product[i]));
     }
 
     private static final class Body {

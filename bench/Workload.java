@@ -32,6 +32,7 @@ record Workload(Runnable reset, Runnable run, DoubleSupplier result) {
         all.putAll(ArrayKernels.ALL);
         all.putAll(ObjectPrograms.ALL);
         all.putAll(ParallelKernels.ALL);
+        Applications.ALL.forEach((name, application) -> all.put(name, application.workload()));
         return all;
     }
 

@@ -1,4 +1,7 @@
 // The workloads of ParallelKernels.java in CUDA. Prints each one's name, median kernel time in ms, and result.
+// With the argument "cublas", it does that for the product of Applications.java instead.
+
+#include <cublas_v2.h>
 
 #include <algorithm>
 #include <chrono>
@@ -239,9 +242,29 @@ void report_pipeline(const char* name, bool is_pinned, int stream_count) {
   is_pinned ? check(cudaFreeHost(host)) : std::free(host);
 }
 
+void report_cublas() {
+  constexpr int kSide = 4096;
+  const float* a = sample(kSide * kSide);
+  const float* b = sample(kSide * kSide);
+  float* product = zeros<float>(kSide * kSide);
+  const float one = 1, zero = 0;
+  cublasHandle_t handle = nullptr;
+  const auto require = [](cublasStatus_t status) { check(status == CUBLAS_STATUS_SUCCESS ? cudaSuccess : cudaErrorUnknown); };
+  require(cublasCreate(&handle));
+  // Its matrices are stored by columns, so the factors change places.
+  const auto multiply = [&] {
+    require(cublasSgemm(handle, CUBLAS_OP_N, CUBLAS_OP_N, kSide, kSide, kSide, &one, b, kSide, a, kSide, &zero, product, kSide));
+  };
+  report("product-in-cuBLAS", multiply, product, 1, [](float element) { return element; });
+}
+
 }  // namespace
 
-int main() {
+int main(int count, char** arguments) {
+  if (count > 1 && std::strcmp(arguments[1], "cublas") == 0) {
+    report_cublas();
+    return 0;
+  }
   const auto itself = [](auto value) { return static_cast<double>(value); };
 
   int* pixels = on_device<int>(kLarge, [](int i) { return static_cast<int>(i * 0x9E3779B1U); });
