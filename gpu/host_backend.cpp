@@ -35,7 +35,7 @@ class Chunk {
 
   Outcome run(std::uint64_t first, std::uint64_t end) {
     const std::uint64_t band = job_.strands.band();
-    const std::uint64_t most = kMaxIterations / job_.inner_iterations();
+    const std::uint64_t most = (kMaxIterations - 1) / job_.inner_iterations();
     while (first < end && outcome_.failure_site == 0) {
       const std::uint64_t count = std::min(end - first, code_.has_ordered_reduction() ? band - first % band : most);
       call(first, count);

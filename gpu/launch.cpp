@@ -83,7 +83,7 @@ const char* Launch::measure() {
     return "its index would wrap around or never reach the bound";
   }
   if (!evaluator_.is_reached(kParallelSet)) return "it has no iterations";
-  if (Wide{extent(1)} * extent(2) > kMaxIterations) return "its inner loops have too many iterations";
+  if (Wide{extent(1)} * extent(2) >= kMaxIterations) return "its inner loops have too many iterations";
   return nullptr;
 }
 
@@ -124,6 +124,8 @@ double Launch::operations() const {
 }
 
 bool Launch::proves_checks() const {
+  const auto may_wrap = [&](const RowCheck& check) { return !evaluator_.interval_of_parts(check.index); };
+  if (std::ranges::any_of(kernel_.row_checks, may_wrap)) return false;
   return std::ranges::all_of(kernel_.provable_checks, [&](const ProvableCheck& check) {
     if (!check.length) return evaluator_.constant(check.tested) != 0;
     if (!evaluator_.interval_of_parts(check.tested)) return false;

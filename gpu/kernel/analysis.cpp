@@ -330,6 +330,7 @@ class Analysis {
     check->index = *index;
     kernel_.row_checks.push_back(*check);
     row_guards_.push_back(&guard);
+    note_index_part(test->getOperand(0));
     return kernel_.traits.checks_rows = true;
   }
 

@@ -7,6 +7,11 @@ namespace {
 
 using llvm::Value;
 
+/// A core's extents are below kMaxIterations. Knowing that, LLVM steps through arrays with pointers.
+void mark_as_signed(llvm::PHINode& counter) {
+  llvm::cast<llvm::Instruction>(counter.getIncomingValue(1))->setHasNoSignedWrap();
+}
+
 class CoreLoops {
  public:
   explicit CoreLoops(EntryFunction& entry) : entry_(entry), ir_(entry.ir), indices_(entry.zeros()) {}
@@ -18,10 +23,12 @@ class CoreLoops {
     Value* lanes = entry_.power_of_two(entry_.lane_bits(dimension));
     Value* first_strand = ir_.CreateShl(strand, entry_.lane_bits(dimension));
     if (dimension + 1 < entry_.code.dimensions || !entry_.code.has_ordered_reduction()) {
-      return entry_.loop(ir_.getInt32(0), extent, ir_.getInt32(1), [&](Value* index) {
+      entry_.loop(ir_.getInt32(0), extent, ir_.getInt32(1), [&](Value* index) {
         indices_[dimension] = index;
         emit(dimension + 1, ir_.CreateAdd(first_strand, ir_.CreateAnd(index, ir_.CreateSub(lanes, ir_.getInt32(1)))));
       });
+      if (dimension + 1 == entry_.code.dimensions) mark_as_signed(*llvm::cast<llvm::PHINode>(indices_[dimension]));
+      return;
     }
     // One round of the lanes at a time, which then lie side by side and can be vectorised.
     entry_.loop(ir_.getInt32(0), extent, lanes, [&](Value* round) {
