@@ -15,6 +15,7 @@ constexpr std::uint8_t kMostCountedMoves = 3;
 // A move costs three messages a node, which a lone page must first have cost in diffs.
 constexpr unsigned kLoneStreak = 8;
 constexpr std::size_t kWorthwhilePages = 4;
+constexpr unsigned kFaultsInRewrite = 2;
 constexpr std::size_t kMostPagesPerMove = 1024;
 
 unsigned needed_streak(const Page& page) {
@@ -32,6 +33,21 @@ bool HomePolicy::should_claim(PageRun gap) const {
     if (!page.habits.was_reached || page.moves != 0 || page.kind == PageKind::references) return false;
   }
   return true;
+}
+
+// Most of the pages were opened on a guess, so a stretch counts only if several of them took a fault.
+std::vector<PageRun> HomePolicy::find_rewritten(std::vector<PageId> unchanged) {
+  std::erase_if(unchanged, [&](PageId id) { return pages_[id].kind == PageKind::references; });
+  std::ranges::sort(unchanged);
+  std::vector<PageRun> rewritten;
+  for (const PageRun run : runs_of(unchanged)) {
+    unsigned faults = 0;
+    for (PageId id = run.first; id < run.end(); ++id) faults += pages_[id].habits.took_write_fault;
+    if (faults < kFaultsInRewrite || run.count < kWorthwhilePages) continue;
+    for (PageId id = run.first; id < run.end(); ++id) pages_[id].habits.was_rewritten = true;
+    rewritten.push_back(run);
+  }
+  return rewritten;
 }
 
 // The first to fill a blank page has as good a claim as a steady writer.

@@ -21,11 +21,14 @@ class HomePolicy {
 
   /// At a writer, for the unchanged pages between two of its diffs: whether it should claim them too.
   bool should_claim(PageRun gap) const;
+  /// At a writer, of the copies that an interval has left unchanged: those that it seems to have filled with the values
+  /// that they had, as a stencil does where nothing has arrived yet.
+  std::vector<PageRun> find_rewritten(std::vector<PageId> unchanged);
 
   // At the home.
   void on_diff(PageId id, NodeId writer, std::size_t diff_bytes);
   void on_claim(PageId id, NodeId writer);
-  void on_kernel_claim(PageId id, NodeId writer) { credit(id, writer, 1); }
+  void on_silent_write(PageId id, NodeId writer) { credit(id, writer, 1); }
   void on_own_change(PageId id);
   void on_update_sent(PageId id) { pages_[id].streak = 0; }
   /// The pages that should move now, sorted. Often none.

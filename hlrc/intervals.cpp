@@ -16,7 +16,13 @@ void Protocol::open_for_writing(PageId page) {
     GapPolicy::widen_opened(pages, [&](PageId id) { return forecast_.is_openable(id) || pages_[id].dirty; });
   }
   // A copy needs a twin for its diff. A home page needs one only to show whether a guess was right.
-  for (const PageId id : pages) id == page&& pages_.is_home(id) ? mark_dirty(id) : mark_dirty_with_twin(id);
+  for (const PageId id : pages) {
+    Habits& habits = pages_[id].habits;
+    const bool needs_twin = !pages_.is_home(id) || (id != page && !habits.was_rewritten);
+    needs_twin ? mark_dirty_with_twin(id) : mark_dirty(id);
+    habits.was_rewritten &= needs_twin;
+  }
+  pages_[page].habits.took_write_fault = !pages_.is_home(page);
   pages_.protect(pages, Protection::write);
 }
 
@@ -107,6 +113,7 @@ void Protocol::send_diffs(Interval interval) {
     bool carries_references = false;
   };
   std::map<NodeId, Batch> batches;
+  std::vector<PageId> unchanged;
   const std::size_t part_bytes = std::size_t{limits_.few_pages} * geometry_.page_bytes;
   for (const PageId id : dirty_copies_) {
     Batch& batch = batches[pages_.home(id)];
@@ -123,7 +130,7 @@ void Protocol::send_diffs(Interval interval) {
       const PageRun gap{first, raw(id) - raw(first)};
       if (homes_.should_claim(gap)) write_empty_diffs(gap, batch.diffs);
     }
-    if (diff.changed) batch.pages.push_back(id);
+    (diff.changed ? batch.pages : unchanged).push_back(id);
     if (diff.carries_references) host_.references_leaving(id);
     if (diff.changed && page.kind != PageKind::references) {
       host_.count(Event::array_diff_sent, 1);
@@ -134,7 +141,8 @@ void Protocol::send_diffs(Interval interval) {
     page.dirty = false;
     page.twin = 0;
   }
-  dirty_copies_.clear();
+  const std::vector<PageRun> rewritten = homes_.find_rewritten(std::move(unchanged));
+  for (const PageId id : std::exchange(dirty_copies_, {})) pages_[id].habits.took_write_fault = false;
 
   // The interval's notices must be complete before any of them leaves.
   for (const auto& [home, batch] : batches) {
@@ -146,6 +154,7 @@ void Protocol::send_diffs(Interval interval) {
     transmit(home, MessageKind::last_diffs, batch.carries_references ? Notices::attached : Notices::withheld,
              std::move(batch.diffs));
   }
+  claim(rewritten);
 }
 
 }  // namespace cojvm::hlrc

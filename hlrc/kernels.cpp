@@ -23,7 +23,7 @@ void Protocol::fetch_for_kernel(PageRun run) {
 void Protocol::begin_kernel(Residency::Writing& writing, std::span<const PageRun> runs) {
   open_for_kernel(residency().not_newest_on(writing.device, runs));
   residency().begin_writing(writing, runs);
-  claim_for_kernel(writing.borrowed);
+  claim(writing.borrowed);
 }
 
 void Protocol::open_for_kernel(std::span<const PageRun> runs) {
@@ -37,24 +37,6 @@ void Protocol::open_for_kernel(std::span<const PageRun> runs) {
       for (; opened.end() < run.end() && is_closed(opened.end()); ++opened.count) mark_dirty(opened.end());
       pages_.protect(opened, Protection::write);
     }
-  }
-}
-
-// Diffs alone would not do: a kernel that stores what was there already sends none, and would borrow for ever.
-void Protocol::claim_for_kernel(std::span<const PageRun> runs) {
-  std::map<NodeId, base::WireWriter> claims;
-  for (const PageRun run : runs) {
-    for (PageId page = run.first; page < run.end(); ++page) {
-      if (!pages_.is_home(page)) claims[pages_.home(page)].put(page);
-    }
-  }
-  for (auto& [home, pages] : claims) transmit(home, MessageKind::claims, Notices::withheld, std::move(pages));
-}
-
-void Protocol::note_claims(NodeId from, base::WireReader& in) {
-  while (!in.rest().empty()) {
-    const auto id = checked(in.get<PageId>());
-    if (pages_.is_home(id) && pages_[id].kind != PageKind::unused) homes_.on_kernel_claim(id, from);
   }
 }
 

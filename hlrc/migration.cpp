@@ -42,6 +42,24 @@ void Protocol::unseal_all() {
   }
 }
 
+// Diffs alone would not do: a kernel or a thread that stores what was there already sends none.
+void Protocol::claim(std::span<const PageRun> runs) {
+  std::map<NodeId, base::WireWriter> claims;
+  for (const PageRun run : runs) {
+    for (PageId page = run.first; page < run.end(); ++page) {
+      if (!pages_.is_home(page)) claims[pages_.home(page)].put(page);
+    }
+  }
+  for (auto& [home, pages] : claims) transmit(home, MessageKind::claims, Notices::withheld, std::move(pages));
+}
+
+void Protocol::note_claims(NodeId from, base::WireReader& in) {
+  while (!in.rest().empty()) {
+    const auto id = checked(in.get<PageId>());
+    if (pages_.is_home(id) && pages_[id].kind != PageKind::unused) homes_.on_silent_write(id, from);
+  }
+}
+
 void Protocol::start_move() {
   if (homes_.asks_for_seals()) host_.seals_wanted();
   if (!are_homes_pinned_ && !is_moving_homes()) begin_moves(homes_.take_choices());

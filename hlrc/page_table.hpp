@@ -17,7 +17,11 @@ struct Habits {
   /// How many copies in a row were used.
   std::uint8_t uses;
   /// When it was last open for writing.
-  bool was_written;
+  bool was_written : 1;
+  /// A write to this copy has faulted in the open interval.
+  bool took_write_fault : 1;
+  /// This node has claimed it for writes that changed nothing.
+  bool was_rewritten : 1;
   /// A stream of this node's faults has run through it, so it was not only fetched along.
   bool was_reached;
 };

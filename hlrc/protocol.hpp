@@ -218,12 +218,12 @@ class Protocol {
 
   // kernels.cpp: pages on the node's devices.
   void open_for_kernel(std::span<const PageRun> runs);
-  void claim_for_kernel(std::span<const PageRun> runs);
-  void note_claims(NodeId from, base::WireReader& in);
   void bring_back_compared_pages(std::vector<PageId> kept_open);
   void bring_back(std::vector<PageId> pages);
 
   // migration.cpp: moving homes.
+  void claim(std::span<const PageRun> runs);
+  void note_claims(NodeId from, base::WireReader& in);
   void start_move();
   void begin_moves(std::span<const HomePolicy::Choice> choices);
   void freeze(NodeId from, base::WireReader& in);

@@ -244,6 +244,16 @@ TEST_F(TwoNodes, AReadReservesATokenWhileWritesFollow) {
   EXPECT_EQ(home.right_to(kKey), Right::read);
 }
 
+TEST_F(TwoNodes, TheHomeMovesToAWriterThatChangesNothing) {
+  const auto round = [&] {
+    for (std::uint32_t page = 0; page < 60; ++page) at(other, page, Protection::write) = 0;
+    publish(other);
+  };
+  for (int warm_up = 0; warm_up < 4; ++warm_up) round();
+  EXPECT_EQ(other.times(Event::diff_sent), 0U);
+  EXPECT_GE(home.times(Event::home_moved), 32U);
+}
+
 TEST_F(TwoNodes, TheHomeMovesToASteadyWriter) {
   const auto round = [&] {
     for (std::uint32_t page = 8; page < 16; ++page) ++at(other, page, Protection::write);
