@@ -63,7 +63,7 @@ std::string name_of(PackedLocation location) {
 }
 
 std::string name_of_native(PackedLocation native) {
-  if (native.owner == ClassId{}) return "(loading and linking classes)";
+  if (native.owner == ClassId{}) return "(loading and linking classes, or shares of a @Parallel loop)";
   if (class_table.at(raw(native.owner)).load() == nullptr) return name_of(native);
   return fmt::format("{}.{}", native.method().owner->java_name(), native.method().name);
 }
