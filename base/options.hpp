@@ -7,7 +7,16 @@
 
 namespace cojvm::base {
 
-enum class LaunchMode : std::uint8_t { main_class, jar, source_file };
+enum class LaunchMode : std::uint8_t {
+  main_class,
+  jar,
+  source_file,
+  module,
+  // These run no program.
+  list_modules,
+  describe_module,
+  none,
+};
 enum class ParallelMode : std::uint8_t { automatic, cuda, host, off };
 enum class PlacementMode : std::uint8_t { automatic, spread };
 
@@ -31,16 +40,20 @@ struct StressOptions {
   bool compiles_early() const { return compile_at_once || baseline_only || quick_only; }
 };
 
-/// The launcher's decisions, the same on every node. A new field must also be listed in launcher/handover.cpp.
+/// The launcher's decisions, the same on every node. Each field has a row in launcher/option_table.cpp.
 struct Options {
   unsigned nodes = 1;
   bool several_hosts = false;  ///< Otherwise the nodes keep to shared memory and the loopback interface.
   /// A socket to cojvm-launch that takes the exit status, or -1. Each node process fills in its own.
   int launcher_socket = -1;
+  /// The JDK whose class library runs, and the first number of its version.
   std::string java_home;
+  unsigned java_release = 17;
+  /// What the program sees as java.home: the same JDK, but with CoJVM as its bin/java.
+  std::string drop_in_home;
 
   LaunchMode launch_mode = LaunchMode::main_class;
-  std::string main;  ///< The class name, jar or source file.
+  std::string main;  ///< The class name, jar, source file or module.
   std::vector<std::string> arguments;
   std::string class_path;  ///< Wildcards expanded; the jar itself with -jar. Without cojvm.jar.
   std::string api_jar;     ///< cojvm.jar.
@@ -49,6 +62,16 @@ struct Options {
   std::vector<std::string> vm_arguments;  ///< The options as typed, for RuntimeMXBean.
   std::vector<AssertionRule> assertions;
   bool system_assertions = false;
+  bool enables_preview = false;
+  std::vector<std::string> agents;  ///< Each as JAR or JAR=OPTIONS.
+  /// For stderr, before the program starts: -XshowSettings as typed, and the text of -version.
+  std::string shown_settings;
+  std::string shown_version;
+  unsigned processors = 0;          ///< How many the program is told of. Zero: the cluster's cores.
+  unsigned max_trace_depth = 1024;  ///< Zero: no limit.
+  bool exits_when_out_of_memory = false;
+  bool ignores_requests_to_collect = false;
+  bool print_collections = false;
 
   std::uint64_t max_heap_bytes = 0;  ///< For the whole cluster.
   std::uint64_t initial_heap_bytes = 0;
@@ -65,6 +88,7 @@ struct Options {
   bool print_stats = false;
   std::string stats_file;
   std::string trace_file;
+  std::string profile_file;
   bool check_hosts = false;  ///< Report on the hosts, and run no program.
   /// How long a node may stay silent before the job is ended. Zero: for ever.
   unsigned node_timeout_seconds = 30;

@@ -9,7 +9,8 @@ install(TARGETS cojvm-launch cojvm-node jvm loopback_only signal_shield
 
 configure_file(api/pom.xml.in ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/cojvm.pom @ONLY)
 install(FILES ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/cojvm.jar ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/cojvm.pom
-  DESTINATION ${home}/lib)
+  ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/cojvm-runtime.jar DESTINATION ${home}/lib)
+install(DIRECTORY ${PROJECT_BINARY_DIR}/java-home DESTINATION ${home})
 install(DIRECTORY examples/ ${PROJECT_BINARY_DIR}/examples/ DESTINATION ${home}/examples
   FILES_MATCHING PATTERN *.java PATTERN *.class PATTERN CMakeFiles EXCLUDE)
 install(FILES README.md DESTINATION share/doc/cojvm)
@@ -22,7 +23,7 @@ install(FILES ${PROJECT_BINARY_DIR}/cojvm-launch.link DESTINATION bin RENAME coj
 set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_NAME cojvm)
 set(CPACK_PACKAGE_CONTACT "The CoJVM project" CACHE STRING "The Debian package's maintainer")
-set(CPACK_PACKAGE_DESCRIPTION "Runs an unmodified multithreaded Java 17 program on several hosts, with one\n\
+set(CPACK_PACKAGE_DESCRIPTION "Runs an unmodified multithreaded Java program on several hosts, with one\n\
 shared heap, and runs its @Parallel loops on their GPUs or cores.")
 set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)

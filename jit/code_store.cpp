@@ -53,6 +53,16 @@ void CodeStore::finish() {
   compiling_.clear();
 }
 
+void CodeStore::discard(vm::Method& method, const vm::CodeSite& site) {
+  const auto discard_in = [&](const Unit& unit) {
+    // All safepoints of one Code refer to its constants.
+    if (Code* code = unit.code; code != nullptr && &code->constants == &site.safepoint->constants) withdraw(*code);
+  };
+  MethodState& state = state_of(method);
+  discard_in(state.whole);
+  for (const auto& [header, unit] : state.loops) discard_in(unit);
+}
+
 void CodeStore::visit_weak_roots(const heap::ObjectVisitor& visit) const {
   for (const Code& code : compiling_) std::ranges::for_each(code.constants, visit);
   for (const Code& code : usable_) std::ranges::for_each(code.constants, visit);

@@ -16,6 +16,9 @@ class CodeStore {
   /// The code is dropped if it has no instructions.
   void finish();
 
+  /// Withdraws the method's code that has this site, unless it has been replaced.
+  void discard(vm::Method& method, const vm::CodeSite& site);
+
   /// These three are as in vm::WeakTable. A method whose code has built in something dead goes back to the interpreter.
   void visit_weak_roots(const heap::ObjectVisitor& visit) const;
   void visit_roots_in_use(const heap::NativePointers& pointers, const heap::ObjectVisitor& visit) const;

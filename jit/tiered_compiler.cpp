@@ -99,6 +99,13 @@ vm::BaselineLoop TieredCompiler::baseline_loop(vm::JavaThread& thread, vm::Metho
   return code->loop_at(bci);
 }
 
+void TieredCompiler::expect_yields(vm::Method& method) { failed_.add(method, 0, ExitReason::yielding); }
+
+void TieredCompiler::discard_code(vm::Method& method, const vm::CodeSite& obstacle) {
+  const std::lock_guard lock(mutex_);
+  store_.discard(method, obstacle);
+}
+
 void TieredCompiler::exit_taken(vm::JavaThread& thread, ExitPoint& exit) {
   cold_exits.add();
   if (exit.reason >= ExitReason::error) return;

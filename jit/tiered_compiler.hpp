@@ -24,6 +24,8 @@ class TieredCompiler final : public vm::Compiler, CodeObserver, vm::WeakTable {
   vm::OsrEntry loop_is_hot(vm::JavaThread& thread, vm::Method& method, std::uint32_t bci, bool has_operands) override;
   vm::BaselineLoop baseline_loop(vm::JavaThread& thread, vm::Method& method, std::uint32_t bci,
                                  bool needs_frame) override;
+  void expect_yields(vm::Method& method) override;
+  void discard_code(vm::Method& method, const vm::CodeSite& obstacle) override;
 
  private:
   void exit_taken(vm::JavaThread& thread, ExitPoint& exit) override;

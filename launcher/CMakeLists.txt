@@ -2,12 +2,13 @@ find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
 # What both the launcher and the nodes need.
-add_library(cojvm_handover STATIC handover.cpp jdk.cpp option_table.cpp option_values.cpp report.cpp)
+add_library(cojvm_handover STATIC handover.cpp hotspot_flags.cpp jdk.cpp option_table.cpp option_values.cpp report.cpp)
 target_link_libraries(cojvm_handover PUBLIC cojvm_base PRIVATE nlohmann_json::nlohmann_json)
+target_compile_definitions(cojvm_handover PRIVATE COJVM_VERSION="${PROJECT_VERSION}")
 
 add_library(cojvm_launcher STATIC
-  argument_file.cpp command_line.cpp host_list.cpp hosts.cpp inlet.cpp janitor.cpp job.cpp job_record.cpp
-  mpirun.cpp mpirun_log.cpp mpirun_settings.cpp own_options.cpp paths.cpp slurm.cpp)
+  argument_file.cpp command_line.cpp drop_in_home.cpp host_list.cpp hosts.cpp inlet.cpp janitor.cpp job.cpp
+  job_record.cpp mpirun.cpp mpirun_log.cpp mpirun_settings.cpp own_options.cpp paths.cpp slurm.cpp)
 target_link_libraries(cojvm_launcher PUBLIC cojvm_handover PRIVATE CLI11::CLI11)
 target_compile_definitions(cojvm_launcher PRIVATE
   COJVM_JAVA_HOME="${COJVM_JAVA_HOME}" COJVM_VERSION="${PROJECT_VERSION}")
@@ -40,7 +41,12 @@ set_target_properties(jvm PROPERTIES LINK_LIBRARY_OVERRIDE "WHOLE_ARCHIVE,${laye
 add_executable(cojvm-node node/main.cpp)
 target_include_directories(cojvm-node PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(cojvm-node PRIVATE jvm)
-add_dependencies(cojvm-launch cojvm-node cojvm_api loopback_only signal_shield)
+add_dependencies(cojvm-launch cojvm-node cojvm_api cojvm_runtime loopback_only signal_shield)
+
+# The launcher makes the home of its default JDK when it is first asked for.
+add_custom_command(TARGET cojvm-launch POST_BUILD VERBATIM
+  COMMAND ${CMAKE_COMMAND} -E rm -rf ${PROJECT_BINARY_DIR}/java-home
+  COMMAND ${CMAKE_COMMAND} -E env --unset=COJVM_OPTIONS $<TARGET_FILE:cojvm-launch> --print-java-home)
 
 set(manual ${PROJECT_BINARY_DIR}/cojvm-launch.1)
 set(manual_writer ${PROJECT_SOURCE_DIR}/cmake/WriteManual.cmake)

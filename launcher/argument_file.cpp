@@ -76,4 +76,22 @@ std::vector<std::string> split_argument_file(std::string_view text) {
   return words;
 }
 
+std::vector<std::string> split_variable(std::string_view name, std::string_view text) {
+  std::vector<std::string> words;
+  for (std::size_t at = text.find_first_not_of(kBlanks); at < text.size(); at = text.find_first_not_of(kBlanks, at)) {
+    std::string& word = words.emplace_back();
+    for (; at < text.size() && !is_among(text[at], kBlanks); ++at) {
+      if (!is_among(text[at], "\"'")) {
+        word += text[at];
+        continue;
+      }
+      const std::size_t end = text.find(text[at], at + 1);
+      if (end == std::string_view::npos) throw UsageError(fmt::format("{} has an unmatched quote", name));
+      word += text.substr(at + 1, end - at - 1);
+      at = end;
+    }
+  }
+  return words;
+}
+
 }  // namespace cojvm::launcher

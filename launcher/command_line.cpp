@@ -11,6 +11,7 @@
 #include "base/ids.hpp"
 #include "launcher/argument_file.hpp"
 #include "launcher/hosts.hpp"
+#include "launcher/hotspot_flags.hpp"
 #include "launcher/jdk.hpp"
 #include "launcher/own_options.hpp"
 #include "launcher/paths.hpp"
@@ -26,17 +27,30 @@ constexpr std::uint64_t kMaxStackBytes = 1 << 30;
 /// java's options have forms that CLI11 cannot parse, such as -Xmx1g. They are taken here, and the rest passed on.
 class Parser {
  public:
-  explicit Parser(const std::vector<std::string>& arguments) : rest_(arguments.begin(), arguments.end()) {}
+  explicit Parser(const std::optional<std::filesystem::path>& home) : is_java_(home.has_value()) {
+    choices_.java_home = home.value_or("");
+  }
 
-  Command parse(const std::filesystem::path& prefix) {
-    while (!rest_.empty() && options().main.empty()) take_argument();
+  Command parse(const std::vector<std::string>& arguments, const std::filesystem::path& prefix) {
+    take_variable("JAVA_TOOL_OPTIONS", "Picked up");
+    take_variable("COJVM_OPTIONS");
+    take_variable("JDK_JAVA_OPTIONS", "NOTE: Picked up");
+    take_options(arguments);
     options().arguments.assign(rest_.begin(), rest_.end());
+    take_variable("_JAVA_OPTIONS", "Picked up");
     if (std::optional<std::string> help = own_options_.parse(own_arguments_)) return {.information = *help};
-    if (choices_.wants_version) {
-      return {.information = fmt::format("CoJVM {} for Java 17\n{}\n", COJVM_VERSION, describe_class_library(prefix))};
+    if (choices_.wants_version && !is_java_) {
+      return {.information =
+                  fmt::format("CoJVM {} for Java 17, 21 and 25\n{}\n", COJVM_VERSION, describe_class_library(prefix))};
     }
-    if (options().main.empty() != options().check_hosts) {
-      throw UsageError(options().check_hosts ? "--check runs no program" : "name a main class, a jar or a source file");
+    const Jdk jdk = settle_jdk(prefix);
+    if (choices_.wants_version) command_.information = jdk.version_text(Jdk::Form::modern);
+    if (shows_version_) options().shown_version = jdk.version_text(Jdk::Form::classic);
+    command_.prints_java_home = choices_.wants_java_home;
+    if (choices_.wants_version || choices_.wants_java_home) return command_;
+    if (has_program_ == options().check_hosts) {
+      throw UsageError(has_program_ ? "--check runs no program"
+                                    : "name a main class, a jar, a module or a source file");
     }
     settle_nodes();
     settle_sizes();
@@ -46,6 +60,22 @@ class Parser {
 
  private:
   base::Options& options() { return command_.options; }
+
+  /// Leaves the program's arguments in `rest_`.
+  void take_options(const std::vector<std::string>& words) {
+    rest_.assign(words.begin(), words.end());
+    files_end_ = 0;
+    while (!rest_.empty() && !has_program_) take_argument();
+  }
+
+  void take_variable(const char* name, std::string_view note = {}) {
+    const char* text = std::getenv(name);
+    if (text == nullptr) return;
+    if (!note.empty()) command_.notes += fmt::format("{} {}: {}\n", note, name, text);
+    const bool had_program = std::exchange(has_program_, false);
+    take_options(split_variable(name, text));
+    if (std::exchange(has_program_, had_program)) throw UsageError(fmt::format("{} may hold only options", name));
+  }
 
   std::string take_front() {
     std::string front = std::move(rest_.front());
@@ -77,22 +107,45 @@ class Parser {
     if (rest_.empty()) return;
     const std::string argument = take_front();
     const std::string name = argument.substr(0, argument.find('='));
-    if (!argument.starts_with('-')) {
-      set_main(argument, argument.ends_with(".java") ? base::LaunchMode::source_file : base::LaunchMode::main_class);
-    } else if (argument == "-jar") {
-      set_main(take_value(argument), base::LaunchMode::jar);
-    } else if (argument == "-version" || argument == "-help") {
-      own_arguments_.push_back("-" + argument);
+    if (take_program(name, argument)) return;
+    if (argument == "-showversion") {
+      shows_version_ = true;
+    } else if (argument == "-help" || argument == "-?") {
+      own_arguments_.emplace_back("--help");
+    } else if (name == "--source") {
+      options().properties.emplace_back("jdk.internal.javac.source", take_value(argument));
+      is_source_ = true;
     } else if (!take_java_option(argument)) {
       take_own_option(name, argument);
     }
   }
 
+  /// False unless the argument says what to run, which ends the options.
+  bool take_program(const std::string& name, const std::string& argument) {
+    using enum base::LaunchMode;
+    if (!argument.starts_with('-')) {
+      set_main(argument, is_source_ || argument.ends_with(".java") ? source_file : main_class);
+    } else if (argument == "-jar") {
+      set_main(take_value(argument), jar);
+    } else if (argument == "-m" || name == "--module") {
+      set_main(take_value(argument), module);
+    } else if (argument == "-d" || name == "--describe-module") {
+      set_main(take_value(argument), describe_module);
+    } else if (argument == "--list-modules" || argument == "-version") {
+      set_main(argument, argument == "-version" ? none : list_modules);
+      shows_version_ |= argument == "-version";
+    }
+    return has_program_;
+  }
+
   void set_main(const std::string& main, base::LaunchMode mode) {
     if (main.empty()) throw UsageError("the name of the main class or jar is empty");
+    has_program_ = true;
     options().main = main;
     options().launch_mode = mode;
     if (mode == base::LaunchMode::source_file) add_module_property(options(), "addmods", "ALL-DEFAULT");
+    if (mode == base::LaunchMode::module)
+      options().properties.emplace_back("jdk.module.main", main.substr(0, main.find('/')));
   }
 
   /// The option's value, if the argument is this option under this name.
@@ -116,7 +169,8 @@ class Parser {
         if (!value) continue;
         option.take(*value);
         const bool is_separate = option.form == Option::Form::separate;
-        if (option.is_vm_argument) options().vm_arguments.push_back(is_separate ? name + "=" + *value : argument);
+        if (option.is_vm_argument)
+          options().vm_arguments.push_back(is_separate ? option.names.back() + "=" + *value : argument);
         return true;
       }
     }
@@ -141,6 +195,14 @@ class Parser {
     return error.what();
   }
 
+  Jdk settle_jdk(const std::filesystem::path& prefix) {
+    options().java_home = find_java_home(choices_.java_home, prefix);
+    Jdk jdk = *inspect_jdk(options().java_home);
+    options().java_release = jdk.release();
+    check_idle_flags(choices_, options().java_home);
+    return jdk;
+  }
+
   void settle_nodes() {
     command_.hosts = choices_.host_file ? read_host_file(*choices_.host_file) : parse_hosts(choices_.hosts);
     const std::size_t hosts = command_.hosts.empty() ? std::max(allocated_hosts(), 1U) : command_.hosts.size();
@@ -155,8 +217,11 @@ class Parser {
   }
 
   void settle_sizes() {
-    const std::uint64_t usual = base::default_heap_bytes(options().nodes, base::usable_memory_bytes(),
-                                                         base::reservable_bytes(nodes_on_this_host_));
+    constexpr double kUsualPercentage = 25;
+    const double scale = choices_.heap_percentage.value_or(kUsualPercentage) / kUsualPercentage;
+    const auto memory = static_cast<std::uint64_t>(scale * choices_.memory_bytes.value_or(base::usable_memory_bytes()));
+    const std::uint64_t usual =
+        base::default_heap_bytes(options().nodes, memory, base::reservable_bytes(nodes_on_this_host_));
     options().max_heap_bytes = choices_.max_heap_bytes.value_or(std::max(usual, options().initial_heap_bytes));
     if (options().max_heap_bytes < kMinHeapBytes) throw UsageError("-Xmx must be at least 2m");
     if (options().initial_heap_bytes > options().max_heap_bytes) throw UsageError("-Xms must not exceed -Xmx");
@@ -167,10 +232,11 @@ class Parser {
 
   void settle_paths(const std::filesystem::path& prefix) {
     const char* variable = std::getenv("CLASSPATH");
-    options().class_path = options().launch_mode == base::LaunchMode::jar
-                               ? options().main
-                               : expand_class_path(choices_.class_path.value_or(variable != nullptr ? variable : "."));
-    options().java_home = find_java_home(choices_.java_home, prefix);
+    const char* otherwise = options().launch_mode == base::LaunchMode::module ? "" : ".";
+    options().class_path =
+        options().launch_mode == base::LaunchMode::jar
+            ? options().main
+            : expand_class_path(choices_.class_path.value_or(variable != nullptr ? variable : otherwise));
     options().api_jar = prefix / "lib/cojvm.jar";
     // The source launcher's compiler looks only there.
     if (options().launch_mode == base::LaunchMode::source_file) options().class_path += ":" + options().api_jar;
@@ -184,12 +250,17 @@ class Parser {
   std::size_t files_end_ = 0;  // So many of rest_ came from a file, and name no further files.
   std::vector<std::string> own_arguments_;
   unsigned nodes_on_this_host_ = 1;
+  const bool is_java_;
+  bool has_program_ = false;
+  bool is_source_ = false;
+  bool shows_version_ = false;
 };
 
 }  // namespace
 
-Command parse_command_line(const std::vector<std::string>& arguments, const std::filesystem::path& prefix) {
-  return Parser(arguments).parse(prefix);
+Command parse_command_line(const std::vector<std::string>& arguments, const std::filesystem::path& prefix,
+                           const std::optional<std::filesystem::path>& home) {
+  return Parser(home).parse(arguments, prefix);
 }
 
 }  // namespace cojvm::launcher

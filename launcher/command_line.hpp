@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <stdexcept>
 
 #include "base/options.hpp"
@@ -18,9 +19,14 @@ struct Command {
   std::vector<std::string> hosts;
   /// If not empty, print this and do nothing else.
   std::string information;
+  /// For stderr, before anything else.
+  std::string notes;
+  bool prints_java_home = false;
 };
 
-/// `prefix` is the folder that holds CoJVM's bin/ and lib/. Throws UsageError.
-Command parse_command_line(const std::vector<std::string>& arguments, const std::filesystem::path& prefix);
+/// `prefix` is the folder that holds CoJVM's bin/ and lib/. `home` is the drop-in home, if the launcher was started as
+/// its bin/java. Options in the environment count too. Throws UsageError.
+Command parse_command_line(const std::vector<std::string>& arguments, const std::filesystem::path& prefix,
+                           const std::optional<std::filesystem::path>& home = std::nullopt);
 
 }  // namespace cojvm::launcher

@@ -3,10 +3,12 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <sys/auxv.h>
 #include <cerrno>
 #include <cstdlib>
 
 #include "launcher/command_line.hpp"
+#include "launcher/drop_in_home.hpp"
 #include "launcher/handover.hpp"
 #include "launcher/hosts.hpp"
 #include "launcher/job.hpp"
@@ -30,12 +32,32 @@ void tame_ucx() {
   setenv("UCX_LOG_FILE", "stderr", 0);
 }
 
+/// A run can do without, but the JVMs that it starts are then the JDK's own.
+std::string settle_drop_in_home(const Command& command, const fs::path& prefix) try {
+  return drop_in_home_for(command.options.java_home, prefix);
+} catch (const fs::filesystem_error& error) {
+  if (command.prints_java_home) base::fatal("cannot make a Java home: {}", error.what());
+  fmt::print(stderr, "cojvm: java.home is the JDK itself, since no Java home can be made: {}\n", error.what());
+  return command.options.java_home;
+}
+
 int launch(const std::vector<std::string>& arguments) {
   open_missing_streams();
   const fs::path prefix = fs::read_symlink("/proc/self/exe").parent_path().parent_path();
-  Command command = parse_command_line(arguments, prefix);
+  const auto* program = reinterpret_cast<const char*>(getauxval(AT_EXECFN));
+  Command command = parse_command_line(arguments, prefix, drop_in_home_of(program));
+  fmt::print(stderr, "{}", command.notes);
   if (!command.information.empty()) {
     fmt::print("{}", command.information);
+    return 0;
+  }
+  if (command.options.launch_mode == base::LaunchMode::none && command.options.shown_settings.empty()) {
+    fmt::print(stderr, "{}", command.options.shown_version);
+    return 0;
+  }
+  command.options.drop_in_home = settle_drop_in_home(command, prefix);
+  if (command.prints_java_home) {
+    fmt::print("{}\n", command.options.drop_in_home);
     return 0;
   }
   put_this_host_first(command.hosts);

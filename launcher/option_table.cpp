@@ -3,10 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstring>
+#include <fstream>
 #include <map>
 
 #include "base/ids.hpp"
 #include "launcher/command_line.hpp"
+#include "launcher/hotspot_flags.hpp"
 #include "launcher/option_values.hpp"
 
 namespace cojvm::launcher {
@@ -110,9 +113,15 @@ std::vector<Option> own_options(base::Options& options, LauncherChoices& choices
       {Form::value,
        {"--java-home"},
        "FOLDER",
-       "The OpenJDK 17 whose class library to run",
+       "The OpenJDK 17, 21 or 25 whose class library to run",
        &options.java_home,
        [&](Text folder) { choices.java_home = folder; }},
+      {Form::flag,
+       {"--print-java-home"},
+       "",
+       "Print a folder for JAVA_HOME, whose bin/java is CoJVM",
+       &options.drop_in_home,
+       [&](Text) { choices.wants_java_home = true; }},
       placement_option(options.placement),
       parallel_option(options.parallel),
       {Form::value, {"--gpu-memory"}, "SIZE", "The most device memory that a node may use", &options.gpu_memory_bytes},
@@ -126,6 +135,8 @@ std::vector<Option> own_options(base::Options& options, LauncherChoices& choices
       {Form::flag, {"--stats"}, "", "Print statistics at exit; --stats=FILE writes them as JSON", &options.print_stats},
       output_file(Form::joined, "--stats=", "", options.stats_file),
       output_file(Form::value, "--trace", "Write a timeline at exit, in the Chrome trace format", options.trace_file),
+      output_file(Form::value, "--profile", "Write samples of all stacks at exit, for a flame graph",
+                  options.profile_file),
       stress_option(options.stress),
   };
 }
@@ -136,6 +147,35 @@ void add_property(base::Options& options, Text setting) {
   options.properties.emplace_back(setting.substr(0, equals), setting.substr(std::min(equals + 1, setting.size())));
 }
 
+Option property_option(base::Options& options, Text name, Text value_text, Text help, Text property) {
+  return {
+      Form::separate, {name}, value_text,
+      help,           {},     [&options, property](Text value) { options.properties.emplace_back(property, value); }};
+}
+
+void append_to_boot_class_path(base::Options& options, Text path) {
+  constexpr std::string_view kProperty = "jdk.boot.class.path.append";
+  const auto earlier =
+      std::ranges::find(options.properties, kProperty, [](const auto& one) -> Text { return one.first; });
+  if (earlier == options.properties.end()) {
+    options.properties.emplace_back(kProperty, path);
+  } else {
+    earlier->second += ":" + path;
+  }
+}
+
+void add_agent(base::Options& options, Text agent) {
+  const std::string jar = agent.substr(0, agent.find('='));
+  if (!std::ifstream(jar)) throw UsageError(fmt::format("-javaagent: cannot read {}: {}", jar, std::strerror(errno)));
+  options.agents.push_back(agent);
+  add_module_property(options, "addmods", "java.instrument");
+}
+
+/// They only tune, check or log HotSpot.
+Option idle_option(Form form, const std::vector<std::string>& names) {
+  return {form, names, "", "", {}, [](Text) {}};
+}
+
 std::vector<Option> vm_options(base::Options& options, LauncherChoices& choices) {
   const auto add_rule = [&](bool is_enabled) {
     return [&options, is_enabled](Text scope) { options.assertions.push_back({scope, is_enabled}); };
@@ -144,6 +184,9 @@ std::vector<Option> vm_options(base::Options& options, LauncherChoices& choices)
     return {Form::separate, {name}, "VALUE",
             help,           {},     [&options, kind](Text value) { add_module_property(options, kind, value); }};
   };
+  Option module_path =
+      property_option(options, "--module-path", "PATH", "Folders of modules, and modular jars", "jdk.module.path");
+  module_path.names.insert(module_path.names.begin(), "-p");
   std::vector<Option> rows{
       {Form::joined,
        {"-D"},
@@ -176,7 +219,43 @@ std::vector<Option> vm_options(base::Options& options, LauncherChoices& choices)
       {Form::joined, {"-Xms"}, "SIZE", "The initial heap, for the whole cluster", &options.initial_heap_bytes},
       {Form::joined, {"-Xss"}, "SIZE", "The size of a thread's stack", &options.stack_bytes},
       {Form::word, {"-Xint"}, "", "Do not compile", &options.interpret_only},
-      {Form::word, {"-server"}, "", "", {}, [](Text) {}},
+      {Form::word, {"-verbose:gc"}, "", "Report each collection, to stderr", &options.print_collections},
+      {Form::joined,
+       {"-XX:"},
+       "FLAG",
+       "One of HotSpot's; those that only tune it have no effect",
+       {},
+       [&](Text flag) { take_hotspot_flag(flag, options, choices); }},
+      idle_option(Form::word,
+                  {"-server", "-client", "-noverify", "-verify", "-verbose", "-verbose:class", "-verbose:jni",
+                   "-verbose:module", "-Xbatch", "-Xcheck:jni", "-Xcomp", "-Xdebug", "-Xdiag", "-Xfuture", "-Xmixed",
+                   "-Xnoclassgc", "-Xshare:auto", "-Xshare:off", "-Xshare:on"}),
+      idle_option(Form::joined, {"-Xlog", "-Xmn", "-Xverify", "--illegal-access="}),
+      {Form::word,
+       {"--enable-preview"},
+       "",
+       "Allow the preview features of the JDK's release",
+       &options.enables_preview},
+      {Form::joined,
+       {"-javaagent:"},
+       "JAR[=OPTIONS]",
+       "Start an agent, which may transform classes as they load",
+       &options.agents,
+       [&](Text agent) { add_agent(options, agent); }},
+      {Form::joined,
+       {"-Xbootclasspath/a:"},
+       "PATH",
+       "Let the boot loader search these too",
+       {},
+       [&](Text path) { append_to_boot_class_path(options, path); }},
+      module_path,
+      property_option(options, "--upgrade-module-path", "PATH", "Modules that replace the JDK's",
+                      "jdk.module.upgrade.path"),
+      property_option(options, "--limit-modules", "VALUE", "Hide all other modules", "jdk.module.limitmods"),
+      property_option(options, "--illegal-native-access", "VALUE", "", "jdk.module.illegal.native.access"),
+      property_option(options, "--sun-misc-unsafe-memory-access", "VALUE", "", "sun.misc.unsafe.memory.access"),
+      module_option("--enable-native-access", "Let modules call native code", "enable.native.access"),
+      module_option("--patch-module", "Override a module's classes", "patch"),
       module_option("--add-opens", "Open a module's package to other modules", "addopens"),
       module_option("--add-exports", "Export a module's package to other modules", "addexports"),
       module_option("--add-reads", "Let a module read others", "addreads"),
@@ -194,6 +273,24 @@ std::vector<Option> program_options(base::Options& options, LauncherChoices& cho
        "Folders and jars; folder/* means all its jars (default: $CLASSPATH, or .)",
        &options.class_path,
        [&](Text path) { choices.class_path = path; }},
+      {Form::joined,
+       {"-XshowSettings"},
+       "",
+       "Print the settings and properties first, to stderr",
+       &options.shown_settings,
+       [&](Text part) { options.shown_settings = "-XshowSettings" + part; }},
+      {Form::word,
+       {"--show-module-resolution"},
+       "",
+       "",
+       {},
+       [&](Text) { options.properties.emplace_back("jdk.module.showModuleResolution", "true"); }},
+      {.field = &options.shown_version},
+      {.field = &options.java_release},
+      {.field = &options.processors},
+      {.field = &options.max_trace_depth},
+      {.field = &options.exits_when_out_of_memory},
+      {.field = &options.ignores_requests_to_collect},
       {.field = &options.launch_mode},
       {.field = &options.main},
       {.field = &options.arguments},

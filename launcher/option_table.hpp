@@ -18,7 +18,14 @@ struct LauncherChoices {
   std::string java_home;
   std::optional<std::string> class_path;
   std::optional<std::uint64_t> max_heap_bytes;
+  /// What the default heap follows from.
+  std::optional<std::uint64_t> memory_bytes;
+  std::optional<double> heap_percentage;
+  /// The names of the -XX flags that have no effect here.
+  std::vector<std::string> idle_flags;
+  bool ignores_unknown_flags = false;
   bool wants_version = false;
+  bool wants_java_home = false;
 };
 
 struct Option {

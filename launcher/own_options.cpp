@@ -18,6 +18,7 @@ constexpr std::string_view kDescription = R"(Runs one Java program on one or mor
   cojvm-launch [OPTIONS] Main [arguments]
   cojvm-launch [OPTIONS] -jar app.jar [arguments]
   cojvm-launch [OPTIONS] Main.java [arguments]
+  cojvm-launch [OPTIONS] -m module[/Main] [arguments]
   cojvm-launch [OPTIONS] --check
 )";
 
@@ -36,7 +37,9 @@ std::string describe_java_options(const std::vector<Option>& table) {
   for (const Option& option : table) {
     if (!option.is_own() && !option.help.empty()) text += help_line(spelling_of(option), option.help);
   }
-  return text + help_line("@FILE", "Read more arguments from a file") +
+  return text + help_line("-version", "Print the version as java does, to stderr") +
+         help_line("@FILE", "Read more arguments from a file") +
+         "\nOptions also come from COJVM_OPTIONS, JAVA_TOOL_OPTIONS, JDK_JAVA_OPTIONS and _JAVA_OPTIONS."
          "\nA SIZE is a number with an optional k, m, g or t. SIGQUIT (Ctrl-\\) prints the threads of all nodes.";
 }
 
@@ -57,6 +60,8 @@ CLI::Option* add_option(CLI::App& app, const Option& option) {
 
 void declare(CLI::App& app, const Option& option) {
   CLI::Option* declared = add_option(app, option)->option_text(option.value_text);
+  // The command line overrides COJVM_OPTIONS.
+  if (option.form != Form::list) declared->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
   if (!option.choices.empty()) declared->check(CLI::IsMember(option.choices));
   if (!option.excludes.empty()) declared->excludes(option.excludes);
 }

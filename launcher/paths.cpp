@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "launcher/command_line.hpp"
+#include "launcher/drop_in_home.hpp"
 #include "launcher/jdk.hpp"
 
 namespace cojvm::launcher {
@@ -39,14 +40,18 @@ std::string expand_class_path(std::string_view class_path) {
   return fmt::format("{}", fmt::join(entries, ":"));
 }
 
+fs::path default_java_home(const fs::path& prefix) {
+  return fs::exists(prefix / "jdk") ? prefix / "jdk" : COJVM_JAVA_HOME;
+}
+
 std::string find_java_home(const std::string& chosen, const fs::path& prefix) {
-  fs::path home = chosen;
-  if (home.empty()) home = fs::exists(prefix / "jdk") ? prefix / "jdk" : COJVM_JAVA_HOME;
+  const fs::path home = chosen.empty() ? default_java_home(prefix) : jdk_behind(chosen);
   const std::optional<Jdk> jdk = inspect_jdk(home);
-  if (!jdk || jdk->version.substr(0, jdk->version.find_first_of(".-")) != "17") {
-    throw UsageError(fmt::format(
-        "no OpenJDK 17 at {}{}: install one, such as Debian's openjdk-17-jdk-headless, or name one with --java-home",
-        home.string(), jdk ? ", but version " + jdk->version : ""));
+  if (!jdk || (jdk->release() != 17 && jdk->release() != 21 && jdk->release() != 25)) {
+    throw UsageError(
+        fmt::format("no OpenJDK 17, 21 or 25 at {}{}: install one, such as Debian's openjdk-17-jdk-headless, or name "
+                    "one with --java-home",
+                    home.string(), jdk ? ", but version " + jdk->version : ""));
   }
   return fs::canonical(home);
 }

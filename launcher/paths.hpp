@@ -8,7 +8,9 @@ namespace cojvm::launcher {
 /// Replaces each entry that is `*`, or ends in `/*`, by the jars in that folder.
 std::string expand_class_path(std::string_view class_path);
 
-/// The JDK that the user chose, or else the bundled one, or else the one of the build. Throws UsageError.
+/// The bundled JDK, or else the one of the build.
+std::filesystem::path default_java_home(const std::filesystem::path& prefix);
+/// The JDK that the user chose, or else the default one. Throws UsageError.
 std::string find_java_home(const std::string& chosen, const std::filesystem::path& prefix);
 
 }  // namespace cojvm::launcher

@@ -41,7 +41,7 @@ class Thread {
 
   /// The same for the last block that it had to take from another node that keeps updating it.
   const void* contended_block = nullptr;
-  /// How often it has entered monitors and not left them. Compiled code keeps count only if threads move.
+  /// How often it has entered monitors and not left them. Compiled code keeps count only where that is used.
   std::uint32_t monitors_held = 0;
 
   ThreadNumber number() const { return number_; }

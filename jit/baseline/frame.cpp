@@ -4,6 +4,7 @@
 #include "jit/baseline/helpers.hpp"
 #include "vm/interpreter/interpreter.hpp"
 #include "vm/runtime/exceptions.hpp"
+#include "vm/runtime/vm.hpp"
 
 namespace cojvm::jit::baseline {
 
@@ -154,7 +155,8 @@ void Generator::save_position() {
 
 void Generator::check_pending() {
   as_.cmp(thread_field(offsetof(JavaThread, pending_exception)), 0);
-  as_.jne(method_.code->handlers.empty() ? exit_ : unwind_);
+  // A yield needs the interpreter as a handler does.
+  as_.jne(method_.code->handlers.empty() && !vm::has_continuations() ? exit_ : unwind_);
 }
 
 Label Generator::aside(std::function<void()> body) {

@@ -115,6 +115,7 @@ void MethodTranslator::call_method(vm::Method& method, Arguments& arguments) {
 
 bool MethodTranslator::call_through_handle(vm::Method& primitive, Arguments& arguments) {
   const HandleIntrinsic kind = primitive.handle_intrinsic;
+  if (kind == HandleIntrinsic::link_to_native) return false;
   if (kind == HandleIntrinsic::invoke_basic) {
     vm::Object* handle = Emitter::constant_at(arguments.front().value);
     if (handle != nullptr) call_exact(vm::the_vm.library->method_handle_target(handle), arguments);
@@ -196,9 +197,15 @@ void MethodTranslator::call_entry(Value* callee, const vm::Method& shape, const 
   const bool gives_reference = shape.result_type == vm::BasicType::reference;
   llvm::Type* result_type = gives_reference ? static_cast<llvm::Type*>(ir_.getPtrTy()) : ir_.getInt64Ty();
   auto* type = llvm::FunctionType::get(result_type, {ir_.getPtrTy(), ir_.getPtrTy(), ir_.getPtrTy()}, false);
-  llvm::CallInst* result = make_safepoint(ir_.CreateCall(type, entry, {thread_, callee, slots}), site());
+  vm::CodeSite& place = *current_site(code_.sites);
+  place.can_yield = may_yield();
+  llvm::CallInst* result = make_safepoint(ir_.CreateCall(type, entry, {thread_, callee, slots}), ir_.address(&place));
   result->setDoesNotThrow();
-  check_pending();
+  if (place.can_yield) {
+    check_pending_or_yield();
+  } else {
+    check_pending();
+  }
   if (shape.result_type == vm::BasicType::void_) return;
   if (!gives_reference) return push(ir_.from_bits(result, ir_.stack_type(shape.result_type)));
   push(of_declared_type(result, *shape.owner, vm::Signature(shape.descriptor).result));

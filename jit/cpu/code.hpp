@@ -28,6 +28,7 @@ enum class ExitReason : std::uint8_t {
   error,          ///< The interpreter is to throw something rare.
   superseded,     ///< Quick code is in a loop, and there is better code by now.
   moving,         ///< The thread is to go on on another node.
+  yielding,       ///< A continuation is leaving the stack.
   region_failed,  ///< The exception of a @Parallel loop, which comes with a bci of its own.
 };
 

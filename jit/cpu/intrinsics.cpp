@@ -5,6 +5,7 @@
 #include "jit/cpu/method_translator.hpp"
 #include "jit/cpu/runtime_calls.hpp"
 #include "vm/runtime/objects.hpp"
+#include "vm/runtime/vm.hpp"
 
 namespace cojvm::jit {
 
@@ -46,6 +47,9 @@ void keep_alive(Emitter& ir, Value* object) {
 }  // namespace
 
 bool MethodTranslator::call_intrinsic(vm::Method& method, Arguments& arguments) {
+  const auto current = [&](std::size_t offset) -> Value* {
+    return ir_.load(ir_.getPtrTy(), ir_.at(thread_, offset), ir_.alias_tag("current"));
+  };
   switch (method.intrinsic) {
     case Intrinsic::class_of_object:
       push(mirror_of(arguments[0]));
@@ -54,9 +58,16 @@ bool MethodTranslator::call_intrinsic(vm::Method& method, Arguments& arguments) 
       push(identity_hash(ir_, arguments[0].value));
       return true;
     case Intrinsic::current_thread:
-      push(
-          ir_.load(ir_.getPtrTy(), ir_.at(thread_, offsetof(vm::JavaThread, thread_object)), ir_.alias_tag("current")));
+      push(current(offsetof(vm::JavaThread, thread_object)));
       return true;
+    case Intrinsic::current_virtual_thread: {
+      Value* mounted = current(offsetof(vm::JavaThread, virtual_thread));
+      Value* carrier = current(offsetof(vm::JavaThread, thread_object));
+      // A carrier stands in for a virtual thread that has yet to be mounted, which the method itself sees to.
+      if (vm::the_vm.is_distributed) assume(ir_.CreateICmpNE(mounted, carrier), ExitReason::error);
+      push(ir_.CreateSelect(ir_.CreateIsNull(mounted), carrier, mounted));
+      return true;
+    }
     case Intrinsic::copy_array:
       copy_array(method, arguments);
       return true;

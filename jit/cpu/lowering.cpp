@@ -145,7 +145,7 @@ Value* try_turn_lock(Emitter& ir, Value* thread, Value* object, Turn turn) {
   const bool enters = turn == Turn::enter;
   Value* has_turned = ir.CreateExtractValue(
       ir.CreateAtomicCmpXchg(word, enters ? free : owned, enters ? owned : free, {}, kSequential, kSequential), 1);
-  if (vm::moves_threads()) {
+  if (vm::moves_threads() || vm::has_continuations()) {
     Value* count = ir.at(thread, offsetof(vm::JavaThread, monitors_held));
     Value* before = ir.CreateLoad(ir.getInt32Ty(), count);
     Value* change = ir.CreateZExt(has_turned, ir.getInt32Ty());

@@ -125,6 +125,11 @@ Operand MethodTranslator::load_field(const Operand& holder, vm::Field& field) {
   if (field.is_referent) {
     return {ir_.CreateLoad(ir_.getPtrTy(), place, /*isVolatile=*/true)};
   }
+  if (field.is_always_reloaded && order_of(field) == Order::plain) {
+    llvm::LoadInst* load = ir_.load(ir_.memory_type(field.type), place, ir_.alias_tag(field));
+    load->setVolatile(true);
+    return {ir_.to_stack(load, field.type)};
+  }
   Value* loaded = load_ordered(place, field.type, order_of(field), ir_.alias_tag(field));
   if (is_settled && field.is_seldom_set) return guess_unchanged(loaded, *known, field);
   return of_declared_type(loaded, *field.owner, field.descriptor);

@@ -279,6 +279,20 @@ void MethodTranslator::check_pending() {
   guard(ir_.CreateIsNull(pending), [&] { unwind(); });
 }
 
+bool MethodTranslator::may_yield() const {
+  return vm::has_continuations() && failed_.contains(top_->method, 0, ExitReason::yielding);
+}
+
+void MethodTranslator::check_pending_or_yield() {
+  function_->addFnAttr(kMayYield);
+  Value* pending = load_thread_field(offsetof(JavaThread, pending_exception), ir_.getInt64Ty());
+  guard(ir_.CreateIsNull(pending), [&] {
+    path_.popped.clear();
+    assume(ir_.CreateICmpNE(pending, ir_.getInt64(vm::kYielding)), ExitReason::yielding);
+    unwind();
+  });
+}
+
 /// Ends a path on which an exception is pending.
 void MethodTranslator::unwind() {
   Activation* const thrower = top_;

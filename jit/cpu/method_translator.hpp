@@ -52,6 +52,9 @@ class MethodTranslator final : Translator {
   void assume(llvm::Value* condition, ExitReason reason);
   bool skip_exception(Failure failure);
   void check_pending();
+  /// Whether the current call shall have an exit for a yield.
+  bool may_yield() const;
+  void check_pending_or_yield();
   void unwind();
   void enter_handler(const vm::ExceptionHandler& handler, const Operand& exception);
   llvm::Value* site() { return ir_.address(current_site(code_.sites)); }

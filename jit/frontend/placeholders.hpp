@@ -20,6 +20,8 @@ inline constexpr const char* kLock = "cojvm.lock";
 inline constexpr const char* kUnlock = "cojvm.unlock";
 /// `i64 (ptr thread, ptr exit_point, ...)`: hands the activations to the interpreter, and gives their result.
 inline constexpr const char* kColdExit = "cojvm.cold_exit";
+/// The attribute of a function with exits for yields.
+inline constexpr const char* kMayYield = "cojvm.may_yield";
 inline constexpr unsigned kMaxStackObjectBytes = 1024;
 /// `ptr (ptr class, i32 length)`: makes, on the way to a cold exit, an object whose allocation was removed.
 inline constexpr const char* kRebuild = "cojvm.rebuild";

@@ -33,14 +33,13 @@ const ControlFlow& Translator::flow_of(const vm::Method& method) {
   return flows_.try_emplace(&method, *method.code).first->second;
 }
 
-const vm::CodeSite* Translator::current_site(std::deque<vm::CodeSite>& storage) const {
-  const vm::CodeSite* site = nullptr;
-  const vm::CodeSite** link = &site;
+vm::CodeSite* Translator::current_site(std::deque<vm::CodeSite>& storage) const {
+  const std::size_t first = storage.size();
   for (const Activation* activation = top_; activation != nullptr; activation = activation->caller) {
-    *link = &storage.emplace_back(&activation->method, activation->bci, nullptr);
-    link = &storage.back().inlined_at;
+    storage.emplace_back(&activation->method, activation->bci, nullptr);
+    if (activation != top_) storage.end()[-2].inlined_at = &storage.back();
   }
-  return site;
+  return top_ != nullptr ? &storage[first] : nullptr;
 }
 
 void Translator::translate(vm::Method& method, const Scope& scope) {

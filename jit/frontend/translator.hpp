@@ -128,7 +128,7 @@ class Translator {
   void call_by_class(vm::Method& resolved, const Arguments& arguments, std::span<vm::Class* const> classes,
                      const std::function<void()>& otherwise);
   const ControlFlow& flow_of(const vm::Method& method);
-  const vm::CodeSite* current_site(std::deque<vm::CodeSite>& storage) const;
+  vm::CodeSite* current_site(std::deque<vm::CodeSite>& storage) const;
 
   bool is_reachable() const { return ir_.GetInsertBlock() != nullptr; }
   void end_path() { ir_.ClearInsertionPoint(); }

@@ -110,7 +110,7 @@ class Candidate {
     }
     if (as_call_of(&user, kLock) != nullptr || as_call_of(&user, kUnlock) != nullptr) {
       lockings_.push_back(llvm::cast<CallInst>(&user));
-      return true;
+      return !user.getFunction()->hasFnAttribute(kMayYield);  // A yield must know of every monitor before it begins.
     }
     if (llvm::isa<llvm::LoadInst>(user)) return !user.hasMetadata(llvm::LLVMContext::MD_invariant_load);
     if (auto* store = llvm::dyn_cast<llvm::StoreInst>(&user)) {

@@ -64,6 +64,7 @@ class Packer {
     out_.put(site.bci);
     put_number(site.inlined_at);
     put_number(site.safepoint);
+    out_.put(site.can_yield);
   }
 
   void put_exit(const ExitPoint& exit) {
@@ -125,7 +126,8 @@ class Unpacker {
     get_each([&] { code_.safepoints.emplace_back(in_.get_all<std::uint32_t>(), code_.constants); });
     code_.sites.resize(in_.get<Count>());
     for (vm::CodeSite& site : code_.sites)
-      site = {&in_.get_method(), in_.get<std::uint32_t>(), get_item(code_.sites), get_item(code_.safepoints)};
+      site = {&in_.get_method(), in_.get<std::uint32_t>(), get_item(code_.sites), get_item(code_.safepoints),
+              in_.get<bool>()};
     get_each([&] { get_exit(); });
     MachineCode& machine_code = code_.machine_code;
     machine_code.bytes = in_.get_all<std::byte>();

@@ -8,6 +8,8 @@ runs_the_demo() {
   ((EUID != 0)) || launch_through=(setpriv --reuid nobody --regid nogroup --clear-groups env HOME=/nonexistent)
   launcher=$1/bin/cojvm-launch
   prints "$("$java_home/bin/java" -cp "$1/lib/cojvm/examples" Blur)" -n 2 -cp "$1/lib/cojvm/examples" Blur
+  [[ $("$launcher" --print-java-home) == "$1/lib/cojvm/java-home" ]] || fail "it has no Java home"
+  [[ $1/lib/cojvm/java-home/bin/java -ef $launcher ]] || fail "its Java home leads elsewhere"
   ! ldd "$1/lib/cojvm/bin/cojvm-node" | grep -F "$build" || fail "the installed node uses the build folder"
 }
 

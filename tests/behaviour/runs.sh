@@ -34,7 +34,7 @@ case_impossible_requests() {
     complains_once '-Xmx is too large: the limit' -n "$nodes" -Xmx100t -cp "$classes" Echo
   done
   complains '1 to 64' -n 65 Echo
-  complains 'no OpenJDK 17 at /absent: install one' --java-home /absent Echo
+  complains 'no OpenJDK 17, 21 or 25 at /absent: install one' --java-home /absent Echo
   PATH=/absent "$launcher" -n 2 Echo >out 2>err && fail "status 0 without mpirun"
   grep -q 'cannot run mpirun.*install.*openmpi-bin' err || fail "expected advice on mpirun"
   complains 'cannot write absent/trace.json' --trace=absent/trace.json Echo

@@ -13,9 +13,17 @@
 namespace cojvm::vm::jdk {
 namespace {
 
+/// tests/behaviour/releases.sh sets these for the later releases.
+std::string setting(const char* name, const char* usual) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : usual;
+}
+
 std::optional<base::Bytes> read_class(std::string_view name) {
-  std::vector<std::filesystem::path> folders(std::filesystem::directory_iterator(COJVM_JDK_MODULES), {});
+  std::vector<std::filesystem::path> folders(
+      std::filesystem::directory_iterator(setting("COJVM_TESTED_MODULES", COJVM_JDK_MODULES)), {});
   folders.emplace_back(COJVM_API_CLASSES);
+  folders.emplace_back(COJVM_RUNTIME_CLASSES);
   for (const std::filesystem::path& folder : folders) {
     std::ifstream file(folder / (std::string(name) + ".class"), std::ios::binary);
     if (file) return base::Bytes(std::istreambuf_iterator<char>(file), {});
@@ -41,7 +49,9 @@ bool is_enrolled(std::string_view owner, std::string_view name) {
 }
 
 TEST(Expectations, AreAllMet) {
+  const unsigned release = std::stoul(setting("COJVM_TESTED_RELEASE", "17"));
   for (const Expectation& row : expectations()) {
+    if (!row.releases.include(release)) continue;
     EXPECT_TRUE(is_met(row)) << row.owner << ' ' << row.name << ' ' << row.descriptor;
   }
 }

@@ -21,6 +21,7 @@ class CommandLine : public testing::Test {
   CommandLine() {
     fs::create_directories(folder);
     for (const char* name : {"SLURM_JOBID", "SLURM_STEP_NUM_NODES", "SLURM_STEP_ID", "SLURM_PTY_PORT"}) unsetenv(name);
+    for (const char* name : {"COJVM_OPTIONS", "JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS"}) unsetenv(name);
   }
   ~CommandLine() override { fs::remove_all(folder); }
 
@@ -130,6 +131,17 @@ TEST_F(CommandLine, ExpandsWildcardsInTheClassPath) {
   EXPECT_EQ(parse({"Main"}).options.class_path, ".");
 }
 
+TEST_F(CommandLine, OverridesTheEnvironment) {
+  setenv("COJVM_OPTIONS", "-n 4 --stats \"-Da=b 'c'\"", 1);
+  EXPECT_EQ(parse({"Main"}).options.nodes, 4U);
+  EXPECT_EQ(parse({"-n", "2", "--stats", "Main"}).options.nodes, 2U);
+  EXPECT_EQ(parse({"Main"}).options.properties, (Properties{{"a", "b 'c'"}}));
+  setenv("COJVM_OPTIONS", "Other", 1);
+  EXPECT_EQ(error_of({"Main"}), "COJVM_OPTIONS may hold only options");
+  setenv("COJVM_OPTIONS", "'-n", 1);
+  EXPECT_EQ(error_of({"Main"}), "COJVM_OPTIONS has an unmatched quote");
+}
+
 TEST_F(CommandLine, ReadsArgumentFiles) {
   EXPECT_EQ(split_argument_file("a # note\r\n\"b c\"d 'e\\t#' \"f\\\n   g\" ''"),
             (Words{"a", "b cd", "e\t#", "fg", ""}));
@@ -213,6 +225,11 @@ TEST_F(CommandLine, NamesWhatIsWrong) {
       {{"--hostfile", file("utf-16", std::string("a\0\n\0", 4)), "Main"}, "not UTF-8"},
       {{"@" + folder.string(), "Main"}, "Is a directory"},
       {{"--check", "Main"}, "runs no program"},
+      {{"-XX:+UseG2GC", "Main"}, "Unrecognized VM option 'UseG2GC'"},
+      {{"-XX:StartFlightRecording=duration=1s", "Main"}, "does not support -XX:StartFlightRecording"},
+      {{"-XX:MaxRAMPercentage=101", "Main"}, "from 0 to 100"},
+      {{"-agentlib:jdwp", "Main"}, "-agentlib:jdwp"},
+      {{"-javaagent:absent.jar=x", "Main"}, "cannot read absent.jar"},
       {{"--node-timeout", "-1", "Main"}, "--node-timeout"},
       {{"--stats=" + folder.string(), "Main"}, "Is a directory"},
       {{"@" + (folder / "absent").string()}, "absent"},

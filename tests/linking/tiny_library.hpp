@@ -35,6 +35,9 @@ class TinyLibrary final : public Library {
     return find_class(thread, nullptr, name);
   }
   bool is_built_in_loader(Object* loader) override { return loader == nullptr; }
+  void transform_class(JavaThread&, const Definition&, base::Bytes&) override {}
+  void set_protection_domain(Class&, Object*) override {}
+  void memory_ran_out(JavaThread&, std::string_view) override {}
   bool is_contended(const ClassFile&) override { return false; }
   std::span<const InjectedField> injected_fields(std::string_view) override { return {}; }
   void apply_traits(Class&) override {}

@@ -9,7 +9,11 @@
 namespace cojvm::vm {
 namespace {
 
+constexpr std::uint32_t kMagic = 0xCAFEBABE;
 constexpr unsigned kOldestClassVersion = 45;
+/// The major version is this much above the release of Java.
+constexpr unsigned kVersionAboveRelease = 44;
+constexpr unsigned kFirstVersionWithPreviews = 56, kPreviewMinorVersion = 0xFFFF;
 constexpr unsigned kMaxArgumentSlots = 255;
 constexpr unsigned kMaxAnnotationDepth = 256;
 constexpr std::uint16_t kVisibility = flag::kPublic | flag::kPrivate | flag::kProtected;
@@ -194,18 +198,6 @@ void check_class_attributes(const ClassFile& file) {
   }
 }
 
-void check_version(unsigned major, unsigned minor) {
-  if (major > kNewestClassVersion) {
-    throw UnsupportedVersion(
-        fmt::format("has been compiled by a more recent version of the Java Runtime (class file version {}.{}), this "
-                    "version of the Java Runtime only recognizes class file versions up to {}.0",
-                    major, minor, kNewestClassVersion));
-  }
-  if (major < kOldestClassVersion || (major >= 56 && minor != 0)) {
-    throw UnsupportedVersion(fmt::format("has an invalid or preview class file version {}.{}", major, minor));
-  }
-}
-
 void skip_element_value(Reader& reader, unsigned depth);
 
 void skip_elements(Reader& reader, unsigned depth) {
@@ -225,6 +217,29 @@ void skip_element_value(Reader& reader, unsigned depth) {
 }
 
 }  // namespace
+
+void check_class_version(base::ByteView file_bytes, unsigned release, bool enables_preview) {
+  Reader reader(file_bytes);
+  if (reader.u4() != kMagic) return;
+  const unsigned minor = reader.u2(), major = reader.u2();
+  const unsigned newest = release + kVersionAboveRelease;
+  const auto advice = [&] {
+    return fmt::format("it needs Java {}, and --java-home chooses the JDK", major - kVersionAboveRelease);
+  };
+  if (major > newest) {
+    throw UnsupportedVersion(
+        fmt::format("has been compiled by a more recent version of the Java Runtime (class file version {}.{}), this "
+                    "version of the Java Runtime only recognizes class file versions up to {}.0; {}",
+                    major, minor, newest, advice()));
+  }
+  const bool is_marked = major >= kFirstVersionWithPreviews && minor != 0;
+  if (major < kOldestClassVersion || (is_marked && minor != kPreviewMinorVersion))
+    throw UnsupportedVersion(fmt::format("has the invalid class file version {}.{}", major, minor));
+  if (is_marked && (major != newest || !enables_preview)) {
+    throw UnsupportedVersion(fmt::format("(class file version {}.{}) uses preview features; {}", major, minor,
+                                         major != newest ? advice() : "try running with '--enable-preview'"));
+  }
+}
 
 void skip_annotation_elements(Reader& reader) { skip_elements(reader, 0); }
 
@@ -252,10 +267,9 @@ int Code::line_of(std::uint32_t bci) const {
 ClassFile::ClassFile(base::Bytes file_bytes) : bytes(std::move(file_bytes)) {
   Reader reader(bytes);
   const std::uint32_t magic = reader.u4();
-  require(magic == 0xCAFEBABE, "Incompatible magic value {}", magic);
-  const unsigned minor_version = reader.u2();
+  require(magic == kMagic, "Incompatible magic value {}", magic);
+  reader.u2();
   major_version = reader.u2();
-  check_version(major_version, minor_version);
   pool = ConstantPool(reader, major_version);
 
   flags = reader.u2();

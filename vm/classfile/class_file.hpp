@@ -14,12 +14,13 @@ inline constexpr std::uint16_t kPublic = 0x1, kPrivate = 0x2, kProtected = 0x4, 
                                kInterface = 0x200, kAbstract = 0x400, kEnum = 0x4000, kModule = 0x8000;
 }
 
-inline constexpr unsigned kNewestClassVersion = 61;
-
 /// Becomes UnsupportedClassVersionError.
 struct UnsupportedVersion : MalformedClass {
   using MalformedClass::MalformedClass;
 };
+
+/// Throws UnsupportedVersion unless that release of Java runs the file. It leaves all other faults to ClassFile.
+void check_class_version(base::ByteView file_bytes, unsigned release, bool enables_preview);
 
 struct Attribute {
   std::string_view name;

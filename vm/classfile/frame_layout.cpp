@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "vm/classfile/descriptor.hpp"
 #include "vm/classfile/stack_effect.hpp"
 
 namespace cojvm::vm {
@@ -69,6 +70,30 @@ class Graph {
   bool has_subroutines_ = false;
 };
 
+/// For an instruction that pushes one place, and is no shuffle.
+bool pushes_reference(const ConstantPool& pool, const Instruction& instruction) {
+  const Op op = instruction.op;
+  if (op == Op::ldc) return pool.loaded_type(instruction.index) == BasicType::reference;
+  if (within(op, Op::getstatic, Op::invokedynamic)) {
+    const std::string_view descriptor = pool.member(instruction.index).descriptor;
+    return basic_type_of(op >= Op::invokevirtual ? Signature(descriptor).result : descriptor) == BasicType::reference;
+  }
+  return op == Op::aconst_null || op == Op::aload || op == Op::aaload || within(op, Op::new_, Op::anewarray) ||
+         op == Op::checkcast || op == Op::multianewarray;
+}
+
+template <typename Reads>
+std::vector<bool> live_locals(const Code& code, std::uint32_t bci, Reads reads) {
+  const Graph graph(code);
+  std::vector<bool> live(code.max_locals);
+  for (unsigned local = 0; local < code.max_locals; ++local) {
+    live[local] = graph.reaches({bci}, local, [&](const Instruction& instruction) {
+      return reads(instruction.op) && instruction.index == local;
+    });
+  }
+  return live;
+}
+
 void apply_to_operands(const ConstantPool& pool, const Instruction& instruction, std::vector<bool>& operands) {
   /// From dup to swap: for each place that is put on, the one taken off that it copies.
   static constexpr std::array<std::string_view, 7> kShuffles{"00", "101", "2012", "0101", "12012", "230123", "10"};
@@ -76,13 +101,22 @@ void apply_to_operands(const ConstantPool& pool, const Instruction& instruction,
   const std::vector<bool> taken(operands.end() - popped, operands.end());
   operands.resize(operands.size() - popped);
   if (!within(instruction.op, Op::dup, Op::swap)) {
-    operands.insert(operands.end(), pushed, pushed == 1);
+    operands.insert(operands.end(), pushed, pushed == 1 && pushes_reference(pool, instruction));
     return;
   }
   for (const char place : kShuffles[distance(Op::dup, instruction.op)]) operands.push_back(taken[place - '0']);
 }
 
 }  // namespace
+
+bool has_subroutines(const Code& code) {
+  for (std::uint32_t bci = 0; bci < code.bytecode.size();) {
+    const Instruction instruction = decode_instruction(code.bytecode, bci);
+    if (instruction.op == Op::jsr) return true;
+    bci = instruction.next();
+  }
+  return false;
+}
 
 std::vector<bool> reference_locals(const Code& code, const std::vector<bool>& arguments, std::uint32_t bci) {
   const Graph graph(code);
@@ -103,17 +137,14 @@ std::vector<bool> reference_locals(const Code& code, const std::vector<bool>& ar
 }
 
 std::vector<bool> live_reference_locals(const Code& code, std::uint32_t bci) {
-  const Graph graph(code);
-  std::vector<bool> live(code.max_locals);
-  for (unsigned local = 0; local < code.max_locals; ++local) {
-    live[local] = graph.reaches({bci}, local, [&](const Instruction& instruction) {
-      return instruction.op == Op::aload && instruction.index == local;
-    });
-  }
-  return live;
+  return live_locals(code, bci, [](Op op) { return op == Op::aload; });
 }
 
-// Verified code has the same sizes of operands on every way to an instruction, so the first way will do.
+std::vector<bool> live_number_locals(const Code& code, std::uint32_t bci) {
+  return live_locals(code, bci, [](Op op) { return within(op, Op::iload, Op::dload) || op == Op::iinc; });
+}
+
+// Verified code has the same kinds of operands on every way to an instruction, so the first way will do.
 std::vector<bool> reference_operands(const ConstantPool& pool, const Code& code, std::uint32_t bci) {
   const Graph graph(code);
   if (graph.has_subroutines()) return {};

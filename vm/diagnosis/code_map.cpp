@@ -67,7 +67,7 @@ PackedLocation current_source_location() {
   for (const CodeSite* site = unlinked_site(*thread); site != nullptr; site = site->inlined_at) {
     if (!is_outside_program(*site->method, site->bci)) return location;
   }
-  walk_stack(*thread, is_outside_program);
+  walk_stack(*thread, is_outside_program, Frozen::left_out);
   return location;
 }
 

@@ -20,7 +20,7 @@ namespace cojvm::vm {
 #define COJVM_NEXT(cells, top) COJVM_GO(pc[cells].handler, pc + (cells), top)
 #define COJVM_THROW() COJVM_GO(unwind, pc, sp)
 
-/// Goes on at the handler for the pending exception, or returns from the method.
+/// Goes on at the handler for the pending exception, or returns from the method, as it also does in a yield.
 COJVM_HANDLER(unwind);
 COJVM_HANDLER(throw_null_pointer);
 /// At the target of a backward jump: polls, and looks for compiled code to go on in.

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "vm/interpreter/cell.hpp"
+#include "vm/interpreter/continuations.hpp"
 #include "vm/runtime/borders.hpp"
 #include "vm/runtime/classes/linker.hpp"
 #include "vm/runtime/compiler.hpp"
@@ -147,6 +148,11 @@ StandInResult stand_in(JavaThread& thread, InterpretedFrame& frame, bool has_jum
 }
 
 COJVM_HANDLER(unwind) {
+  if (is_yield(thread.pending_exception)) {
+    frame.pc = pc;
+    freeze(thread, frame);
+    return {};
+  }
   Method& method = *frame.method;
   Cell* cells = method.cells.load(std::memory_order_relaxed);
   Value* bottom = locals + method.max_locals;

@@ -1,23 +1,12 @@
 #include "vm/interpreter/packed_activation.hpp"
 
 #include "vm/classfile/bytecode.hpp"
+#include "vm/classfile/frame_layout.hpp"
 #include "vm/runtime/objects.hpp"
 
 namespace cojvm::vm {
-namespace {
 
-/// Their return addresses point into this node's cells.
-bool has_subroutines(const Code& code) {
-  for (std::uint32_t bci = 0; bci < code.bytecode.size();) {
-    const Instruction instruction = decode_instruction(code.bytecode, bci);
-    if (instruction.op == Op::jsr) return true;
-    bci = instruction.next();
-  }
-  return false;
-}
-
-}  // namespace
-
+// A subroutine's return address points into this node's cells.
 bool PackedActivation::can_hold(const InterpretedFrame& frame) {
   return frame.live_top == frame.locals + frame.method->max_locals && !has_subroutines(*frame.method->code);
 }

@@ -2,13 +2,14 @@
 // permissions themselves.
 
 #include "vm/jdk/builtins.hpp"
+#include "vm/jdk/threads.hpp"
 #include "vm/runtime/stack_walk.hpp"
 
 namespace cojvm::vm::jdk {
 namespace {
 
-const KnownClass kController("java/security/AccessController");
-const KnownClass kContext("java/security/AccessControlContext");
+const KnownClass kController("java/security/AccessController", kUntil21);
+const KnownClass kContext("java/security/AccessControlContext", kUntil21);
 const KnownField<Object*> kDomains(kContext, "context", "[Ljava/security/ProtectionDomain;");
 const KnownField<Object*> kPrivilegedContext(kContext, "privilegedContext", "Ljava/security/AccessControlContext;");
 const KnownField<bool> kIsPrivileged(kContext, "isPrivileged", "Z");
@@ -19,7 +20,7 @@ const KnownMethod kRunAction(kAction, "run", "()Ljava/lang/Object;");
 const KnownClass kExceptionAction("java/security/PrivilegedExceptionAction");
 const KnownMethod kRunExceptionAction(kExceptionAction, "run", "()Ljava/lang/Object;");
 const KnownField<Object*> kInheritedContext(kThread, "inheritedAccessControlContext",
-                                            "Ljava/security/AccessControlContext;");
+                                            "Ljava/security/AccessControlContext;", kUntil21);
 
 /// The arguments of the thread's innermost `doPrivileged`, which a walk could not find in a compiled frame.
 class Privilege {
@@ -68,7 +69,7 @@ Object* context_of_stack(JavaThread& thread) {
 }
 
 const Builtins kAccessBuiltins(
-    "java/security/AccessController",
+    "java/security/AccessController", kUntil21,
     {
         {"executePrivileged(Ljava/security/PrivilegedAction;Ljava/security/"
          "AccessControlContext;Ljava/lang/Class;)Ljava/lang/Object;",
@@ -81,7 +82,7 @@ const Builtins kAccessBuiltins(
         {"getProtectionDomain(Ljava/lang/Class;)Ljava/security/ProtectionDomain;",
          local<[](Object* mirror) -> Object* { return head_of_mirror(mirror).protection_domain; }>},
         {"getInheritedAccessControlContext()Ljava/security/AccessControlContext;",
-         local<[](JavaThread& thread) -> Object* { return kInheritedContext(thread.thread_object); }>},
+         local<[](JavaThread& thread) -> Object* { return kInheritedContext(current_thread(thread)); }>},
     });
 
 }  // namespace

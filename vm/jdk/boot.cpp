@@ -2,16 +2,18 @@
 
 #include <unistd.h>
 
+#include "vm/jdk/agents.hpp"
 #include "vm/jdk/builtins.hpp"
 #include "vm/jdk/halt.hpp"
+#include "vm/jdk/loaders.hpp"
+#include "vm/jdk/main_method.hpp"
+#include "vm/jdk/management.hpp"
 #include "vm/jdk/mapped_faults.hpp"
 #include "vm/jdk/method_handles.hpp"
 #include "vm/jdk/signals.hpp"
 #include "vm/jdk/strings.hpp"
 #include "vm/jdk/threads.hpp"
 #include "vm/jdk/throwables.hpp"
-#include "vm/model/member_lookup.hpp"
-#include "vm/runtime/classes/loading.hpp"
 #include "vm/runtime/classes/registry.hpp"
 
 namespace cojvm::vm::jdk {
@@ -19,7 +21,9 @@ namespace {
 
 const KnownClass kThreadGroup("java/lang/ThreadGroup");
 const KnownMethod kNewSystemGroup(kThreadGroup, "<init>", "()V");
-const KnownMethod kNewGroup(kThreadGroup, "<init>", "(Ljava/lang/Void;Ljava/lang/ThreadGroup;Ljava/lang/String;)V");
+const KnownMethod kNewFirstGroup(kThreadGroup, "<init>", "(Ljava/lang/Void;Ljava/lang/ThreadGroup;Ljava/lang/String;)V",
+                                 kUntil21);
+const KnownMethod kNewGroup(kThreadGroup, "<init>", "(Ljava/lang/ThreadGroup;Ljava/lang/String;)V");
 const KnownClass kUnsafeConstants("jdk/internal/misc/UnsafeConstants");
 const KnownField<std::int32_t> kAddressSize(kUnsafeConstants, "ADDRESS_SIZE0", "I");
 const KnownField<std::int32_t> kPageSize(kUnsafeConstants, "PAGE_SIZE", "I");
@@ -27,13 +31,6 @@ const KnownField<bool> kUnalignedAccess(kUnsafeConstants, "UNALIGNED_ACCESS", "Z
 const KnownMethod kInitPhase1(kSystem, "initPhase1", "()V");
 const KnownMethod kInitPhase2(kSystem, "initPhase2", "(ZZ)I");
 const KnownMethod kInitPhase3(kSystem, "initPhase3", "()V");
-const KnownClass kLoaders("jdk/internal/loader/ClassLoaders");
-const KnownMethod kAppLoader(kLoaders, "appClassLoader", "()Ljava/lang/ClassLoader;");
-const KnownClass kAppLoaderClass("jdk/internal/loader/ClassLoaders$AppClassLoader");
-const KnownMethod kAppendToClassPath(kAppLoaderClass, "appendToClassPathForInstrumentation", "(Ljava/lang/String;)V");
-const KnownClass kLauncher("sun/launcher/LauncherHelper");
-const KnownMethod kLoadMain(kLauncher, "checkAndLoadMain", "(ZILjava/lang/String;)Ljava/lang/Class;");
-const KnownMethod kPlatformString(kLauncher, "makePlatformString", "(Z[B)Ljava/lang/String;");
 const KnownClass kShutdown("java/lang/Shutdown");
 const KnownMethod kRunHooks(kShutdown, "shutdown", "()V");
 const KnownClass kModule("java/lang/Module");
@@ -42,8 +39,6 @@ const KnownClass kFinalizer("java/lang/ref/Finalizer");
 const KnownClass kStackOverflow("java/lang/StackOverflowError");
 const KnownClass kMethodHandle("java/lang/invoke/MethodHandle");
 const KnownClass kMemberName("java/lang/invoke/MemberName");
-
-constexpr std::string_view kSourceLauncher = "jdk.compiler/com.sun.tools.javac.launcher.Main";
 
 void initialize_all(JavaThread& thread, std::initializer_list<const KnownClass*> classes) {
   for (const KnownClass* klass : classes) initialize(thread, **klass);
@@ -55,7 +50,7 @@ Object* vm_properties(JavaThread& thread) {
   for (const std::string& argument : options.arguments) command += " " + argument;
   const char* library_path = std::getenv("LD_LIBRARY_PATH");
   std::vector<std::pair<std::string, std::string>> properties{
-      {"java.home", options.java_home},
+      {"java.home", options.drop_in_home},
       {"java.class.path", options.class_path},
       {"sun.boot.library.path", options.java_home + "/lib"},
       {"java.library.path", (library_path == nullptr ? "" : library_path + std::string(":")) +
@@ -63,7 +58,7 @@ Object* vm_properties(JavaThread& thread) {
                                 "x86_64-linux-gnu:/usr/lib/jni:/lib:/usr/lib"},
       {"java.vm.specification.name", "Java Virtual Machine Specification"},
       {"java.vm.specification.vendor", "Oracle Corporation"},
-      {"java.vm.specification.version", "17"},
+      {"java.vm.specification.version", std::to_string(options.java_release)},
       {"java.vm.name", "CoJVM"},
       {"java.vm.vendor", "CoJVM"},
       {"java.vm.version", COJVM_VERSION},
@@ -93,27 +88,6 @@ const Builtins kPropertyBuiltins("jdk/internal/util/SystemProps$Raw",
   base::fatal("the class library failed to start:{}", causes);
 }
 
-Object* platform_string(JavaThread& thread, std::string_view text) {
-  Object* bytes = new_byte_array(thread, {reinterpret_cast<const std::uint8_t*>(text.data()), text.size()});
-  return kPlatformString(thread, true, bytes).object();
-}
-
-void run_main(JavaThread& thread) {
-  const base::Options& options = *the_vm.options;
-  kAppendToClassPath(thread, kAppLoader(thread).object(), new_string(thread, options.api_jar));
-  const bool from_source = options.launch_mode == base::LaunchMode::source_file;
-  // LauncherHelper's LM_SOURCE, LM_JAR and LM_CLASS.
-  const std::int32_t mode = from_source ? 4 : options.launch_mode == base::LaunchMode::jar ? 2 : 1;
-  Class& main_class = class_of_mirror(
-      kLoadMain(thread, true, mode, platform_string(thread, from_source ? kSourceLauncher : options.main)).object());
-  std::vector<std::string> arguments = options.arguments;
-  if (from_source) arguments.insert(arguments.begin(), options.main);
-  Object* array =
-      kString.array_from(thread, arguments, [&](const std::string& text) { return platform_string(thread, text); });
-  initialize(thread, main_class);
-  dispatch(thread, *find_method(main_class, "main", "([Ljava/lang/String;)V"), pack_arguments(array).data());
-}
-
 void boot(JavaThread& thread) try {
   create_first_classes(thread);
   initialize_all(thread, {&kString, &kSystem, &kClass});
@@ -123,8 +97,10 @@ void boot(JavaThread& thread) try {
   kUnalignedAccess() = true;
 
   Object* system_group = kNewSystemGroup.construct(thread);
-  attach_thread(thread, kNewGroup.construct(thread, kNull, system_group, new_string(thread, "main")), "main",
-                ThreadRole::program, false);
+  Object* name = new_string(thread, "main");
+  Object* main_group = runs(kUntil21) ? kNewFirstGroup.construct(thread, kNull, system_group, name)
+                                      : kNewGroup.construct(thread, system_group, name);
+  attach_thread(thread, main_group, "main", ThreadRole::program, false);
   initialize_all(thread, {&kModule, &kMethod, &kFinalizer});
   kInitPhase1(thread);
   reserve_out_of_memory_error(thread);
@@ -133,12 +109,17 @@ void boot(JavaThread& thread) try {
   kInitPhase3(thread);
   catch_mapped_faults(thread);
   start_signal_dispatcher(thread);
+  if (the_vm.options->print_collections) print_collections(thread);
 } catch (const Thrown&) {
   fail_to_boot(take_exception(thread));
 }
 
 [[noreturn]] void run_program(JavaThread& thread) {
-  guarded([&] { run_main(thread); });
+  guarded([&] {
+    append_to_class_path(thread, new_string(thread, the_vm.options->api_jar));
+    start_agents(thread);
+    run_main(thread);
+  });
   const int status = thread.pending_exception == nullptr ? 0 : 1;
   detach_thread(thread);
   wait_for_non_daemon_threads(thread);

@@ -13,21 +13,25 @@ struct Replacement {
   Intrinsic intrinsic = Intrinsic::none;
   RawAccess raw_access{};
   const void* shortcut = nullptr;
+  Releases releases;
 };
 
-/// By the class's name, and the method's name and descriptor.
-using Table = std::unordered_map<std::string_view, std::unordered_map<std::string, Replacement>>;
+/// By the class's name, and the method's name and descriptor. One method may have a row for each release.
+using Table = std::unordered_map<std::string_view, std::unordered_multimap<std::string, Replacement>>;
 
 Table& replacements() {
   static Table table;
   return table;
 }
 
-Replacement& enrol(std::string_view class_name, std::string method) {
-  const auto row = replacements()[class_name].try_emplace(std::move(method)).first;
+Replacement& enrol(std::string_view class_name, std::string method, Releases releases = {}) {
+  auto& rows = replacements()[class_name];
+  const auto [first, end] = rows.equal_range(method);
+  auto row = std::find_if(first, end, [&](const auto& other) { return other.second.releases == releases; });
+  if (row == end) row = rows.emplace(std::move(method), Replacement{.releases = releases});
   const std::string_view text = row->first;
   const std::string_view name = text.substr(0, text.find('('));
-  expectations().push_back({class_name, name, text.substr(name.size())});
+  expectations().push_back({class_name, name, text.substr(name.size()), releases});
   return row->second;
 }
 
@@ -43,9 +47,10 @@ void install(Method& method, const Replacement& replacement) {
 
 }  // namespace
 
-Builtins::Builtins(std::string_view class_name, std::span<const Builtin> builtins, When when) noexcept {
+Builtins::Builtins(std::string_view class_name, std::span<const Builtin> builtins, When when,
+                   Releases releases) noexcept {
   for (const Builtin& builtin : builtins) {
-    Replacement& replacement = enrol(class_name, std::string(builtin.method));
+    Replacement& replacement = enrol(class_name, std::string(builtin.method), releases);
     COJVM_CHECK(replacement.entry == nullptr, "{}.{} has two builtins", class_name, builtin.method);
     replacement.entry = builtin.entry;
     replacement.when = when;
@@ -61,10 +66,10 @@ Intrinsics::Intrinsics(std::string_view class_name, const std::vector<IntrinsicR
   }
 }
 
-Shortcuts::Shortcuts(std::string_view class_name, const std::vector<Shortcut>& shortcuts) noexcept {
+Shortcuts::Shortcuts(std::string_view class_name, const std::vector<Shortcut>& shortcuts, Releases releases) noexcept {
   for (const Shortcut& shortcut : shortcuts) {
-    enrol(class_name, shortcut.method) = {
-        .entry = shortcut.entry, .intrinsic = shortcut.kind, .shortcut = shortcut.function};
+    enrol(class_name, shortcut.method, releases) = {
+        .entry = shortcut.entry, .intrinsic = shortcut.kind, .shortcut = shortcut.function, .releases = releases};
   }
 }
 
@@ -73,8 +78,10 @@ void install_builtins(Class& klass) {
   if (of_class == replacements().end()) return;
   std::string key;
   for (Method& method : klass.methods) {
-    const auto found = of_class->second.find(key.assign(method.name).append(method.descriptor));
-    if (found != of_class->second.end()) install(method, found->second);
+    const auto [first, end] = of_class->second.equal_range(key.assign(method.name).append(method.descriptor));
+    for (auto row = first; row != end; ++row) {
+      if (runs(row->second.releases)) install(method, row->second);
+    }
   }
 }
 

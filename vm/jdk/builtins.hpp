@@ -95,7 +95,10 @@ struct Builtin {
 /// Define one at namespace scope to give a boot class builtins.
 struct Builtins {
   enum class When : std::uint8_t { always, several_nodes };
-  Builtins(std::string_view class_name, std::span<const Builtin> builtins, When when = When::always) noexcept;
+  Builtins(std::string_view class_name, std::span<const Builtin> builtins, When when = When::always,
+           Releases releases = {}) noexcept;
+  Builtins(std::string_view class_name, Releases releases, std::initializer_list<Builtin> builtins) noexcept
+      : Builtins(class_name, std::span(builtins), When::always, releases) {}
   Builtins(std::string_view class_name, std::initializer_list<Builtin> builtins, When when = When::always) noexcept
       : Builtins(class_name, std::span(builtins), when) {}
 };

@@ -49,7 +49,7 @@ Object* latest_user_loader(JavaThread& thread) {
 
 const Builtins kReflectionBuiltins("jdk/internal/reflect/Reflection",
                                    {{"getCallerClass()Ljava/lang/Class;", local<caller_class>}});
-const Builtins kSecurityBuiltins("java/lang/SecurityManager",
+const Builtins kSecurityBuiltins("java/lang/SecurityManager", kUntil21,
                                  {{"getClassContext()[Ljava/lang/Class;", local<class_context>}});
 const Builtins kVmBuiltins("jdk/internal/misc/VM",
                            {{"latestUserDefinedLoader0()Ljava/lang/ClassLoader;", local<latest_user_loader>}});

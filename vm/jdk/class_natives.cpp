@@ -19,21 +19,11 @@ const Attributes& attributes_of(const Class& klass) {
   return klass.file ? klass.file->attributes : none;
 }
 
-std::optional<InnerClass> own_inner_entry(const Class& klass) {
-  if (!klass.file) return std::nullopt;
-  for (const InnerClass& entry : inner_classes(*klass.file)) {
-    if (klass.pool().class_name(entry.inner) == klass.file->name) return entry;
-  }
-  return std::nullopt;
-}
-
-std::int32_t modifiers(Class& klass) {
-  if (klass.is_array()) {
-    return (modifiers(*klass.component) & (flag::kPublic | flag::kPrivate | flag::kProtected)) | flag::kAbstract |
-           flag::kFinal;
-  }
-  const std::optional<InnerClass> entry = own_inner_entry(klass);
-  return (entry ? entry->flags : klass.flags) & ~(flag::kSuper | flag::kModule);
+/// The minor version is in the upper half.
+std::uint32_t file_version(Class& klass) {
+  const Class& owner = klass.file ? klass : *kObject;
+  constexpr std::size_t kMinorVersionOffset = 4;
+  return std::uint32_t{read_u2(&owner.file->bytes[kMinorVersionOffset])} << 16 | owner.file->major_version;
 }
 
 Class* primitive_named(Object* name) {
@@ -146,7 +136,7 @@ const Builtins kClassBuiltins(
         {"getSuperclass()Ljava/lang/Class;",
          local<[](Class& klass) { return klass.is_interface() ? nullptr : klass.super; }>},
         {"getInterfaces0()[Ljava/lang/Class;", local<interfaces>},
-        {"getModifiers()I", local<modifiers>},
+        {"getModifiers()I", local<[](Class& klass) { return modifiers(klass); }>},
         {"getSigners()[Ljava/lang/Object;", local<[](JavaThread& thread, Object* mirror) {
            return kSigners(mirror) == nullptr ? nullptr : clone_object(thread, kSigners(mirror));
          }>},
@@ -155,8 +145,6 @@ const Builtins kClassBuiltins(
         {"getEnclosingMethod0()[Ljava/lang/Object;", local<enclosing_method>},
         {"getDeclaringClass0()Ljava/lang/Class;", local<declaring_class>},
         {"getSimpleBinaryName0()Ljava/lang/String;", local<simple_binary_name>},
-        {"getProtectionDomain0()Ljava/security/ProtectionDomain;",
-         local<[](Class& klass) -> Object* { return head_of_mirror(klass.element().mirror).protection_domain; }>},
         {"getPrimitiveClass(Ljava/lang/String;)Ljava/lang/Class;", local<primitive_named>},
         {"getGenericSignature0()Ljava/lang/String;", local<[](JavaThread& thread, Class& klass) {
            return generic_signature(thread, klass, attributes_of(klass));
@@ -174,6 +162,16 @@ const Builtins kClassBuiltins(
         {"getNestMembers0()[Ljava/lang/Class;", local<nest_members>},
         {"getPermittedSubclasses0()[Ljava/lang/Class;", local<permitted_subclasses>},
     });
+
+const Builtins kOlderClassBuiltins(
+    "java/lang/Class", kUntil21,
+    {{"getProtectionDomain0()Ljava/security/ProtectionDomain;",
+      local<[](Class& klass) -> Object* { return head_of_mirror(klass.element().mirror).protection_domain; }>}});
+const Builtins kNewerClassBuiltins("java/lang/Class", kSince21,
+                                   {
+                                       {"getClassAccessFlagsRaw0()I", local<[](Class& klass) { return klass.flags; }>},
+                                       {"getClassFileVersion0()I", local<file_version>},
+                                   });
 
 const Builtins kPoolBuiltins(
     "jdk/internal/reflect/ConstantPool",

@@ -14,13 +14,18 @@ const KnownClass kMath("java/lang/Math");
 const KnownMethod kRandom(kMath, "random", "()D");
 const KnownClass kStrictMath("java/lang/StrictMath");
 const KnownMethod kStrictRandom(kStrictMath, "random", "()D");
-const KnownClass kMagicAccessor("jdk/internal/reflect/MagicAccessorImpl");
+const KnownClass kMagicAccessor("jdk/internal/reflect/MagicAccessorImpl", kUntil21);
 const KnownClass kMemberName("java/lang/invoke/MemberName");
 const KnownClass kCallSite("java/lang/invoke/CallSite");
 const KnownField<Object*> kCallSiteTarget(kCallSite, "target", "Ljava/lang/invoke/MethodHandle;");
 const KnownClass kReference("java/lang/ref/Reference");
 const KnownField<Object*> kReferent(kReference, "referent", "Ljava/lang/Object;");
 const KnownField<Object*> kNextReference(kReference, "next", "Ljava/lang/ref/Reference;");
+
+const KnownClass kSession("jdk/internal/foreign/MemorySessionImpl", kSince21);
+const KnownField<std::int32_t> kSessionState(kSession, "state", "I");
+const KnownClass kResolvedMethod("java/lang/invoke/ResolvedMethodName", kSince25);
+const KnownClass kContinuation("jdk/internal/vm/Continuation", kSince21);
 
 struct ReferenceClass {
   KnownClass klass;
@@ -37,6 +42,9 @@ const ReferenceClass kReferenceClasses[] = {
 constexpr std::array<InjectedField, 1> kMirrorFields{{{"vm.signers", "Ljava/lang/Object;"}}};
 constexpr std::array<InjectedField, 1> kMemberNameFields{{{"vm.target", "J"}}};
 constexpr std::array<InjectedField, 1> kThrowableFields{{{"vm.tracedLoaders", "Ljava/lang/Object;"}}};
+
+constexpr std::array<InjectedField, 1> kThreadFields{{{"vm.scopedValues", "[Ljava/lang/Object;"}}};
+constexpr std::array<InjectedField, 1> kContinuationFields{{{"vm.frames", "Ljava/lang/Object;"}}};
 
 bool has_jdk_annotation(const Member& member, std::string_view descriptor) {
   return member.owner->is_jdk && member.info != nullptr &&
@@ -65,6 +73,9 @@ bool is_constant(const Field& field) {
   if (kCallSiteTarget.is(field)) return false;
   // The JDK replaces a handle's form only with one that behaves the same.
   if (owner.loader == nullptr && field.has(flag::kFinal) && owner.package() == "java/lang/invoke") return true;
+  // Layouts and segments are immutable, and an access is fast only if its layout folds away.
+  if (owner.loader == nullptr && field.has(flag::kFinal) && owner.name.starts_with("jdk/internal/foreign/"))
+    return true;
   return is_trusted_final(field) || field.is_stable;
 }
 
@@ -73,6 +84,7 @@ void apply_traits(Field& field) {
   field.is_constant = is_constant(field);
   field.is_referent = kReferent.is(field);
   field.is_seldom_set = kCallSiteTarget.is(field);
+  field.is_always_reloaded = kSessionState.is(field);  // See shared_arenas.cpp.
   // The JDK leaves it to the VM to make a call site's new target known to all threads, and reads it plainly.
   if (kCallSiteTarget.is(field)) field.flags |= flag::kVolatile;
 }
@@ -98,7 +110,9 @@ bool is_contended(const ClassFile& file) {
 
 std::span<const InjectedField> injected_fields(std::string_view class_name) {
   if (class_name == kClass.name()) return kMirrorFields;
-  if (class_name == kMemberName.name()) return kMemberNameFields;
+  if (class_name == kThread.name()) return kThreadFields;
+  if (class_name == kContinuation.name()) return kContinuationFields;
+  if (class_name == kMemberName.name() || class_name == kResolvedMethod.name()) return kMemberNameFields;
   if (class_name == kThrowable.name()) return kThrowableFields;
   return {};
 }

@@ -23,7 +23,9 @@ const KnownClass kWorker("java/util/concurrent/ForkJoinWorkerThread");
 const KnownField<Object*> kWorkerPool(kWorker, "pool", "Ljava/util/concurrent/ForkJoinPool;");
 const KnownClass kPool("java/util/concurrent/ForkJoinPool");
 const KnownField<std::int64_t> kPoolControl(kPool, "ctl", "J");
-const KnownMethod kTryCompensate(kPool, "tryCompensate", "(J)I");
+const KnownMethod kTryCompensate17(kPool, "tryCompensate", "(J)I", kOnly17);
+const KnownMethod kTryCompensate21(kPool, "tryCompensate", "(JZ)I", kOnly21);
+const KnownMethod kTryCompensate25(kPool, "tryCompensate", "(J)I", kSince25);
 const KnownMethod kUncompensate(kPool, "uncompensate", "()V");
 const KnownClass kRunnable("java/lang/Runnable");
 const KnownMethod kRun(kRunnable, "run", "()V");
@@ -50,7 +52,10 @@ BarrierAnswer ask(JavaThread& thread, Object* barrier, BarrierStep step, threads
 Object* compensate_in_pool(JavaThread& thread) try {
   Object* pool = kWorker.is_instance(thread.thread_object) ? kWorkerPool(thread.thread_object) : nullptr;
   while (pool != nullptr && !is_interrupted(thread)) {
-    const auto outcome = kTryCompensate(thread, pool, load_volatile(thread, kPoolControl(pool))).as<std::int32_t>();
+    const KnownMethod& attempt = runs(kOnly17) ? kTryCompensate17 : runs(kOnly21) ? kTryCompensate21 : kTryCompensate25;
+    constexpr bool kMaySaturate = false;  // Only 21 asks.
+    const auto outcome =
+        attempt(thread, pool, load_volatile(thread, kPoolControl(pool)), kMaySaturate).as<std::int32_t>();
     if (outcome >= 0) return outcome > 0 ? pool : nullptr;
   }
   return nullptr;

@@ -19,12 +19,26 @@ const KnownMethod kFindMethodType(kHandleNatives, "findMethodHandleType",
 const KnownMethod kLinkHandleConstant(
     kHandleNatives, "linkMethodHandleConstant",
     "(Ljava/lang/Class;ILjava/lang/Class;Ljava/lang/String;Ljava/lang/Object;)Ljava/lang/invoke/MethodHandle;");
-const KnownMethod kLinkDynamicConstant(
-    kHandleNatives, "linkDynamicConstant",
-    "(Ljava/lang/Object;ILjava/lang/Object;Ljava/lang/Object;Ljava/lang/Object;Ljava/lang/Object;)Ljava/lang/Object;");
-const KnownMethod kLinkCallSite(kHandleNatives, "linkCallSite",
-                                "(Ljava/lang/Object;ILjava/lang/Object;Ljava/lang/Object;Ljava/lang/Object;Ljava/lang/"
-                                "Object;[Ljava/lang/Object;)Ljava/lang/invoke/MemberName;");
+
+/// Java 17 also takes the constant pool index, after the first argument.
+struct Bootstrapper {
+  KnownMethod with_index, without_index;
+};
+const Bootstrapper kLinkDynamicConstant{
+    {kHandleNatives, "linkDynamicConstant",
+     "(Ljava/lang/Object;ILjava/lang/Object;Ljava/lang/Object;Ljava/lang/Object;Ljava/lang/Object;)Ljava/lang/Object;",
+     kOnly17},
+    {kHandleNatives, "linkDynamicConstant",
+     "(Ljava/lang/Object;Ljava/lang/Object;Ljava/lang/Object;Ljava/lang/Object;Ljava/lang/Object;)Ljava/lang/Object;",
+     kSince21}};
+const Bootstrapper kLinkCallSite{{kHandleNatives, "linkCallSite",
+                                  "(Ljava/lang/Object;ILjava/lang/Object;Ljava/lang/Object;Ljava/lang/Object;Ljava/"
+                                  "lang/Object;[Ljava/lang/Object;)Ljava/lang/invoke/MemberName;",
+                                  kOnly17},
+                                 {kHandleNatives, "linkCallSite",
+                                  "(Ljava/lang/Object;Ljava/lang/Object;Ljava/lang/Object;Ljava/lang/Object;Ljava/lang/"
+                                  "Object;[Ljava/lang/Object;)Ljava/lang/invoke/MemberName;",
+                                  kSince21}};
 const KnownMethod kLinkMethod(kHandleNatives, "linkMethod",
                               "(Ljava/lang/Class;ILjava/lang/Class;Ljava/lang/String;Ljava/lang/Object;[Ljava/lang/"
                               "Object;)Ljava/lang/invoke/MemberName;");
@@ -79,7 +93,7 @@ Object* method_handle(JavaThread& thread, Class& from, std::uint16_t index) {
 
 /// Calls linkCallSite or linkDynamicConstant, which start with the same parameters.
 template <typename... Rest>
-Object* bootstrap(JavaThread& thread, const KnownMethod& linker, Class& from, std::uint16_t index, Rest... rest) {
+Object* bootstrap(JavaThread& thread, const Bootstrapper& linker, Class& from, std::uint16_t index, Rest... rest) {
   // A constant that needs itself recurses until the stack overflows, and no Java frame comes between to notice.
   if (reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0)) < thread.stack_limit) {
     raise_stack_overflow(thread);
@@ -92,7 +106,10 @@ Object* bootstrap(JavaThread& thread, const KnownMethod& linker, Class& from, st
   Object* arguments = kObject.array_from(thread, method.arguments, [&](std::uint16_t argument) {
     return box(thread, {from.pool().loaded_type(argument), link_constant(thread, from, argument)});
   });
-  return linker(thread, from.mirror, index, handle, new_string(thread, site.name), type, arguments, rest...).object();
+  Object* name = new_string(thread, site.name);
+  if (runs(kOnly17))
+    return linker.with_index(thread, from.mirror, index, handle, name, type, arguments, rest...).object();
+  return linker.without_index(thread, from.mirror, handle, name, type, arguments, rest...).object();
 }
 
 /// `link` takes the array in which the JDK leaves the appendix, and returns the adapter's MemberName.

@@ -100,7 +100,7 @@ const Intrinsics kIntrinsics[] = {
       {"isArray()Z", Intrinsic::is_array},
       {"isPrimitive()Z", Intrinsic::is_primitive},
       {"isInterface()Z", Intrinsic::is_interface}}},
-    {"java/lang/Thread", {{"currentThread()Ljava/lang/Thread;", Intrinsic::current_thread}}},
+
     {"java/lang/StringUTF16",
      {{"getChar([BI)C", Intrinsic::get_wide_char}, {"putChar([BII)V", Intrinsic::put_wide_char}}},
     {"java/lang/ref/Reference", {{"reachabilityFence(Ljava/lang/Object;)V", Intrinsic::keep_alive}}},

@@ -6,7 +6,7 @@ namespace cojvm::vm::jdk {
 
 Class& KnownClass::look_up() const {
   Class* found = find_class(*JavaThread::current(), nullptr, name_);
-  if (found == nullptr) base::fatal("the JDK has no class {}: CoJVM needs OpenJDK 17", name_);
+  if (found == nullptr) base::fatal("the JDK has no class {}, which CoJVM needs", name_);
   cached_.store(found, std::memory_order_release);
   return *found;
 }
@@ -33,7 +33,7 @@ Method& KnownMember::look_up_method() const {
 }
 
 void KnownMember::fail() const {
-  base::fatal("the JDK has no {}.{} {}: CoJVM needs OpenJDK 17", owner_.name(), name_, descriptor_);
+  base::fatal("the JDK has no {}.{} {}, which CoJVM needs", owner_.name(), name_, descriptor_);
 }
 
 Method& KnownMethod::operator*() const {

@@ -6,12 +6,20 @@
 #include "vm/runtime/classes/linker.hpp"
 #include "vm/runtime/invoke.hpp"
 #include "vm/runtime/objects.hpp"
+#include "vm/runtime/vm.hpp"
 
 namespace cojvm::vm::jdk {
 
+/// Whether the class library that runs is one of these.
+inline bool runs(Releases releases) { return releases.include(the_vm.options->java_release); }
+
 class KnownClass {
  public:
-  explicit KnownClass(std::string_view name) noexcept : name_(name) { expectations().push_back({name}); }
+  explicit KnownClass(std::string_view name, Releases releases = {}) noexcept : name_(name), releases_(releases) {
+    expectations().push_back({name, {}, {}, releases});
+  }
+
+  Releases releases() const { return releases_; }
   std::string_view name() const { return name_; }
   Class& operator*() const {
     Class* found = cached_.load(std::memory_order_acquire);
@@ -48,14 +56,16 @@ class KnownClass {
   Class& look_up() const;
 
   std::string_view name_;
+  Releases releases_;
   mutable std::atomic<Class*> cached_{nullptr};
 };
 
 class KnownMember {
  public:
-  KnownMember(const KnownClass& owner, std::string_view name, std::string_view descriptor) noexcept
+  KnownMember(const KnownClass& owner, std::string_view name, std::string_view descriptor,
+              Releases releases = {}) noexcept
       : owner_(owner), name_(name), descriptor_(descriptor) {
-    expectations().push_back({owner.name(), name, descriptor});
+    expectations().push_back({owner.name(), name, descriptor, releases & owner.releases()});
   }
 
   /// Loads nothing.

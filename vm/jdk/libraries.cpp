@@ -15,13 +15,6 @@
 namespace cojvm::vm::jdk {
 namespace {
 
-void* open_library(std::string_view name) {
-  const std::string path = fmt::format("{}/lib/{}", the_vm.options->java_home, name);
-  void* library = dlopen(path.c_str(), RTLD_LAZY);
-  if (library == nullptr) base::fatal("cannot load OpenJDK 17's {}: {}", name, dlerror());
-  return library;
-}
-
 /// Just above the largest heap. The kernel deals out addresses from 0x7fff... downwards, from 0x1555... downwards with
 /// `ulimit -s unlimited`, and from 0x2aaa... upwards in its legacy layout.
 constexpr std::uintptr_t kImageAddress = 0x2900'0000'0000;
@@ -41,7 +34,8 @@ base::ByteView map_image() {
 
 /// For any other image, null makes the JDK map the file itself.
 Object* image_buffer(JavaThread& thread, Object* path) {
-  if (to_utf8(path) != image_path()) return nullptr;
+  const std::string wanted = to_utf8(path);
+  if (wanted != image_path() && wanted != the_vm.options->drop_in_home + "/lib/modules") return nullptr;
   return new_direct_buffer(thread, mapped_image().data(), mapped_image().size());
 }
 
@@ -59,7 +53,7 @@ class Image {
 
   std::optional<base::Bytes> read(const std::string& module, const std::string& path) const {
     std::int64_t size = 0;
-    const std::int64_t location = find_(handle_, module.c_str(), "17", path.c_str(), &size);
+    const std::int64_t location = find_(handle_, module.c_str(), version_.c_str(), path.c_str(), &size);
     if (location == 0) return std::nullopt;
     base::Bytes bytes(size);
     get_(handle_, location, bytes.data(), size);
@@ -80,10 +74,18 @@ class Image {
   void* library_ = open_library("libjimage.so");
   Find* find_ = function<Find>("JIMAGE_FindResource");
   Get* get_ = function<Get>("JIMAGE_GetResource");
+  const std::string version_ = std::to_string(the_vm.options->java_release);
   void* handle_;
 };
 
 }  // namespace
+
+void* open_library(std::string_view name) {
+  const std::string path = fmt::format("{}/lib/{}", the_vm.options->java_home, name);
+  void* library = dlopen(path.c_str(), RTLD_LAZY);
+  if (library == nullptr) base::fatal("cannot load the JDK's {}: {}", name, dlerror());
+  return library;
+}
 
 base::ByteView mapped_image() {
   static const base::ByteView image = map_image();

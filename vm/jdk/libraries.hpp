@@ -9,6 +9,9 @@
 
 namespace cojvm::vm::jdk {
 
+/// For dlsym. Ends the job if there is none.
+void* open_library(std::string_view name);
+
 /// Null if libjava has no such function.
 void* find_in_libjava(const std::string& symbol);
 

@@ -16,8 +16,11 @@ const KnownMethod kLoadClass(kClassLoader, "loadClass", "(Ljava/lang/String;)Lja
 const KnownField<Object*> kParallelLockMap(kClassLoader, "parallelLockMap", "Ljava/util/concurrent/ConcurrentHashMap;");
 const KnownField<Object*> kClassData(kClass, "classData", "Ljava/lang/Object;");
 const KnownClass kAppLoader("jdk/internal/loader/ClassLoaders$AppClassLoader");
+const KnownMethod kAppendToClassPath(kAppLoader, "appendToClassPathForInstrumentation", "(Ljava/lang/String;)V");
+const KnownClass kLoaders("jdk/internal/loader/ClassLoaders");
+const KnownMethod kGetAppLoader(kLoaders, "appClassLoader", "()Ljava/lang/ClassLoader;");
 const KnownClass kPlatformLoader("jdk/internal/loader/ClassLoaders$PlatformClassLoader");
-const KnownClass kAccessorLoader("jdk/internal/reflect/DelegatingClassLoader");
+const KnownClass kAccessorLoader("jdk/internal/reflect/DelegatingClassLoader", kUntil21);
 
 // ClassLoader.defineClass0's flags.
 constexpr std::int32_t kNestmate = 1;
@@ -129,6 +132,10 @@ Class* ask_loader(JavaThread& thread, Object* loader, std::string_view name) {
   if (kParallelLockMap(loader) == nullptr && !thread.is_proxy()) serialized.emplace(thread, loader);
   Object* mirror = kLoadClass(thread, loader, new_string(thread, dotted(name))).object();
   return mirror == nullptr ? nullptr : &class_of_mirror(mirror);
+}
+
+void append_to_class_path(JavaThread& thread, Object* path) {
+  kAppendToClassPath(thread, kGetAppLoader(thread).object(), path);
 }
 
 bool is_built_in_loader(Object* loader) {

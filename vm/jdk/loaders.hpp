@@ -8,10 +8,13 @@
 
 namespace cojvm::vm::jdk {
 
-/// On the first node: the class file, if one of the boot loader's modules has it.
+/// On the first node: the class file, if the boot loader has one.
 std::optional<base::Bytes> read_boot_class(std::string_view name);
 /// Calls ClassLoader.loadClass.
 Class* ask_loader(JavaThread& thread, Object* loader, std::string_view name);
+/// For the application loader.
+void append_to_class_path(JavaThread& thread, Object* path);
+
 /// Whether it is the boot, platform or application loader, which never die.
 bool is_built_in_loader(Object* loader);
 /// Whether all that the loader defines is the JDK's own work.

@@ -16,6 +16,10 @@ const KnownClass kUnsafe("jdk/internal/misc/Unsafe");
 const KnownMethod kCompareAndSetLong(kUnsafe, "compareAndSetLong", "(Ljava/lang/Object;JJJ)Z");
 const KnownMethod kWeakCompareAndSetLong(kUnsafe, "weakCompareAndSetLongRelease", "(Ljava/lang/Object;JJJ)Z");
 
+const KnownClass kHandleFinder("jdk/internal/invoke/MhUtil", kSince25);
+/// It shares the slots of an array by offsets that its outer class works out, so its own calls need not show that.
+const KnownClass kWorkQueue("java/util/concurrent/ForkJoinPool$WorkQueue");
+
 enum class Call : std::uint8_t { other, update, fence, field_handle, element_handle };
 
 bool is_unsafe(std::string_view class_name) {
@@ -27,7 +31,7 @@ Call kind_of_call(const ConstantPool& pool, std::uint16_t index) {
   const MemberRef method = pool.member(index);
   const std::string_view owner = pool.class_name(method.owner);
   const std::string_view name = method.name;
-  if (owner.starts_with("java/lang/invoke/MethodHandles")) {
+  if (owner.starts_with("java/lang/invoke/MethodHandles") || kHandleFinder.name() == owner) {
     if (name == "arrayElementVarHandle") return Call::element_handle;
     return name.ends_with("VarHandle") ? Call::field_handle : Call::other;
   }
@@ -95,7 +99,8 @@ void study_lock_free_code(Class& klass) {
   traits.updates_atomically = calls.contains(Call::update);
   // ForkJoinPool, for one, would skip a signal on a stale slot while a worker parks on a stale index.
   traits.reads_without_order =
-      traits.updates_atomically && (calls.contains(Call::fence) || calls.contains(Call::element_handle));
+      traits.updates_atomically &&
+      (calls.contains(Call::fence) || calls.contains(Call::element_handle) || kWorkQueue.is(klass));
   for (const MemberInfo& method : klass.file->methods) {
     if (!method.code) continue;
     Literals literals = literals_in(klass.pool(), *method.code);

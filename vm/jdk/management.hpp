@@ -10,6 +10,9 @@ namespace cojvm::vm::jdk {
 /// On the first node: the VM's uptime at a reading of Node::nano_time.
 std::int64_t uptime_milliseconds(std::int64_t nano_time);
 
+/// On the first node, from now on.
+void print_collections(JavaThread& thread);
+
 /// In all nodes' slices, garbage included.
 std::uint64_t used_heap_bytes(JavaThread& thread);
 /// A MemoryUsage.

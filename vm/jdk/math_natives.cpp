@@ -75,28 +75,30 @@ const std::array kMathRows{
     unary<decimal_logarithm>("log10(D)D"),
     unary<::exp>("exp(D)D"),
     binary<power>("pow(DD)D", Intrinsic::power),
-    unary<strict<kAsin>>("asin(D)D"),
-    unary<strict<kAcos>>("acos(D)D"),
-    unary<strict<kAtan>>("atan(D)D"),
-    binary<strict<kAtan2>>("atan2(DD)D", Intrinsic::math_function),
-    unary<strict<kSinh>>("sinh(D)D"),
-    unary<strict<kCosh>>("cosh(D)D"),
-    unary<strict<kTanh>>("tanh(D)D"),
-    unary<strict<kExpm1>>("expm1(D)D"),
+};
+/// Later libraries have these in Java.
+const std::array kNativeRows{
+    unary<strict<kAsin>>("asin(D)D"),   unary<strict<kAcos>>("acos(D)D"),
+    unary<strict<kAtan>>("atan(D)D"),   binary<strict<kAtan2>>("atan2(DD)D", Intrinsic::math_function),
+    unary<strict<kSinh>>("sinh(D)D"),   unary<strict<kCosh>>("cosh(D)D"),
+    unary<strict<kTanh>>("tanh(D)D"),   unary<strict<kExpm1>>("expm1(D)D"),
     unary<strict<kLog1p>>("log1p(D)D"),
 };
 
-std::vector<Builtin> math_builtins() noexcept {
-  std::vector<Builtin> builtins{
-      {"sqrt(D)D", local<square_root>},
-      {"fma(DDD)D", local<[](double a, double b, double c) { return std::fma(a, b, c); }>},
-      {"fma(FFF)F", local<[](float a, float b, float c) { return std::fma(a, b, c); }>},
-  };
-  for (const MathRow& row : kMathRows) builtins.push_back(row.builtin);
+std::vector<Builtin> builtins_of(std::span<const MathRow> rows) noexcept {
+  std::vector<Builtin> builtins(rows.size());
+  std::ranges::transform(rows, builtins.begin(), &MathRow::builtin);
   return builtins;
 }
 
-const Builtins kMathBuiltins("java/lang/Math", math_builtins());
+const Builtins kExactBuiltins("java/lang/Math",
+                              {
+                                  {"sqrt(D)D", local<square_root>},
+                                  {"fma(DDD)D", local<[](double a, double b, double c) { return std::fma(a, b, c); }>},
+                                  {"fma(FFF)F", local<[](float a, float b, float c) { return std::fma(a, b, c); }>},
+                              });
+const Builtins kMathBuiltins("java/lang/Math", builtins_of(kMathRows));
+const Builtins kNativeBuiltins("java/lang/Math", builtins_of(kNativeRows), Builtins::When::always, kOnly17);
 const Builtins kStrictBuiltins("java/lang/StrictMath", {{"sqrt(D)D", local<square_root>}});
 const Builtins kFloatBuiltins("java/lang/Float", {{"floatToRawIntBits(F)I", same_bits, Intrinsic::same_bits},
                                                   {"intBitsToFloat(I)F", same_bits, Intrinsic::same_bits}});
@@ -107,9 +109,11 @@ const Builtins kDoubleBuiltins("java/lang/Double", {{"doubleToRawLongBits(D)J", 
 
 std::vector<MathFunction> math_functions() {
   std::vector<MathFunction> functions;
-  functions.reserve(kMathRows.size());
-  for (const auto& [builtin, function] : kMathRows)
-    functions.push_back({builtin.method.substr(0, builtin.method.find('(')), function});
+  const auto add = [&](const MathRow& row) {
+    functions.push_back({row.builtin.method.substr(0, row.builtin.method.find('(')), row.function});
+  };
+  std::ranges::for_each(kMathRows, add);
+  if (runs(kOnly17)) std::ranges::for_each(kNativeRows, add);
   return functions;
 }
 

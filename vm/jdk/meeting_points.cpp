@@ -4,6 +4,8 @@
 #include <map>
 #include <mutex>
 
+#include "vm/jdk/known.hpp"
+#include "vm/jdk/trips.hpp"
 #include "vm/model/layout.hpp"
 #include "vm/runtime/classes/linker.hpp"
 #include "vm/runtime/exceptions.hpp"
@@ -41,6 +43,8 @@ const Names kGoBetweens{"ThreadPoolExecutor",
                         "FutureTask",
                         "Executors",
                         "CompletableFuture",
+                        "StructuredTaskScope",
+                        "StructuredTaskScopeImpl",
                         "ForkJoinTask",
                         "RecursiveTask",
                         "RecursiveAction",
@@ -71,7 +75,7 @@ bool is_go_between(const Class& klass) {
 Value run_primitive(JavaThread& thread, Method& primitive, const Value* arguments) noexcept {
   Method& declared = primitive.owner->methods[primitive.index];
   Method* task = guarded([&] { return &select_method(thread, class_of(arguments[0].object()), declared); });
-  if (task == nullptr) return {};
+  if (task == nullptr || leaves_before_task(thread, *task, arguments)) return {};
   if (!thread.itinerary.errands.is_running || is_go_between(*task->owner))
     return task->entry.load(std::memory_order_acquire)(thread, *task, arguments);
   const bool may_fork = declared.name == "compute" || declared.name == "exec";
@@ -93,7 +97,9 @@ void mark_errands(Class& klass) {
 }
 
 Method& task_callee(const Class& from, Method& method) {
-  if (!method.has(flag::kAbstract) || !moves_threads() || !is_go_between(from)) return method;
+  const bool has_trips = the_vm.is_distributed && has_continuations();
+  if (!method.has(flag::kAbstract) || (!moves_threads() && !has_trips)) return method;
+  if (!is_go_between(from) && !(has_trips && kThread.is(from))) return method;
   const bool is_function = method.owner->package() == "java/util/function";
   return is_among(method.name, kTaskMethods) && (method.name != "get" || is_function) ? task_primitive(method) : method;
 }

@@ -144,4 +144,6 @@ const Builtins kVmBuiltins("sun/management/VMManagementImpl",
                            {{"getVerboseGC()Z", central<[] { return watch().is_verbose.load(); }>}});
 
 }  // namespace
+void print_collections(JavaThread& thread) { set_verbose(thread, nullptr, true); }
+
 }  // namespace cojvm::vm::jdk

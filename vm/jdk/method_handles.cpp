@@ -5,6 +5,7 @@
 
 #include "vm/jdk/builtins.hpp"
 #include "vm/jdk/class_traits.hpp"
+#include "vm/jdk/downcalls.hpp"
 #include "vm/jdk/reflection.hpp"
 #include "vm/jdk/strings.hpp"
 #include "vm/model/member_lookup.hpp"
@@ -36,15 +37,16 @@ const KnownField<Object*> kCallSiteTarget(kCallSite, "target", "Ljava/lang/invok
 
 // MemberName.flags, above the modifiers.
 constexpr std::int32_t kIsMethod = 1 << 16, kIsConstructor = 1 << 17, kIsField = 1 << 18, kCallerSensitive = 1 << 20,
-                       kTrustedFinal = 1 << 21;
+                       kTrustedFinal = 1 << 21, kIsHidden = 1 << 22;
 constexpr int kKindShift = 24;
 
-constexpr std::array<std::pair<std::string_view, HandleIntrinsic>, 5> kPrimitiveNames{{
+constexpr std::array<std::pair<std::string_view, HandleIntrinsic>, 6> kPrimitiveNames{{
     {"invokeBasic", HandleIntrinsic::invoke_basic},
     {"linkToStatic", HandleIntrinsic::link_to_static},
     {"linkToSpecial", HandleIntrinsic::link_to_special},
     {"linkToVirtual", HandleIntrinsic::link_to_virtual},
     {"linkToInterface", HandleIntrinsic::link_to_interface},
+    {"linkToNative", HandleIntrinsic::link_to_native},
 }};
 
 std::mutex primitives_mutex;
@@ -60,15 +62,6 @@ Value run_primitive(JavaThread& thread, Method& primitive, const Value* argument
     return kind == HandleIntrinsic::link_to_special ? &member : &select_method(thread, class_of(receiver), member);
   });
   return target == nullptr ? Value{} : target->entry.load(std::memory_order_acquire)(thread, *target, arguments);
-}
-
-/// For the erased types that the primitives are declared with, or for a lookup.
-std::string descriptor_of(Object* type) {
-  if (kString.is_instance(type)) return to_utf8(type);
-  if (kClass.is_instance(type)) return class_of_mirror(type).descriptor();
-  std::string descriptor = "(";
-  for (Object* parameter : references_in(kParameterTypes(type))) descriptor += class_of_mirror(parameter).descriptor();
-  return descriptor + ")" + class_of_mirror(kResultType(type)).descriptor();
 }
 
 void set_member(Object* member_name, const Class& owner, const Member& member, std::int32_t traits,
@@ -197,10 +190,13 @@ const Builtins kNativesBuiltins(
          local<set_call_site_target>},
         {"setCallSiteTargetVolatile(Ljava/lang/invoke/CallSite;Ljava/lang/invoke/MethodHandle;)V",
          local<set_call_site_target>},
-        {"clearCallSiteContext(Ljava/lang/invoke/MethodHandleNatives$CallSiteContext;)V", nothing},
+
         // This and vminfoIsConsistent are assertions about the stock VM's internals.
         {"verifyConstants()Z", local<[] { return true; }>},
     });
+const Builtins kContextBuiltins(kHandleNatives.name(), kOnly17,
+                                {{"clearCallSiteContext(Ljava/lang/invoke/MethodHandleNatives$CallSiteContext;)V",
+                                  nothing}});
 const Builtins kMemberNameBuiltins("java/lang/invoke/MemberName",
                                    {{"vminfoIsConsistent()Z", local<[] { return true; }>}});
 const Builtins kHandleBuiltins("java/lang/invoke/MethodHandle",
@@ -228,9 +224,21 @@ Method* handle_primitive(Method& declared, std::string_view descriptor) {
     describe_method(
         primitive, {declared.owner, declared.name, entry->first.second, declared.flags, declared.index, declared.info});
     primitive.handle_intrinsic = kind->second;
-    primitive.entry = run_primitive;
+    primitive.entry = kind->second == HandleIntrinsic::link_to_native ? call_down : run_primitive;
   }
   return &primitive;
+}
+
+std::string descriptor_of(Object* type) {
+  if (kString.is_instance(type)) return to_utf8(type);
+  if (kClass.is_instance(type)) return class_of_mirror(type).descriptor();
+  std::string descriptor = "(";
+  for (Object* parameter : references_in(kParameterTypes(type))) descriptor += class_of_mirror(parameter).descriptor();
+  return descriptor + ")" + class_of_mirror(kResultType(type)).descriptor();
+}
+
+std::int32_t member_flags(const Method& method) {
+  return method.flags | (is_caller_sensitive(method) ? kCallerSensitive : 0) | (method.is_hidden_frame ? kIsHidden : 0);
 }
 
 void init_member_name(Object* member_name, Method& method) { set_method(member_name, *method.owner, method, false); }

@@ -30,6 +30,11 @@ Method* handle_primitive(Method& declared, std::string_view descriptor);
 Method& method_handle_target(Object* handle);
 Method& member_name_target(Object* member_name);
 
+/// Of a MethodType, a Class, or a String that is a descriptor already.
+std::string descriptor_of(Object* type);
+/// The modifiers, and what else a stack walk tells of the method, as in MemberName.flags.
+std::int32_t member_flags(const Method& method);
+
 /// Makes a MemberName stand for a direct call of the method.
 void init_member_name(Object* member_name, Method& method);
 

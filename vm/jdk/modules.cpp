@@ -1,7 +1,7 @@
 // Which module each package belongs to. Reads and exports need no copy here: java.lang.Module keeps them.
 
+#include "vm/jdk/boot_class_path.hpp"
 #include "vm/jdk/builtins.hpp"
-#include "vm/jdk/libraries.hpp"
 #include "vm/jdk/library_repairs.hpp"
 #include "vm/jdk/loaders.hpp"
 #include "vm/jdk/strings.hpp"
@@ -53,7 +53,7 @@ void define_module(JavaThread& thread, Object* module, bool /*is_open*/, Object*
 Object* system_package_location(JavaThread& thread, Object* name) {
   const auto packages = modules().system_packages();
   const auto found = packages.find(to_utf8(name));
-  return found == packages.end() ? nullptr : new_string(thread, "jrt:/" + found->second);
+  return found == packages.end() ? nullptr : new_string(thread, found->second);
 }
 
 Object* system_package_names(JavaThread& thread) {
@@ -120,12 +120,12 @@ const Builtins kBootLoaderBuiltins(
 std::optional<base::Bytes> read_boot_class(std::string_view name) {
   const std::string_view package = package_of(name);
   const std::string module =
-      modules().base_module == nullptr ? std::string(kBaseModule) : modules().boot_module_with(package);
-  std::optional<base::Bytes> bytes = module.empty() ? std::nullopt : read_from_image(module, name);
-  if (!bytes) return std::nullopt;
-  modules().note_system_package(package, module);
-  repair_boot_class(name, *bytes);
-  return bytes;
+      modules().base_module == nullptr ? std::string(kBaseModule) : modules().module_with(nullptr, package).name;
+  std::optional<BootClassFile> file = module.empty() ? read_from_boot_class_path(name) : read_from_module(module, name);
+  if (!file) return std::nullopt;
+  modules().note_system_package(package, file->location);
+  repair_boot_class(name, file->bytes);
+  return std::move(file->bytes);
 }
 
 Object* module_of(const Class& klass) {

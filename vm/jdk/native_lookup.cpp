@@ -10,7 +10,10 @@
 namespace cojvm::vm::jdk {
 namespace {
 
-const KnownMethod kFindNative(kClassLoader, "findNative", "(Ljava/lang/ClassLoader;Ljava/lang/String;)J");
+const KnownMethod kFindNative(kClassLoader, "findNative", "(Ljava/lang/ClassLoader;Ljava/lang/String;)J", kUntil21);
+const KnownMethod kFindCheckedNative(kClassLoader, "findNative",
+                                     "(Ljava/lang/ClassLoader;Ljava/lang/Class;Ljava/lang/String;Ljava/lang/String;)J",
+                                     kSince25);
 const KnownMethod kSystemLoader(kClassLoader, "getSystemClassLoader", "()Ljava/lang/ClassLoader;");
 const KnownClass kLibraries("jdk/internal/loader/NativeLibraries");
 const KnownMethod kLoadingClass(kLibraries, "getFromClass", "()Ljava/lang/Class;");
@@ -52,7 +55,11 @@ void* find_native_function(JavaThread& thread, const Method& method) {
     if (void* function = loader == nullptr ? find_in_libjava(name) : nullptr) return function;
   }
   for (const std::string& name : names) {
-    if (void* function = kFindNative(thread, loader, new_string(thread, name)).as<void*>()) return function;
+    Object* symbol = new_string(thread, name);
+    const Value function = runs(kUntil21) ? kFindNative(thread, loader, symbol)
+                                          : kFindCheckedNative(thread, loader, method.owner->mirror, symbol,
+                                                               new_string(thread, method.name));
+    if (function.bits != 0) return function.as<void*>();
   }
   throw_new(thread, Exception::unsatisfied_link_error, "'{}'", method.readable_signature(method.owner->java_name()));
 }

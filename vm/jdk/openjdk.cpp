@@ -1,7 +1,9 @@
 #include "vm/jdk/openjdk.hpp"
 
+#include "vm/jdk/agents.hpp"
 #include "vm/jdk/class_traits.hpp"
 #include "vm/jdk/dynamic_linkage.hpp"
+#include "vm/jdk/halt.hpp"
 #include "vm/jdk/loaders.hpp"
 #include "vm/jdk/lock_free_code.hpp"
 #include "vm/jdk/mapped_faults.hpp"
@@ -22,6 +24,11 @@ class OpenJdk final : public Library {
   Class* ask_loader(JavaThread& thread, Object* loader, std::string_view name) override {
     return jdk::ask_loader(thread, loader, name);
   }
+  void transform_class(JavaThread& thread, const Definition& definition, base::Bytes& bytes) override {
+    jdk::transform_class(thread, definition, bytes);
+  }
+  void set_protection_domain(Class& klass, Object* domain) override { jdk::set_protection_domain(klass, domain); }
+  void memory_ran_out(JavaThread& thread, std::string_view message) override { vm::memory_ran_out(thread, message); }
   bool is_built_in_loader(Object* loader) override { return jdk::is_built_in_loader(loader); }
   bool is_contended(const ClassFile& file) override { return jdk::is_contended(file); }
   std::span<const InjectedField> injected_fields(std::string_view class_name) override {

@@ -4,7 +4,7 @@
 
 namespace cojvm::vm::jdk {
 
-/// OpenJDK 17's class library.
+/// The class library of OpenJDK 17, 21 or 25.
 Library& openjdk();
 
 }  // namespace cojvm::vm::jdk

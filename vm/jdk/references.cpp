@@ -11,7 +11,8 @@ const KnownField<Object*> kDiscovered(kReference, "discovered", "Ljava/lang/ref/
 const KnownClass kWeakReference("java/lang/ref/WeakReference");
 const KnownField<Object*> kQueue(kReference, "queue", "Ljava/lang/ref/ReferenceQueue;");
 const KnownClass kReferenceQueue("java/lang/ref/ReferenceQueue");
-const KnownField<Object*> kNoQueue(kReferenceQueue, "NULL", "Ljava/lang/ref/ReferenceQueue;");
+const KnownField<Object*> kNoQueue(kReferenceQueue, "NULL", "Ljava/lang/ref/ReferenceQueue;", kUntil21);
+const KnownField<Object*> kNullQueue(kReferenceQueue, "NULL_QUEUE", "Ljava/lang/ref/ReferenceQueue;", kSince25);
 const KnownClass kFinalizer("java/lang/ref/Finalizer");
 const KnownMethod kRegisterFinalizer(kFinalizer, "register", "(Ljava/lang/Object;)V");
 
@@ -33,6 +34,7 @@ Object* take_pending(JavaThread& /*thread*/) {
   return head;
 }
 
+void clear(Object* reference) { kReferent(reference) = nullptr; }
 bool refers_to(Object* reference, Object* object) { return kReferent(reference) == object; }
 
 const Builtins kReferenceBuiltins(
@@ -42,10 +44,14 @@ const Builtins kReferenceBuiltins(
         {"getAndClearReferencePendingList()Ljava/lang/ref/Reference;", central<take_pending>},
         {"hasReferencePendingList()Z", central<[] { return the_vm.heap->has_cleared_references(); }>},
         {"refersTo0(Ljava/lang/Object;)Z", local<refers_to>},
-        {"clear0()V", local<[](Object* reference) { kReferent(reference) = nullptr; }>},
+        {"clear0()V", local<clear>},
         // A call that no compiler can see through keeps its argument alive.
         {"reachabilityFence(Ljava/lang/Object;)V", nothing},
     });
+const Builtins kFinalizerBuiltins(kFinalizer.name(), kSince21,
+                                  {{"isFinalizationEnabled()Z", local<[] { return true; }>},
+                                   {"reportComplete(Ljava/lang/Object;)V", nothing}});
+const Builtins kNewerPhantomBuiltins("java/lang/ref/PhantomReference", kSince25, {{"clear0()V", local<clear>}});
 const Builtins kPhantomBuiltins("java/lang/ref/PhantomReference",
                                 {{"refersTo0(Ljava/lang/Object;)Z", local<refers_to>}});
 
@@ -63,7 +69,7 @@ Object* new_weak_reference(JavaThread& thread, Object* referent) {
   initialize(thread, *kReferenceQueue);
   Object* reference = kWeakReference.allocate(thread);
   kReferent(reference) = referent;
-  kQueue(reference) = kNoQueue();
+  kQueue(reference) = runs(kUntil21) ? kNoQueue() : kNullQueue();
   return reference;
 }
 

@@ -177,14 +177,16 @@ const Builtins kExecutableBuiltins("java/lang/reflect/Executable",
                                    });
 const Builtins kFieldBuiltins("java/lang/reflect/Field",
                               {{"getTypeAnnotationBytes0()[B", local<type_annotations<reflected_field>>}});
-const Builtins kMethodAccessor(
-    "jdk/internal/reflect/NativeMethodAccessorImpl",
-    {{"invoke0(Ljava/lang/reflect/Method;Ljava/lang/Object;[Ljava/lang/Object;)Ljava/lang/Object;",
-      lengthy<local<invoke_method>>}});
-const Builtins kConstructorAccessor(
-    "jdk/internal/reflect/NativeConstructorAccessorImpl",
-    {{"newInstance0(Ljava/lang/reflect/Constructor;[Ljava/lang/Object;)Ljava/lang/Object;",
-      lengthy<local<invoke_constructor>>}});
+constexpr Builtin kInvoke{"invoke0(Ljava/lang/reflect/Method;Ljava/lang/Object;[Ljava/lang/Object;)Ljava/lang/Object;",
+                          lengthy<local<invoke_method>>};
+constexpr Builtin kNewInstance{"newInstance0(Ljava/lang/reflect/Constructor;[Ljava/lang/Object;)Ljava/lang/Object;",
+                               lengthy<local<invoke_constructor>>};
+const Builtins kAccessorBuiltins[] = {
+    {"jdk/internal/reflect/NativeMethodAccessorImpl", kUntil21, {kInvoke}},
+    {"jdk/internal/reflect/NativeConstructorAccessorImpl", kUntil21, {kNewInstance}},
+    {"jdk/internal/reflect/DirectMethodHandleAccessor$NativeAccessor", kSince21, {kInvoke}},
+    {"jdk/internal/reflect/DirectConstructorHandleAccessor$NativeAccessor", kSince21, {kNewInstance}},
+};
 
 }  // namespace
 

@@ -46,7 +46,7 @@ struct Shortcut {
 
 /// Define one at namespace scope to give a boot class shortcuts.
 struct Shortcuts {
-  Shortcuts(std::string_view class_name, const std::vector<Shortcut>& shortcuts) noexcept;
+  Shortcuts(std::string_view class_name, const std::vector<Shortcut>& shortcuts, Releases releases = {}) noexcept;
 };
 
 }  // namespace cojvm::vm::jdk

@@ -6,14 +6,15 @@
 #include "vm/jdk/method_handles.hpp"
 #include "vm/jdk/strings.hpp"
 #include "vm/jdk/threads.hpp"
+#include "vm/jdk/trips.hpp"
+#include "vm/jdk/virtual_threads.hpp"
 #include "vm/runtime/classes/unloading.hpp"
 #include "vm/runtime/cluster/whereabouts.hpp"
+#include "vm/runtime/synchronization.hpp"
 
 namespace cojvm::vm::jdk {
 namespace {
 
-constexpr std::size_t kMaxTraceDepth = 1024;
-constexpr std::size_t kUsualTraceDepth = 64;
 constexpr std::int32_t kNativeLine = -2;
 
 const KnownField<Object*> kBacktrace(kThrowable, "backtrace", "Ljava/lang/Object;");
@@ -38,34 +39,8 @@ const KnownClass kDescriptor("java/lang/module/ModuleDescriptor");
 const KnownMethod kRawVersion(kDescriptor, "rawVersion", "()Ljava/util/Optional;");
 const KnownClass kOptional("java/util/Optional");
 const KnownField<Object*> kOptionalValue(kOptional, "value", "Ljava/lang/Object;");
-const KnownClass kFrameInfo("java/lang/StackFrameInfo");
-const KnownField<Object*> kFrameMember(kFrameInfo, "memberName", "Ljava/lang/Object;");
-const KnownField<std::int32_t> kFrameBci(kFrameInfo, "bci", "I");
-const KnownClass kStackWalker("java/lang/StackWalker");
-const KnownClass kAbstractWalker("java/lang/StackStreamFactory$AbstractStackWalker");
-const KnownMethod kDoStackWalk(kAbstractWalker, "doStackWalk", "(JIIII)Ljava/lang/Object;");
-
-// StackStreamFactory's modes.
-constexpr std::int64_t kClassesOnly = 0x2, kCallerClass = 0x4, kShowHidden = 0x20, kLiveFrames = 0x100;
-
-struct Capture {
-  std::vector<PackedLocation> locations;
-  bool starts_hidden = false;
-};
-
-/// Leaves out the innermost frames for which `is_preamble` holds.
-template <typename Predicate>
-Capture capture(const JavaThread& thread, std::size_t limit, bool shows_hidden, Predicate is_preamble) {
-  Capture result;
-  result.locations.reserve(kUsualTraceDepth);
-  bool in_preamble = true;
-  walk_stack(thread, [&](const Method& method, std::uint32_t bci) {
-    if (in_preamble && is_preamble(method)) return true;
-    if (std::exchange(in_preamble, false)) result.starts_hidden = method.is_hidden_frame;
-    if (shows_hidden || !method.is_hidden_frame) result.locations.push_back(PackedLocation::of(method, bci));
-    return result.locations.size() < limit;
-  });
-  return result;
+std::size_t max_trace_depth() {
+  return the_vm.options->max_trace_depth != 0 ? the_vm.options->max_trace_depth : SIZE_MAX;
 }
 
 /// For frames of the calling thread, none of them hidden.
@@ -83,7 +58,7 @@ Object* loaders_to_keep(JavaThread& thread, const std::vector<PackedLocation>& l
 /// A backtrace that starts in a hidden frame has one element more than the throwable's depth.
 Object* fill_in(JavaThread& thread, Object* throwable) {
   const Class& klass = class_of(throwable);
-  const Capture trace = capture(thread, kMaxTraceDepth, false, [&](const Method& method) {
+  const Capture trace = capture(thread, max_trace_depth(), false, [&](const Method& method) {
     return (method.name == "fillInStackTrace" || method.name == "<init>") && klass.is_subtype_of(*method.owner);
   });
   const auto depth = static_cast<std::int32_t>(trace.locations.size());
@@ -94,6 +69,70 @@ Object* fill_in(JavaThread& thread, Object* throwable) {
   kDepth(throwable) = depth;
   return throwable;
 }
+
+void init_elements(JavaThread& thread, Object* elements, Object* backtrace) {
+  for (std::int32_t index = 0; backtrace != nullptr && index < std::min(elements->length, backtrace->length); ++index) {
+    const PackedLocation location = backtrace->elements<PackedLocation>()[index];
+    init_element(thread, references_in(elements)[index], location.method(), location.bci);
+  }
+}
+
+/// Empty unless `mounted` is null, or is mounted on the thread.
+std::vector<PackedLocation> capture_local_thread(JavaThread& thread, ThreadId id, Object* mounted) {
+  std::vector<PackedLocation> locations;
+  the_vm.threads->with_others_stopped(thread, [&] {
+    // A walk may fault, which it must not under the table's lock. The thread cannot end while it has frames.
+    const JavaThread* target = nullptr;
+    with_thread(id, [&](JavaThread& found) { target = found.top_frame != nullptr ? &found : nullptr; });
+    if (target != nullptr && (mounted == nullptr || target->virtual_thread == mounted))
+      locations = stack_of_stopped(*target, max_trace_depth());
+  });
+  return locations;
+}
+
+/// Null if the thread has ended, or is virtual and not mounted.
+Object* trace_of_other(JavaThread& thread, Object* target) {
+  Object* mounted = is_virtual(target) ? target : nullptr;
+  Object* carrier = mounted != nullptr ? load_volatile(thread, kCarrierOf(target)) : target;
+  const bool is_away = carrier != nullptr && is_absent_carrier(carrier);
+  if (is_away) mounted = carrier = host_of(thread, target);
+  const ThreadId id = carrier != nullptr ? id_of_thread(carrier) : ThreadId{};
+  if (id == ThreadId{}) return nullptr;
+  const ClassPin all_classes;
+  std::vector<PackedLocation> stack = stack_of_thread(thread, id, mounted);
+  if (is_away && host_of(thread, target) != carrier) return nullptr;
+  std::erase_if(stack, [](const PackedLocation& location) { return location.method().is_hidden_frame; });
+  return stack.empty() ? nullptr : new_stack_trace(thread, stack);
+}
+
+Object* dump_threads(JavaThread& thread, Object* threads) {
+  const ClassPin all_classes;
+  Object* traces = new_array(thread, array_class_of(thread, array_class_of(thread, *kElement)), threads->length);
+  for (std::int32_t index = 0; index < threads->length; ++index) {
+    Object* target = references_in(threads)[index];
+    const ThreadId id = target == nullptr ? ThreadId{} : id_of_thread(target);
+    if (id == ThreadId{}) continue;
+    Object* trace = new_stack_trace(thread, stack_of_thread(thread, id));
+    references_in(traces)[index] = trace;
+  }
+  return traces;
+}
+
+const Builtins kThrowableBuiltins("java/lang/Throwable",
+                                  {{"fillInStackTrace(I)Ljava/lang/Throwable;", local<fill_in>}});
+const Builtins kOlderElementBuiltins(kElement.name(), kOnly17,
+                                     {{"initStackTraceElements([Ljava/lang/StackTraceElement;Ljava/lang/Throwable;)V",
+                                       local<[](JavaThread& thread, Object* elements, Object* throwable) {
+                                         init_elements(thread, elements, kBacktrace(throwable));
+                                       }>}});
+const Builtins kElementBuiltins(kElement.name(), kSince21,
+                                {{"initStackTraceElements([Ljava/lang/StackTraceElement;Ljava/lang/Object;I)V",
+                                  local<init_elements>}});
+const Builtins kNewerThreadBuiltins("java/lang/Thread", kSince21,
+                                    {{"getStackTrace0()Ljava/lang/Object;", local<trace_of_other>}});
+const Builtins kThreadBuiltins("java/lang/Thread", {{"dumpThreads([Ljava/lang/Thread;)[[Ljava/lang/StackTraceElement;",
+                                                     local<dump_threads>}});
+}  // namespace
 
 void init_element(JavaThread& thread, Object* element, const Method& method, std::uint32_t bci) {
   const Class& owner = *method.owner;
@@ -113,104 +152,18 @@ void init_element(JavaThread& thread, Object* element, const Method& method, std
                                                     : -1;
 }
 
-void init_elements(JavaThread& thread, Object* elements, Object* throwable) {
-  Object* backtrace = kBacktrace(throwable);
-  for (std::int32_t index = 0; backtrace != nullptr && index < std::min(elements->length, backtrace->length); ++index) {
-    const PackedLocation location = backtrace->elements<PackedLocation>()[index];
-    init_element(thread, references_in(elements)[index], location.method(), location.bci);
-  }
-}
-
-std::vector<PackedLocation> capture_local_thread(JavaThread& thread, ThreadId id) {
-  std::vector<PackedLocation> locations;
-  the_vm.threads->with_others_stopped(thread, [&] {
-    with_thread(id, [&](JavaThread& target) { locations = stack_of_stopped(target, kMaxTraceDepth); });
-  });
-  return locations;
-}
-
-Object* dump_threads(JavaThread& thread, Object* threads) {
-  const ClassPin all_classes;
-  Object* traces = new_array(thread, array_class_of(thread, array_class_of(thread, *kElement)), threads->length);
-  for (std::int32_t index = 0; index < threads->length; ++index) {
-    Object* target = references_in(threads)[index];
-    const ThreadId id = target == nullptr ? ThreadId{} : id_of_thread(target);
-    if (id == ThreadId{}) continue;
-    Object* trace = new_stack_trace(thread, stack_of_thread(thread, id));
-    references_in(traces)[index] = trace;
-  }
-  return traces;
-}
-
-/// The frames that a StackWalker has yet to fetch. Its address is the walk's anchor.
-using Walk = std::span<const PackedLocation>;
-
-std::int32_t fetch_frames(JavaThread& /*thread*/, Object* /*walker*/, std::int64_t mode, std::int64_t anchor,
-                          std::int32_t count, std::int32_t index, Object* frames) {
-  for (Walk& rest = *reinterpret_cast<Walk*>(anchor); count > 0 && !rest.empty();
-       --count, ++index, rest = rest.subspan(1)) {
-    Method& method = rest.front().method();
-    ReferenceSlot& frame = references_in(frames)[index];
-    if ((mode & kClassesOnly) != 0) {
-      frame = method.owner->mirror;
-    } else {
-      init_member_name(kFrameMember(frame), method);
-      kFrameBci(frame) = rest.front().bci;
-    }
-  }
-  return index;
-}
-
-Object* walk(JavaThread& thread, Object* walker, std::int64_t mode, std::int32_t skipped, std::int32_t count,
-             std::int32_t index, Object* frames) {
-  if ((mode & kLiveFrames) != 0)
-    throw_new(thread, Exception::unsupported_operation, "CoJVM does not support LiveStackFrame");
-  const Class& outer = *kStackWalker;
-  const Class& inner = *kAbstractWalker;
-  const Capture trace =
-      capture(thread, SIZE_MAX, (mode & (kShowHidden | kCallerClass)) == kShowHidden,
-              [&](const Method& method) { return method.owner == &outer || method.owner->is_subtype_of(inner); });
-  Walk rest = Walk(trace.locations).subspan(std::min<std::size_t>(skipped, trace.locations.size()));
-  const auto anchor = reinterpret_cast<std::int64_t>(&rest);
-  const std::int32_t end = fetch_frames(thread, walker, mode, anchor, count, index, frames);
-  return kDoStackWalk(thread, walker, anchor, skipped, count, index, end).object();
-}
-
-const Builtins kThrowableBuiltins("java/lang/Throwable",
-                                  {{"fillInStackTrace(I)Ljava/lang/Throwable;", local<fill_in>}});
-const Builtins kElementBuiltins("java/lang/StackTraceElement",
-                                {
-                                    {"initStackTraceElements([Ljava/lang/StackTraceElement;Ljava/lang/Throwable;)V",
-                                     local<init_elements>},
-                                    {"initStackTraceElement(Ljava/lang/StackTraceElement;Ljava/lang/StackFrameInfo;)V",
-                                     local<[](JavaThread& thread, Object* element, Object* frame) {
-                                       init_element(thread, element, member_name_target(kFrameMember(frame)),
-                                                    kFrameBci(frame));
-                                     }>},
-                                });
-const Builtins kThreadBuiltins("java/lang/Thread", {{"dumpThreads([Ljava/lang/Thread;)[[Ljava/lang/StackTraceElement;",
-                                                     local<dump_threads>}});
-const Builtins kFactoryBuiltins("java/lang/StackStreamFactory",
-                                {{"checkStackWalkModes()Z", local<[] { return true; }>}});
-const Builtins kWalkerBuiltins("java/lang/StackStreamFactory$AbstractStackWalker",
-                               {
-                                   {"callStackWalk(JIII[Ljava/lang/Object;)Ljava/lang/Object;", local<walk>},
-                                   {"fetchStackFrames(JJII[Ljava/lang/Object;)I", local<fetch_frames>},
-                               });
-
-}  // namespace
-
 std::optional<PackedLocation> throw_location(Object* throwable) {
   Object* backtrace = kBacktrace(throwable);
   if (backtrace == nullptr || backtrace->length == 0 || backtrace->length != kDepth(throwable)) return std::nullopt;
   return backtrace->elements<PackedLocation>()[0];
 }
 
-std::vector<PackedLocation> stack_of_thread(JavaThread& thread, ThreadId id) {
+std::vector<PackedLocation> stack_of_thread(JavaThread& thread, ThreadId id, Object* mounted) {
   const NodeId node = locate(thread, id);
-  std::vector<PackedLocation> stack = on_node<&capture_local_thread>(thread, node, id);
+  std::vector<PackedLocation> stack = on_node<&capture_local_thread>(thread, node, id, mounted);
   // Between two nodes, a thread has only its outer frames to show.
-  if (stack.empty() && node != birthplace_of(id)) stack = on_node<&capture_local_thread>(thread, birthplace_of(id), id);
+  if (stack.empty() && node != birthplace_of(id))
+    stack = on_node<&capture_local_thread>(thread, birthplace_of(id), id, mounted);
   return stack;
 }
 

@@ -62,14 +62,18 @@ Value find_string(Object* value, int32_t count, Object* wanted, int32_t wanted_c
   return index_in(value, find_bytes({text + std::min(from, count), text + count}, {word, word + wanted_count}));
 }
 
+Value count_positives(Object* array, int32_t offset, int32_t count) {
+  const Byte* const first = units_of<Byte>(array, offset, count);
+  if (first == nullptr) return kDecline;
+  const Byte* bytes = first;
+  const Byte* const end = first + count;
+  while (bytes + kVectorBytes <= end && _mm_movemask_epi8(load_unaligned<__m128i>(bytes)) == 0) bytes += kVectorBytes;
+  return Value::of(static_cast<int32_t>(std::find_if(bytes, end, [](Byte one) { return one > kLastAscii; }) - first));
+}
+
 Value has_negatives(Object* array, int32_t offset, int32_t count) {
-  const Byte* bytes = units_of<Byte>(array, offset, count);
-  if (bytes == nullptr) return kDecline;
-  const Byte* const end = bytes + count;
-  for (; bytes + kVectorBytes <= end; bytes += kVectorBytes) {
-    if (_mm_movemask_epi8(load_unaligned<__m128i>(bytes)) != 0) return Value::of(true);
-  }
-  return Value::of(std::any_of(bytes, end, [](Byte one) { return one > kLastAscii; }));
+  const Value positives = count_positives(array, offset, count);
+  return positives.bits == kDeclined ? kDecline : Value::of(positives.as<int32_t>() != count);
 }
 
 /// `Wide` is the element of the array that holds the chars.
@@ -104,13 +108,6 @@ Value encode(Object* source, int32_t source_index, Object* target, int32_t targe
   return Value::of(done);
 }
 
-/// Gives zero unless all fit.
-template <typename Wide>
-Value compress(Object* source, int32_t source_index, Object* target, int32_t target_index, int32_t count) {
-  const Value done = encode<Wide, kLastLatin1>(source, source_index, target, target_index, count);
-  return done.bits == kDeclined || done.as<int32_t>() == count ? done : Value{};
-}
-
 Value get_chars(Object* value, int32_t begin, int32_t end, Object* target, int32_t target_index) {
   if (begin >= end) return {};
   if (begin < 0) return kDecline;
@@ -127,10 +124,14 @@ const Shortcuts kShortcuts[] = {
       Shortcut::reading<hash<Byte>>("hashCode([B)I"), Shortcut::reading<find_char>("indexOfChar([BIII)I"),
       Shortcut::reading<find_string>("indexOf([BI[BII)I"), Shortcut::writing<inflate<char16_t>>("inflate([BI[CII)V"),
       Shortcut::writing<inflate<Byte>>("inflate([BI[BII)V")}},
+    {"java/lang/StringUTF16", {Shortcut::reading<equals>("equals([B[B)Z")}, kUntil21},
+    {"java/lang/StringCoding", {Shortcut::reading<count_positives>("countPositives([BII)I")}, kSince21},
+    // Older libraries expect zero from `compress` unless all fit, but only compare it with the length.
     {"java/lang/StringUTF16",
-     {Shortcut::reading<equals>("equals([B[B)Z"), Shortcut::reading<compare<char16_t>>("compareTo([B[B)I"),
-      Shortcut::reading<hash<char16_t>>("hashCode([B)I"), Shortcut::writing<compress<char16_t>>("compress([CI[BII)I"),
-      Shortcut::writing<compress<Byte>>("compress([BI[BII)I"), Shortcut::writing<get_chars>("getChars([BII[CI)V")}},
+     {Shortcut::reading<compare<char16_t>>("compareTo([B[B)I"), Shortcut::reading<hash<char16_t>>("hashCode([B)I"),
+      Shortcut::writing<encode<char16_t, kLastLatin1>>("compress([CI[BII)I"),
+      Shortcut::writing<encode<Byte, kLastLatin1>>("compress([BI[BII)I"),
+      Shortcut::writing<get_chars>("getChars([BII[CI)V")}},
     {"java/lang/StringCoding",
      {Shortcut::reading<has_negatives>("hasNegatives([BII)Z"),
       Shortcut::writing<encode<Byte, kLastLatin1>>("implEncodeISOArray([BI[BII)I"),

@@ -29,7 +29,7 @@ Object* string_around(JavaThread& thread, Object* value, bool is_wide) {
 }
 
 const Builtins kStringBuiltins("java/lang/String", {{"intern()Ljava/lang/String;", central<intern_string>}});
-const Builtins kUtf16Builtins("java/lang/StringUTF16", {{"isBigEndian()Z", nothing}});
+const Builtins kUtf16Builtins("java/lang/StringUTF16", kUntil21, {{"isBigEndian()Z", nothing}});
 
 }  // namespace
 

@@ -35,6 +35,20 @@ Object* runtime_arguments(JavaThread& thread) {
                             [&](const std::string& text) { return new_string(thread, text); });
 }
 
+Value set_security_manager(JavaThread& thread, Method& method, const Value* arguments) {
+  return arguments[0].object() == nullptr ? Value{} : refused(thread, method, arguments);
+}
+
+void collect(JavaThread& thread) {
+  if (!the_vm.options->ignores_requests_to_collect) the_vm.heap->collect(thread);
+}
+
+/// The Vector API runs as its Java code, and its preferred shape is the one that the stock VM would choose.
+std::int32_t most_lanes(Class& element) {
+  const unsigned vector_bytes = __builtin_cpu_supports("avx512bw") ? 64 : __builtin_cpu_supports("avx2") ? 32 : 16;
+  return element.is_primitive() && element.type != BasicType::void_ ? vector_bytes / bytes_of(element.type) : -1;
+}
+
 const Builtins kObjectBuiltins("java/lang/Object",
                                {
                                    {"getClass()Ljava/lang/Class;",
@@ -54,20 +68,18 @@ const Builtins kSystemBuiltins("java/lang/System",
                                    {"arraycopy(Ljava/lang/Object;ILjava/lang/Object;II)V", local<copy_array>},
                                    {"identityHashCode(Ljava/lang/Object;)I",
                                     local<[](Object* object) { return identity_hash(object); }>},
-                                   {"implSetSecurityManager(Ljava/lang/SecurityManager;)V",
-                                    [](JavaThread& thread, Method& method, const Value* arguments) {
-                                      return arguments[0].object() == nullptr ? Value{}
-                                                                              : refused(thread, method, arguments);
-                                    }},
                                });
+
+const Builtins kSecurityBuiltins("java/lang/System", kUntil21,
+                                 {{"implSetSecurityManager(Ljava/lang/SecurityManager;)V", set_security_manager}});
 
 const Builtins kRuntimeBuiltins("java/lang/Runtime",
                                 {
-                                    {"availableProcessors()I", local<[] { return the_vm.node->cluster_cores(); }>},
+                                    {"availableProcessors()I", local<available_processors>},
                                     {"freeMemory()J", local<[] { return the_vm.heap->free_bytes(); }>},
                                     {"totalMemory()J", local<[] { return the_vm.heap->total_bytes(); }>},
                                     {"maxMemory()J", local<[] { return the_vm.heap->max_bytes(); }>},
-                                    {"gc()V", lengthy<local<[](JavaThread& thread) { the_vm.heap->collect(thread); }>>},
+                                    {"gc()V", lengthy<local<collect>>},
                                 });
 
 const Builtins kShutdownBuiltins("java/lang/Shutdown",
@@ -82,13 +94,18 @@ const Builtins kVmBuiltins("jdk/internal/misc/VM",
 
 // There is no class data sharing.
 const Builtins kSharingBuiltins("jdk/internal/misc/CDS", {
-                                                             {"isDumpingClassList0()Z", nothing},
-                                                             {"isDumpingArchive0()Z", nothing},
-                                                             {"isSharingEnabled0()Z", nothing},
                                                              {"initializeFromArchive(Ljava/lang/Class;)V", nothing},
                                                              {"getRandomSeedForDumping()J", nothing},
                                                              {"logLambdaFormInvoker(Ljava/lang/String;)V", nothing},
                                                          });
+
+const Builtins kOlderSharingBuiltins("jdk/internal/misc/CDS", kUntil21,
+                                     {{"isDumpingClassList0()Z", nothing},
+                                      {"isDumpingArchive0()Z", nothing},
+                                      {"isSharingEnabled0()Z", nothing}});
+const Builtins kNewerSharingBuiltins("jdk/internal/misc/CDS", kSince25,
+                                     {{"getCDSConfigStatus()I", nothing},
+                                      {"needsClassInitBarrier0(Ljava/lang/Class;)Z", nothing}});
 
 // No tool reads these counters from outside, and in the heap every node can update them.
 const Builtins kPerfBuiltins(
@@ -100,15 +117,26 @@ const Builtins kPerfBuiltins(
         {"highResCounter()J", local<nano_time>},
         {"highResFrequency()J", local<[] { return std::int64_t{std::nano::den}; }>},
         {"createByteArray(Ljava/lang/String;II[BI)Ljava/nio/ByteBuffer;", refused},
-        {"attach(Ljava/lang/String;II)Ljava/nio/ByteBuffer;", refused},
+
     });
 
-const Builtins kScopedBuiltins("jdk/internal/misc/ScopedMemoryAccess",
-                               {{"registerNatives()V", nothing},
-                                {"closeScope0(Ljdk/internal/misc/ScopedMemoryAccess$Scope;Ljdk/internal/misc/"
-                                 "ScopedMemoryAccess$Scope$ScopedAccessError;)Z",
-                                 refused}});
-const Builtins kAtomicBuiltins("java/util/concurrent/atomic/AtomicLong",
+const Builtins kOlderPerfBuiltins("jdk/internal/perf/Perf", kOnly17,
+                                  {{"attach(Ljava/lang/String;II)Ljava/nio/ByteBuffer;", refused}});
+const Builtins kNewerPerfBuiltins("jdk/internal/perf/Perf", kSince21, {{"attach0(I)Ljava/nio/ByteBuffer;", refused}});
+
+const Builtins kPreviewBuiltins("jdk/internal/misc/PreviewFeatures", kSince21,
+                                {{"isPreviewEnabled()Z", local<[] { return the_vm.options->enables_preview; }>}});
+const Builtins kVectorBuiltins("jdk/internal/vm/vector/VectorSupport",
+                               {{"registerNatives()I", nothing},
+                                {"getMaxLaneCount(Ljava/lang/Class;)I", local<most_lanes>}});
+// Only the stock VM's compiler can use the processor's features, or call the native libraries of vector functions.
+const Builtins kFeatureBuiltins("jdk/internal/vm/vector/VectorSupport", kSince25,
+                                {{"getCPUFeatures()Ljava/lang/String;",
+                                  local<[](JavaThread& thread) { return new_string(thread, ""); }>}});
+const Builtins kVectorMathBuiltins("jdk/incubator/vector/VectorMathLibrary$Library", kSince25,
+                                   {{"getDefaultName()Ljava/lang/String;",
+                                     local<[](JavaThread& thread) { return new_string(thread, "java"); }>}});
+const Builtins kAtomicBuiltins("java/util/concurrent/atomic/AtomicLong", kUntil21,
                                {{"VMSupportsCS8()Z", local<[] { return true; }>}});
 
 }  // namespace

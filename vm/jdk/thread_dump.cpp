@@ -13,7 +13,6 @@ namespace cojvm::vm::jdk {
 namespace {
 
 const KnownField<Object*> kName(kThread, "name", "Ljava/lang/String;");
-const KnownField<bool> kDaemon(kThread, "daemon", "Z");
 
 std::string_view state_name(ThreadStatus status) {
   switch (status) {
@@ -64,7 +63,7 @@ std::string describe_thread(JavaThread& thread, Object* target) {
   const ThreadId id = id_of_thread(target);
   if (id == ThreadId{}) return {};
   const HoldUp hold_up = what_holds_up(thread, target);
-  std::string text = fmt::format("\n{}{}: {}\n{}", title_of(thread, target), kDaemon(target) ? ", daemon" : "",
+  std::string text = fmt::format("\n{}{}: {}\n{}", title_of(thread, target), is_daemon(target) ? ", daemon" : "",
                                  state_name(hold_up.status), describe_hold_up(thread, hold_up));
   const ClassPin all_classes;
   for (const PackedLocation location : stack_of_thread(thread, id)) {

@@ -8,6 +8,8 @@
 #include "vm/jdk/builtins.hpp"
 #include "vm/jdk/cyclic_barrier.hpp"
 #include "vm/jdk/strings.hpp"
+#include "vm/jdk/trips.hpp"
+#include "vm/jdk/virtual_threads.hpp"
 #include "vm/runtime/classes/linker.hpp"
 #include "vm/runtime/cluster/whereabouts.hpp"
 #include "vm/runtime/directory/directory.hpp"
@@ -22,12 +24,26 @@ namespace {
 base::Counter java_threads("java_threads");
 
 const KnownField<std::uint64_t> kThreadId(kThread, "eetop", "J");
-const KnownField<std::int32_t> kStatus(kThread, "threadStatus", "I");
-const KnownField<std::int32_t> kPriority(kThread, "priority", "I");
-const KnownField<bool> kDaemon(kThread, "daemon", "Z");
 const KnownField<Object*> kName(kThread, "name", "Ljava/lang/String;");
-const KnownField<Object*> kGroup(kThread, "group", "Ljava/lang/ThreadGroup;");
-const KnownField<std::int64_t> kStackSize(kThread, "stackSize", "J");
+const KnownField<std::int32_t> kPriority(kThread, "priority", "I", kOnly17);
+const KnownClass kHolderClass("java/lang/Thread$FieldHolder", kSince21);
+const KnownField<Object*> kHolder(kThread, "holder", "Ljava/lang/Thread$FieldHolder;", kSince21);
+
+/// What only a platform thread has lies in an object of its own, once there are virtual threads.
+template <typename T>
+struct PlatformField {
+  PlatformField(std::string_view name, std::string_view descriptor) noexcept
+      : in_thread(kThread, name, descriptor, kOnly17), in_holder(kHolderClass, name, descriptor) {}
+  heap::Stored<T>& operator()(Object* thread_object) const {
+    return runs(kOnly17) ? in_thread(thread_object) : in_holder(kHolder(thread_object));
+  }
+
+  KnownField<T> in_thread, in_holder;
+};
+const PlatformField<std::int32_t> kStatus("threadStatus", "I");
+const PlatformField<bool> kDaemon("daemon", "Z");
+const PlatformField<Object*> kGroup("group", "Ljava/lang/ThreadGroup;");
+const PlatformField<std::int64_t> kStackSize("stackSize", "J");
 const KnownMethod kInitThread(kThread, "<init>", "(Ljava/lang/ThreadGroup;Ljava/lang/String;)V");
 const KnownMethod kInitUnnamedThread(kThread, "<init>", "(Ljava/lang/ThreadGroup;Ljava/lang/Runnable;)V");
 const KnownMethod kRun(kThread, "run", "()V");
@@ -60,8 +76,11 @@ void bind(JavaThread& thread, Object* thread_object, ThreadRole role) {
   thread.thread_object = thread_object;
   store_volatile(thread, kThreadId(thread_object), raw(thread.id));
   store_volatile(thread, kStatus(thread_object), raw(ThreadStatus::runnable));
-  if (role == ThreadRole::program) java_threads.add();
-  if (role == ThreadRole::service) base::only_oversees();
+  if (role == ThreadRole::program || is_carrier(thread_object)) {
+    java_threads.add();
+  } else {
+    base::only_oversees();
+  }
 }
 
 void run(JavaThread& thread, bool may_be_alone) {
@@ -97,9 +116,12 @@ bool spawn(JavaThread& thread, Object* thread_object, ThreadRole role, bool may_
 }
 
 void start(JavaThread& thread, Object* thread_object) {
-  const bool is_service = kParentGroup(kGroup(thread_object)) == nullptr || kInnocuousThread.is_instance(thread_object);
+  const std::optional<NodeId> own_node = node_of_scheduler_thread(thread_object);
+  const bool is_service =
+      own_node || kParentGroup(kGroup(thread_object)) == nullptr || kInnocuousThread.is_instance(thread_object);
   const ThreadRole role = is_service ? ThreadRole::service : ThreadRole::program;
-  const Birthplace place = on_first_node<&place_thread>(thread, thread_object, role, kDaemon(thread_object));
+  Birthplace place = on_first_node<&place_thread>(thread, thread_object, role, kDaemon(thread_object));
+  place.node = own_node.value_or(place.node);
   if (on_node<&spawn>(thread, place.node, thread_object, role, place.is_second_thread != 0)) return;
   on_first_node<&forget_thread>(thread, thread_object);
   throw_out_of_threads(thread);
@@ -123,29 +145,49 @@ Object* state(JavaThread& thread, Object* thread_object) {
   return kToThreadState(thread, raw(sight_thread(thread, thread_object).status)).object();
 }
 
+Value platform_thread(JavaThread& thread, Method& /*method*/, const Value* /*arguments*/) {
+  return Value::of(thread.thread_object);
+}
+Value any_thread(JavaThread& thread, Method& /*method*/, const Value* /*arguments*/) {
+  return is_on_trip(thread) ? ask_identity_on_trip(thread) : Value::of(current_thread(thread));
+}
+
+bool is_alive(JavaThread& thread, Object* thread_object) {
+  return load_volatile(thread, kThreadId(thread_object)) != 0;
+}
+
 const Builtins kThreadBuiltins("java/lang/Thread", {
                                                        {"registerNatives()V", nothing},
-                                                       {"currentThread()Ljava/lang/Thread;",
-                                                        [](JavaThread& thread, Method&, const Value*) {
-                                                          return Value::of(thread.thread_object);
-                                                        }},
                                                        {"start0()V", local<start>},
-                                                       {"getState()Ljava/lang/Thread$State;", local<state>},
                                                        {"getThreads()[Ljava/lang/Thread;", central<all_threads>},
                                                        {"setPriority0(I)V", nothing},
                                                        {"setNativeName(Ljava/lang/String;)V", nothing},
                                                        {"clearInterruptEvent()V", nothing},
-                                                       {"stop0(Ljava/lang/Object;)V", refused},
-                                                       {"suspend0()V", refused},
-                                                       {"resume0()V", refused},
                                                    });
+const Builtins kOlderThreadBuiltins("java/lang/Thread", kOnly17,
+                                    {
+                                        {"currentThread()Ljava/lang/Thread;", platform_thread,
+                                         Intrinsic::current_thread},
+                                        {"getState()Ljava/lang/Thread$State;", local<state>},
+                                        {"isAlive()Z", local<is_alive>},  // A native in early updates.
+                                        {"stop0(Ljava/lang/Object;)V", refused},
+                                        {"suspend0()V", refused},
+                                        {"resume0()V", refused},
+                                    });
+const Builtins kNewerThreadBuiltins(
+    "java/lang/Thread", kSince21,
+    {
+        {"currentThread()Ljava/lang/Thread;", any_thread, Intrinsic::current_virtual_thread},
+        {"currentCarrierThread()Ljava/lang/Thread;", platform_thread, Intrinsic::current_thread},
+        {"threadState()Ljava/lang/Thread$State;", local<state>},
+    });
 
 }  // namespace
 
 void attach_thread(JavaThread& thread, Object* group, std::string_view name, ThreadRole role, bool is_daemon) {
   // The constructor takes the priority from the current thread, which is the new one itself.
   Object* thread_object = kThread.allocate(thread);
-  kPriority(thread_object) = kNormalPriority;
+  if (runs(kOnly17)) kPriority(thread_object) = kNormalPriority;
   thread.thread_object = thread_object;
   std::atomic<Object*>& main_group = directory().main_thread_group;
   if (main_group == nullptr) main_group = keep_forever(group);
@@ -213,11 +255,14 @@ Object* all_threads(JavaThread& thread) {
   }
 }
 
+bool is_daemon(Object* thread_object) { return kDaemon(thread_object); }
+
 // A plain read will do: whoever has reason to signal a thread has synchronised with its start.
 ThreadId id_of_thread(Object* thread_object) { return ThreadId{kThreadId(thread_object)}; }
 
 Sighting sight_thread(JavaThread& thread, Object* thread_object) {
   const ThreadId id{load_volatile(thread, kThreadId(thread_object))};
+  if (is_virtual(thread_object) || is_absent_carrier(thread_object)) return {.status = ThreadStatus::runnable};
   if (id == ThreadId{}) return {.status = ThreadStatus{load_volatile(thread, kStatus(thread_object))}};
   return on_node<&sight_here>(thread, locate(thread, id), id);
 }

@@ -23,9 +23,16 @@ std::string name_of_thread(Object* thread_object);
 void wait_for_non_daemon_threads(JavaThread& thread);
 Object* all_threads(JavaThread& thread);
 
-/// Zero unless the thread is alive.
+/// As Thread.currentThread.
+inline Object* current_thread(const JavaThread& thread) {
+  return thread.virtual_thread != nullptr ? thread.virtual_thread : thread.thread_object;
+}
+
+/// For a platform thread.
+bool is_daemon(Object* thread_object);
+/// Zero unless the thread is a platform thread, and alive.
 ThreadId id_of_thread(Object* thread_object);
-/// A thread that is not alive has only a status.
+/// A thread that is not alive has only a status. A virtual one passes for runnable.
 Sighting sight_thread(JavaThread& thread, Object* thread_object);
 
 }  // namespace cojvm::vm::jdk

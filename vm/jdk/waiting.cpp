@@ -6,6 +6,7 @@
 
 #include "vm/jdk/builtins.hpp"
 #include "vm/jdk/threads.hpp"
+#include "vm/jdk/trips.hpp"
 #include "vm/runtime/synchronization.hpp"
 
 namespace cojvm::vm::jdk {
@@ -27,11 +28,12 @@ void yield(JavaThread& thread) {
   thread.blocked([] { std::this_thread::yield(); });
 }
 
-void sleep_for(JavaThread& thread, std::int64_t milliseconds) {
-  check_timeout(thread, milliseconds);
-  const Clock::time_point deadline = deadline_after(std::chrono::milliseconds(milliseconds));
+template <typename Unit>
+void sleep_for(JavaThread& thread, std::int64_t time) {
+  check_timeout(thread, time);
+  const Clock::time_point deadline = deadline_after(Unit(time));
   const ScopedStatus status(thread, ThreadStatus::sleeping);
-  if (milliseconds == 0) yield(thread);
+  if (time == 0) yield(thread);
   for (;;) {
     throw_if_interrupted(thread, "sleep interrupted");
     if (Clock::now() >= deadline) return;
@@ -69,7 +71,7 @@ void send(Object* thread_object, LetterKind signal) {
 }
 
 const Builtins kObjectBuiltins("java/lang/Object", {
-                                                       {"wait(J)V", lengthy<local<wait_on>>},
+
                                                        {"notify()V", local<[](JavaThread& thread, Object* object) {
                                                           check_owner(thread, the_vm.monitors->notify(thread, object));
                                                         }>},
@@ -80,14 +82,23 @@ const Builtins kObjectBuiltins("java/lang/Object", {
                                                    });
 const Builtins kThreadBuiltins("java/lang/Thread",
                                {
-                                   {"yield()V", lengthy<local<yield>>},
-                                   {"sleep(J)V", lengthy<local<sleep_for>>},
+
                                    {"holdsLock(Ljava/lang/Object;)Z", local<[](JavaThread& thread, Object* object) {
                                       return the_vm.monitors->holds(thread, non_null(thread, object));
                                     }>},
                                    {"interrupt0()V",
                                     local<[](Object* thread_object) { send(thread_object, LetterKind::interrupt); }>},
                                });
+const Builtins kBuiltinsByRelease[] = {
+    {"java/lang/Object", kOnly17, {{"wait(J)V", lengthy<local<wait_on>>}}},
+    {"java/lang/Object", kSince21, {{"wait0(J)V", lengthy<local<wait_on>>}}},
+    {"java/lang/Thread", kOnly17, {{"yield()V", lengthy<local<yield>>}}},
+    {"java/lang/Thread", kSince21, {{"yield0()V", lengthy<local<yield>>}}},
+    {"java/lang/Thread", kOnly17, {{"sleep(J)V", lengthy<local<sleep_for<std::chrono::milliseconds>>>}}},
+    {"java/lang/Thread", kOnly21, {{"sleep0(J)V", lengthy<local<sleep_for<std::chrono::nanoseconds>>>}}},
+    {"java/lang/Thread", kSince25, {{"sleepNanos0(J)V", lengthy<local<sleep_for<std::chrono::nanoseconds>>>}}},
+};
+
 const Builtins kUnsafeBuiltins(
     "jdk/internal/misc/Unsafe",
     {
@@ -99,6 +110,7 @@ const Builtins kUnsafeBuiltins(
 }  // namespace
 
 bool is_interrupted(JavaThread& thread) {
+  if (is_on_trip(thread)) mount_guest(thread);  // Or else no interrupt would end its wait.
   thread.clear_interrupt();
   return load_volatile(thread, kInterrupted(thread.thread_object)) != 0;
 }
@@ -106,6 +118,8 @@ bool is_interrupted(JavaThread& thread) {
 void throw_if_interrupted(JavaThread& thread, std::string_view message) {
   if (!is_interrupted(thread)) return;
   store_volatile(thread, kInterrupted(thread.thread_object), 0);
+  // Its carrier only had a copy of the interrupt.
+  if (thread.virtual_thread != nullptr) store_volatile(thread, kInterrupted(thread.virtual_thread), 0);
   throw_new(thread, Exception::interrupted, message);
 }
 

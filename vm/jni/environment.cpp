@@ -6,6 +6,7 @@
 #include "vm/jdk/reflection.hpp"
 #include "vm/jdk/strings.hpp"
 #include "vm/jdk/throwables.hpp"
+#include "vm/jdk/virtual_threads.hpp"
 #include "vm/jni/functions.hpp"
 #include "vm/model/member_lookup.hpp"
 #include "vm/runtime/classes/loading.hpp"
@@ -119,9 +120,21 @@ jint use_monitor(JavaThread& thread, Object* object) try {
   return JNI_ERR;
 }
 
-JNINativeInterface_ make_table() {
-  JNINativeInterface_ table{};
-  set_raw(table.GetVersion, +[] { return jint{JNI_VERSION_10}; });
+/// Java 17's table, and what has been added since.
+struct FunctionTable : JNINativeInterface_ {
+  void* is_virtual_thread;
+  void* get_string_utf_length_as_long;
+};
+static_assert(sizeof(JNINativeInterface_) == offsetof(JNINativeInterface_, GetModule) + sizeof(void*),
+              "build against Java 17");
+
+FunctionTable make_table() {
+  FunctionTable table{};
+  set<[](JavaThread&, Object* object) { return object != nullptr && jdk::is_virtual(object); }>(
+      table.is_virtual_thread);
+  set<[](JavaThread&, Object* string) { return static_cast<jlong>(jdk::to_utf8(string).size()); }>(
+      table.get_string_utf_length_as_long);
+  set_raw(table.GetVersion, &newest_version);
   set_raw(table.GetJavaVM, +[](JniState*, JavaVM** vm) { return *vm = java_vm(), jint{JNI_OK}; });
   set<find>(table.FindClass);
   set<define>(table.DefineClass);
@@ -166,7 +179,7 @@ JNINativeInterface_ make_table() {
   return table;
 }
 
-const JNINativeInterface_ kFunctions = make_table();
+const FunctionTable kFunctions = make_table();
 
 }  // namespace
 }  // namespace cojvm::vm::jni

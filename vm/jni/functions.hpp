@@ -65,6 +65,10 @@ void set(Slot& slot) {
   set_raw(slot, &Adapter<+Function>::call);
 }
 
+/// The newest that the class library's release has, and whether a library may ask for one.
+jint newest_version();
+bool is_supported_version(jint version);
+
 JavaVM* java_vm();
 void add_member_functions(JNINativeInterface_& table);
 void add_array_functions(JNINativeInterface_& table);

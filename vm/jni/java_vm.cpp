@@ -16,7 +16,7 @@ constinit thread_local sigset_t mask_before_attaching{};
 
 jint get_env(JavaVM* /*vm*/, void** env, jint version) {
   JavaThread* thread = JavaThread::current();
-  const bool is_jni = version >= JNI_VERSION_1_1 && version <= JNI_VERSION_10;
+  const bool is_jni = version >= JNI_VERSION_1_1 && version <= newest_version();
   *env = thread != nullptr && is_jni ? &jni_state_of(*thread) : nullptr;
   return thread == nullptr ? JNI_EDETACHED : is_jni ? JNI_OK : JNI_EVERSION;
 }
@@ -56,6 +56,19 @@ jint destroy(JavaVM* vm) {
 
 }  // namespace
 
+// From 9 on, a version is its release in the upper half.
+jint newest_version() {
+  const unsigned release = the_vm.options->java_release;
+  return (release >= 25 ? 24 : release >= 21 ? 21 : 10) << 16;
+}
+
+bool is_supported_version(jint version) {
+  static constexpr std::array kVersions{JNI_VERSION_1_2, JNI_VERSION_1_4, JNI_VERSION_1_6, JNI_VERSION_1_8,
+                                        JNI_VERSION_9,   JNI_VERSION_10,  19 << 16,        20 << 16,
+                                        21 << 16,        24 << 16};
+  return version <= newest_version() && std::ranges::count(kVersions, version) != 0;
+}
+
 JavaVM* java_vm() {
   static const JNIInvokeInterface_ functions{.DestroyJavaVM = destroy,
                                              .AttachCurrentThread = attach<false>,
@@ -81,7 +94,7 @@ JNIEXPORT jint JNI_CreateJavaVM(JavaVM** /*vm*/, void** /*env*/, void* /*argumen
 
 JNIEXPORT jint JNI_GetDefaultJavaVMInitArgs(void* arguments) {
   const jint version = static_cast<JavaVMInitArgs*>(arguments)->version;
-  return version >= JNI_VERSION_1_2 && version <= JNI_VERSION_10 ? JNI_OK : JNI_ERR;
+  return cojvm::vm::jni::is_supported_version(version) ? JNI_OK : JNI_ERR;
 }
 
 }  // extern "C"

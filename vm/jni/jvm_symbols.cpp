@@ -7,6 +7,7 @@
 #include <cstdio>
 #include <mutex>
 
+#include "vm/jdk/libraries.hpp"
 #include "vm/jdk/native_lookup.hpp"
 #include "vm/jdk/strings.hpp"
 #include "vm/jni/functions.hpp"
@@ -30,10 +31,11 @@ void JVM_UnloadLibrary(void* library) { dlclose(library); }
 void* JVM_FindLibraryEntry(void* library, const char* name) { return dlsym(library, name); }
 
 jboolean JVM_IsSupportedJNIVersion(jint version) {
-  static constexpr std::array kVersions{JNI_VERSION_1_1, JNI_VERSION_1_2, JNI_VERSION_1_4, JNI_VERSION_1_6,
-                                        JNI_VERSION_1_8, JNI_VERSION_9,   JNI_VERSION_10};
-  return std::ranges::count(kVersions, version);
+  return version == JNI_VERSION_1_1 || jni::is_supported_version(version);
 }
+
+void* JVM_LoadZipLibrary() { return open_library("libzip.so"); }
+jboolean JVM_IsStaticallyLinked() { return JNI_FALSE; }
 
 void* JVM_RawMonitorCreate() { return new std::recursive_mutex; }
 void JVM_RawMonitorDestroy(std::recursive_mutex* mutex) { delete mutex; }
@@ -45,8 +47,9 @@ jlong JVM_NanoTime() { return the_vm.node->nano_time(); }
 jlong JVM_CurrentTimeMillis() {
   return std::chrono::floor<std::chrono::milliseconds>(the_vm.node->wall_time()).count();
 }
-jint JVM_ActiveProcessorCount() { return static_cast<jint>(the_vm.node->cluster_cores()); }
+jint JVM_ActiveProcessorCount() { return static_cast<jint>(available_processors()); }
 jboolean JVM_IsUseContainerSupport() { return JNI_FALSE; }
+jboolean JVM_IsContainerized() { return JNI_FALSE; }
 jni::Reference JVM_GetTemporaryDirectory(JniState* env) {
   return jni::in_vm(env, [&] { return new_string(env->thread, "/tmp"); });
 }
@@ -110,6 +113,16 @@ X(ReferenceRefersTo) X(RegisterLambdaProxyClassForArchiving) X(RegisterSignal) X
 X(SetBootLoaderUnnamedModule) X(SetClassSigners) X(SetNativeThreadName) X(SetPrimitiveArrayElement) X(SetThreadPriority)
 X(Sleep) X(StartThread) X(StopThread) X(SupportsCX8) X(SuspendThread) X(TotalMemory) X(WaitForReferencePendingList)
 X(Yield)
+// In early updates of 17.
+X(IsThreadAlive)
+// In later releases.
+X(CreateThreadSnapshot) X(CurrentCarrierThread) X(EnsureMaterializedForStackWalk_func) X(ExpandStackFrameInfo)
+X(FindScopedValueBindings) X(GetCDSConfigStatus) X(GetClassFileVersion) X(GetNextThreadIdOffset) X(GetStackTrace)
+X(IsContinuationsSupported) X(IsFinalizationEnabled) X(IsForeignLinkerSupported) X(IsPreviewEnabled)
+X(NeedsClassInitBarrierForCDS) X(PrintWarningAtDynamicAgentLoad) X(RegisterContinuationMethods)
+X(ReportFinalizationComplete) X(ScopedValueCache) X(SetCurrentThread) X(SetScopedValueCache) X(SetStackWalkContinuation)
+X(SleepNanos) X(TakeVirtualThreadListToUnblock) X(VirtualThreadDisableSuspend) X(VirtualThreadEnd)
+X(VirtualThreadHideFrames) X(VirtualThreadMount) X(VirtualThreadPinnedEvent) X(VirtualThreadStart) X(VirtualThreadUnmount)
 // clang-format on
 #undef X
 

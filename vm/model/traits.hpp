@@ -37,6 +37,8 @@ enum class Intrinsic : std::uint8_t {
   class_of_object,
   identity_hash,
   current_thread,
+  /// The virtual thread that is mounted, or else the former.
+  current_virtual_thread,
   copy_array,
   equal_bytes,
   /// These two take a byte array, and an index that counts chars and that the caller has checked.
@@ -86,7 +88,8 @@ enum class HandleIntrinsic : std::uint8_t {
   link_to_static,
   link_to_special,
   link_to_virtual,
-  link_to_interface
+  link_to_interface,
+  link_to_native,
 };
 
 enum class Inlining : std::uint8_t { by_size, always, never };
@@ -116,6 +119,8 @@ struct FieldTraits {
   bool is_referent = false;
   /// A reference that is worth building into code, behind a test that it has not changed.
   bool is_seldom_set = false;
+  /// Other threads must see a change of it at their next read, though it orders nothing.
+  bool is_always_reloaded = false;
 };
 
 /// What a class's code does with atomic operations; see coherence.hpp.

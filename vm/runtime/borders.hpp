@@ -29,6 +29,8 @@ class Border : public Frame {
     replacement,
     /// It goes on for an activation of another node. The border is an Arrival.
     guest,
+    /// It is the outermost that a continuation has on the stack. The border is a Mount.
+    continuation,
   };
 
   Border(JavaThread& thread, Kind kind, std::span<const Value> held = {}, Role role = Role::callee)
@@ -62,6 +64,18 @@ class Arrival : public Border {
 
   /// All the thread's outer activations, innermost first, on whichever nodes they wait.
   const std::span<const CodeSite> callers;
+};
+
+/// Where a continuation runs.
+class Mount : public Border {
+ public:
+  Mount(JavaThread& thread, Object* frozen, bool hides_callers)
+      : Border(thread, Kind::into_java, {}, Role::continuation), frozen(frozen), hides_callers(hides_callers) {}
+
+  /// Its outer activations, which come back one at a time; see frozen_frames.hpp. Null if there are none.
+  Object* frozen;
+  /// A virtual thread's stack ends here.
+  const bool hides_callers;
 };
 
 /// See the template.

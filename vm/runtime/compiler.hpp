@@ -31,6 +31,10 @@ class Compiler {
   virtual OsrEntry loop_is_hot(JavaThread& thread, Method& method, std::uint32_t bci, bool has_operands) = 0;
   /// No safepoint.
   virtual BaselineLoop baseline_loop(JavaThread& thread, Method& method, std::uint32_t bci, bool needs_frame) = 0;
+  /// A call of this method has led to a yield: those that are compiled from now on shall have `CodeSite::can_yield`.
+  virtual void expect_yields(Method& method) = 0;
+  /// Optimised code of the method has stood in the way of a yield: new activations shall not run it. No safepoint.
+  virtual void discard_code(Method& method, const CodeSite& obstacle) = 0;
 };
 
 }  // namespace cojvm::vm

@@ -73,6 +73,7 @@ void throw_with_cause(JavaThread& thread, Exception kind, std::string_view messa
 }
 
 void throw_out_of_memory(JavaThread& thread, std::string_view message) {
+  the_vm.library->memory_ran_out(thread, message);
   Object* last_resort = on_first_node<&reserved_error_of_cluster>(thread);
   if (making_out_of_memory_error) throw_object(thread, last_resort);
   making_out_of_memory_error = true;

@@ -22,6 +22,8 @@ struct CodeSite {
   const CodeSite* inlined_at;  ///< Null in the outermost method.
   /// Null if the Frame is not the code's own, but that of a function of the VM which it has called.
   const Safepoint* safepoint = nullptr;
+  /// Whether the code hands its activations to the interpreter if this call yields.
+  bool can_yield = false;
 };
 
 /// One activation, on the native stack. It must be linked and current whenever it calls anything that can throw or
@@ -49,6 +51,10 @@ struct InterpretedFrame : Frame {
     live_top = top;
   }
 };
+
+/// Stands for the pending exception while a continuation's activations are taken off the stack. It is no object.
+inline constexpr std::uintptr_t kYielding = 8;
+inline bool is_yield(const Object* pending) { return reinterpret_cast<std::uintptr_t>(pending) == kYielding; }
 
 /// The interpreter has one cell for each byte of bytecode.
 inline constexpr std::size_t kCellBytes = 8;

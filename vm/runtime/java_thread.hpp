@@ -54,6 +54,10 @@ class Carrier : public heap::Mutator {
   base::Overheads overheads;
   /// Null until native code needs it.
   std::shared_ptr<JniState> jni;
+  /// The one that is mounted; the thread does not move meanwhile.
+  Object* virtual_thread = nullptr;
+  /// Of the activations that a yield has taken off the stack so far; see continuations.hpp.
+  std::vector<Object*> yielded_references;
 
  protected:
   /// For the calling thread.

@@ -9,6 +9,8 @@
 
 namespace cojvm::vm {
 
+struct Definition;
+
 struct MathFunction {
   std::string_view name;
   /// It takes and returns doubles.
@@ -26,6 +28,9 @@ class Library {
   virtual std::optional<base::Bytes> read_boot_class(std::string_view name) = 0;
   /// What another loader has under this name.
   virtual Class* ask_loader(JavaThread& thread, Object* loader, std::string_view name) = 0;
+  /// Lets the program's agents change a class file that is about to be defined.
+  virtual void transform_class(JavaThread& thread, const Definition& definition, base::Bytes& bytes) = 0;
+  virtual void set_protection_domain(Class& klass, Object* domain) = 0;
   /// Whether the loader never dies.
   virtual bool is_built_in_loader(Object* loader) = 0;
   /// These two are for a class of the boot loader.
@@ -67,6 +72,8 @@ class Library {
   virtual bool is_exception(const Class& klass, Exception kind) = 0;
   /// Null until the VM has made such an exception on this node.
   virtual const Class* peek_exception_class(Exception kind) = 0;
+  /// An OutOfMemoryError is about to be thrown.
+  virtual void memory_ran_out(JavaThread& thread, std::string_view message) = 0;
   /// The interpreter has found a handler.
   virtual void exception_caught() = 0;
   virtual void register_finalizer(JavaThread& thread, Object* object) = 0;

@@ -26,7 +26,9 @@ class CollectorClient final : public heap::Client {
     });
     for_each_thread([&](JavaThread& thread) {
       note(thread.thread_object);
-      note(thread.pending_exception);
+      if (!is_yield(thread.pending_exception)) note(thread.pending_exception);
+      note(thread.virtual_thread);
+      std::ranges::for_each(thread.yielded_references, note);
       thread.mailbox->visit_roots(note);
       for (Object* local : thread.native_holds.locals) note(local);
     });

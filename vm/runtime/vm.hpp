@@ -45,6 +45,13 @@ inline bool moves_threads() {
   return the_vm.is_distributed && (options.placement == base::PlacementMode::automatic || options.stress.move_threads);
 }
 
+/// As the program is told.
+inline unsigned available_processors() {
+  return the_vm.options->processors != 0 ? the_vm.options->processors : the_vm.node->cluster_cores();
+}
+
+inline bool has_continuations() { return the_vm.options->java_release >= 21; }
+
 inline bool wants_statistics() { return the_vm.options->print_stats || !the_vm.options->stats_file.empty(); }
 
 }  // namespace cojvm::vm

@@ -32,6 +32,7 @@ class Underway {
 };
 
 std::unique_ptr<const ClassFile> parse(JavaThread& thread, base::Bytes bytes, std::string_view name) try {
+  check_class_version(bytes, the_vm.options->java_release, the_vm.options->enables_preview);
   return std::make_unique<ClassFile>(std::move(bytes));
 } catch (const UnsupportedVersion& error) {
   throw_new(thread, Exception::unsupported_class_version_error, "{} {}", name.empty() ? "<Unknown>" : name,
@@ -86,6 +87,7 @@ void check_supertype_modules(JavaThread& thread, const Class& klass) {
 }
 
 Class& create_unnamed(JavaThread& thread, base::Bytes bytes, const Definition& definition) {
+  if (!definition.is_hidden) the_vm.library->transform_class(thread, definition, bytes);
   std::unique_ptr<const ClassFile> file = parse(thread, std::move(bytes), definition.name);
   const std::string name(definition.name.empty() ? file->name : definition.name);
   if (!definition.is_hidden && name != file->name) {
@@ -110,7 +112,7 @@ Class& create_unnamed(JavaThread& thread, base::Bytes bytes, const Definition& d
   Class& klass = create_class(thread, std::move(blueprint));
   if (!definition.is_jdk) check_supertype_modules(thread, klass);
   if (definition.protection_domain != nullptr)
-    head_of_mirror(klass.mirror).protection_domain = definition.protection_domain;
+    the_vm.library->set_protection_domain(klass, definition.protection_domain);
   return klass;
 }
 

@@ -27,16 +27,16 @@ Object* ModuleTable::claim_package(Object* loader, std::string_view package) {
   return by_loader_[loader].packages[std::string(package)].object;
 }
 
-std::string ModuleTable::boot_module_with(std::string_view package) {
+ModuleTable::NamedModule ModuleTable::module_with(Object* loader, std::string_view package) {
   const std::lock_guard lock(mutex_);
-  const auto& packages = by_loader_[nullptr].packages;
+  const auto& packages = by_loader_[loader].packages;
   const auto found = packages.find(package);
-  return found == packages.end() ? std::string() : found->second.name;
+  return found == packages.end() ? NamedModule{} : found->second;
 }
 
-void ModuleTable::note_system_package(std::string_view package, const std::string& module) {
+void ModuleTable::note_system_package(std::string_view package, const std::string& location) {
   const std::lock_guard lock(mutex_);
-  system_packages_.try_emplace(std::string(package), module);
+  system_packages_.try_emplace(std::string(package), location);
 }
 
 std::map<std::string, std::string> ModuleTable::system_packages() {

@@ -21,11 +21,11 @@ class ModuleTable {
   std::optional<std::string> enter(Object* loader, const NamedModule& module, const std::vector<std::string>& packages);
   /// The module that a class of this package belongs to; null for the unnamed one, which has the package from now on.
   Object* claim_package(Object* loader, std::string_view package);
-  /// Empty if none of the boot loader's named modules has the package.
-  std::string boot_module_with(std::string_view package);
+  /// Empty if none of the loader's named modules has the package.
+  NamedModule module_with(Object* loader, std::string_view package);
 
-  /// The packages from which the boot loader has read a class, each with its module's name.
-  void note_system_package(std::string_view package, const std::string& module);
+  /// The packages from which the boot loader has read a class, each with where that was.
+  void note_system_package(std::string_view package, const std::string& location);
   std::map<std::string, std::string> system_packages();
 
   void for_each_loader(const heap::ObjectVisitor& visit);
