@@ -37,8 +37,11 @@ std::string describe_java_options(const std::vector<Option>& table) {
   for (const Option& option : table) {
     if (!option.is_own() && !option.help.empty()) text += help_line(spelling_of(option), option.help);
   }
-  return text + help_line("-version", "Print the version as java does, to stderr") +
-         help_line("@FILE", "Read more arguments from a file") +
+  return text + help_line("--source VERSION", "The language of a source file") +
+         help_line("--list-modules", "List the modules, and run no program") +
+         help_line("-d, --describe-module MODULE", "Describe a module, and run no program") +
+         help_line("-version", "Print the version as java does, to stderr") +
+         help_line("-showversion", "The same, and go on") + help_line("@FILE", "Read more arguments from a file") +
          "\nOptions also come from COJVM_OPTIONS, JAVA_TOOL_OPTIONS, JDK_JAVA_OPTIONS and _JAVA_OPTIONS."
          "\nA SIZE is a number with an optional k, m, g or t. SIGQUIT (Ctrl-\\) prints the threads of all nodes.";
 }
