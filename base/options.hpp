@@ -17,7 +17,7 @@ enum class LaunchMode : std::uint8_t {
   describe_module,
   none,
 };
-enum class ParallelMode : std::uint8_t { automatic, cuda, host, off };
+enum class ParallelMode : std::uint8_t { automatic, cuda, host, off, check };
 enum class PlacementMode : std::uint8_t { automatic, spread };
 
 struct AssertionRule {

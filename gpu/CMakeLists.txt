@@ -2,6 +2,10 @@ find_package(nlohmann_json REQUIRED)
 
 cojvm_layer(gpu USES cojvm_jit)
 target_link_libraries(cojvm_gpu PRIVATE nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+target_compile_options(cojvm_gpu PRIVATE -Xclang -fno-pch-timestamp)
+target_precompile_headers(cojvm_gpu PRIVATE ${llvm_common_headers} <llvm/Analysis/ScalarEvolution.h>
+  <llvm/Analysis/ValueTracking.h> <llvm/IR/Dominators.h> <llvm/IR/InstIterator.h> <llvm/IR/IntrinsicInst.h> <algorithm>
+  <chrono> <condition_variable> <functional> <list> <span> <unordered_map> <variant>)
 
 # Kernels link our maths functions as bitcode, which only the Clang of the same LLVM is sure to write readably.
 find_program(COJVM_BITCODE_COMPILER clang++-19 REQUIRED)

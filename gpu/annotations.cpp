@@ -39,7 +39,8 @@ class AnnotationReader {
 
   std::vector<Variable> parallel;
   std::vector<Variable> reduced;
-  bool lacks_names = false;
+  /// What is wrong with the method's own mark, should it mark no loop. Empty if it has none.
+  std::string_view problem_of_method;
 
  private:
   std::vector<Variable> parameter(unsigned position) const {
@@ -94,6 +95,7 @@ class AnnotationReader {
       const bool is_parallel = is_named(pool_.utf8(in.u2()), "Parallel");
       Reader elements = in;
       vm::skip_annotation_elements(in);
+      if (is_parallel) problem_of_method = "the mark on its method names no loop: put @Parallel on the loop's variable";
       if (!is_parallel || elements.u2() == 0 || pool_.utf8(elements.u2()) != "loops" || elements.u1() != '[') continue;
       for (unsigned names = elements.u2(); names > 0 && elements.u1() == 's'; --names) {
         add_named(pool_.utf8(elements.u2()));
@@ -103,7 +105,7 @@ class AnnotationReader {
 
   void add_named(std::string_view name) {
     const std::optional<base::ByteView> table = method_.code->attributes.find("LocalVariableTable");
-    lacks_names = !table;
+    if (!table) problem_of_method = "the class has no variable names: compile it with javac -g";
     if (!table) return;
     Reader in(*table);
     for (unsigned count = in.u2(); count > 0; --count) {
@@ -170,6 +172,7 @@ struct MarkedLoop {
   jit::LoopRange loop;
   std::uint32_t scope_end;
   std::string problem;
+  std::optional<Nest::Iterator> iterator;
 };
 
 /// By header.
@@ -181,21 +184,51 @@ std::map<std::uint32_t, MarkedLoop> marked_loops(const jit::ControlFlow& flow, c
     if (around == nullptr && advancing == nullptr) continue;
     const jit::LoopRange& loop = around != nullptr ? *around : *advancing;
     MarkedLoop& marked = loops.try_emplace(loop.header, loop, variable.end).first->second;
+    if (around != nullptr && flow.at(loop.header).op == Op::aload)
+      marked.iterator = {static_cast<std::uint16_t>(flow.at(loop.header).index), variable.start};
     // A loop over indices around `for (@Parallel int at = starts[s]; ...)` can have the very same bytecode.
     if (around != nullptr && advancing != nullptr) {
-      marked.problem = "an inner loop advances its for-each variable, so the mark could mean either loop";
+      marked.problem =
+          "an inner loop advances its for-each variable, so the mark could mean either loop: loop over indices instead";
     }
   }
-  if (loops.empty() && annotations.lacks_names && !flow.loops().empty()) {
-    loops.try_emplace(flow.loops()[0].header, flow.loops()[0], 0,
-                      "the class has no variable names: compile it with javac -g");
+  if (loops.empty() && !annotations.problem_of_method.empty() && !flow.loops().empty()) {
+    loops.try_emplace(flow.loops()[0].header, flow.loops()[0], 0, std::string(annotations.problem_of_method));
   }
   return loops;
 }
 
+bool leaves_early(const jit::ControlFlow& flow, const jit::LoopRange& loop) {
+  unsigned exits = 0;
+  for (std::uint32_t bci = loop.header; bci < loop.end; bci = flow.at(bci).next()) {
+    exits += within(flow.at(bci).op, Op::ireturn, Op::return_) ? 1 : 0;
+    for (const std::uint32_t target : flow.successors(flow.at(bci))) exits += loop.contains(target) ? 0 : 1;
+  }
+  return exits > 1;
+}
+
+Nest stray_mark(vm::Method& method, std::uint32_t bci, std::string_view problem) {
+  return {.method = &method, .entry_bci = bci, .problem = std::string(problem), .kind = Nest::Kind::stray};
+}
+
+/// Those on a variable that no loop advances, and that is not declared along with a loop's.
+void add_stray_marks(vm::Method& method, const jit::ControlFlow& flow, const AnnotationReader& annotations,
+                     std::vector<Nest>& nests) {
+  const auto has_loop = [&](const Variable& one) {
+    return for_each_loop(flow, one) != nullptr || advancing_loop(flow, one) != nullptr;
+  };
+  for (const Variable& variable : annotations.parallel) {
+    const auto excuses = [&](const Variable& other) { return other.end == variable.end && has_loop(other); };
+    if (std::ranges::any_of(annotations.parallel, excuses)) continue;
+    nests.push_back(stray_mark(method, std::max(variable.start, 1U) - 1,
+                               "no loop advances the marked variable: mark the index of a for loop"));
+  }
+  if (nests.empty()) nests.push_back(stray_mark(method, 0, annotations.problem_of_method));
+}
+
 std::vector<Nest> nests_of(vm::Method& method) {
   const AnnotationReader annotations(method);
-  if (annotations.parallel.empty() && !annotations.lacks_names) return {};
+  if (annotations.parallel.empty() && annotations.problem_of_method.empty()) return {};
   const jit::ControlFlow flow(*method.code);
   const std::map<std::uint32_t, MarkedLoop> loops = marked_loops(flow, annotations);
   std::vector<Nest> nests;
@@ -205,24 +238,87 @@ std::vector<Nest> nests_of(vm::Method& method) {
       const bool is_outer_variable = std::ranges::any_of(
           loops, [&](const auto& outer) { return outer.first < header && outer.second.loop.end == marked.scope_end; });
       if (!is_outer_variable && marked.problem.empty()) nests.back().inner_headers.push_back(header);
+      nests.back().marked_lines.push_back(method.code->line_of(header));
       continue;
     }
-    if (header == 0) continue;
-    const vm::Instruction& entry = *(&flow.at(header) - 1);
-    if (!jit::is_local_store(entry.op)) continue;
-    Nest& nest = nests.emplace_back(&method, entry.bci, marked.loop);
+    const vm::Instruction* entry = header != 0 ? &flow.at(header) - 1 : nullptr;
+    if (entry == nullptr || !jit::is_local_store(entry->op)) {
+      nests.push_back(
+          stray_mark(method, header, "the marked variable is not set just before its loop: write a for loop"));
+      continue;
+    }
+    Nest& nest = nests.emplace_back(&method, entry->bci, marked.loop);
     nest.problem = marked.problem;
+    nest.marked_lines = {method.code->line_of(entry->bci)};
+    nest.iterator = marked.iterator;
+    nest.leaves_early = leaves_early(flow, marked.loop);
     for (const Variable& variable : annotations.reduced) {
       if (variable.start <= header && header < variable.end) nest.reduced_locals.push_back(variable.slot);
     }
   }
+  add_stray_marks(method, flow, annotations, nests);
   return nests;
 }
 
 }  // namespace
 
 std::string Nest::name() const {
-  return fmt::format("{}.{}:{}", method->owner->java_name(), method->name, method->code->line_of(entry_bci));
+  return fmt::format("{}.{}:{}", caller->owner->java_name(), caller->name, caller->code->line_of(caller_bci));
+}
+
+std::string_view Nest::name_of_local(std::uint16_t local) const try {
+  const std::optional<base::ByteView> table = method->code->attributes.find("LocalVariableTable");
+  if (!table) return {};
+  Reader in(*table);
+  for (unsigned count = in.u2(); count > 0; --count) {
+    const std::uint32_t start = in.u2();
+    const std::uint32_t end = start + in.u2();
+    const std::uint16_t name = in.u2();
+    in.u2();  // The descriptor.
+    if (in.u2() == local && start <= loop.header && loop.header < end) return method->owner->pool().utf8(name);
+  }
+  return {};
+} catch (const vm::MalformedClass&) {
+  return {};
+}
+
+std::string Nest::describe_local(std::uint16_t local) const {
+  if (const std::string_view name = name_of_local(local); !name.empty()) return fmt::format("the variable {}", name);
+  vm::Instruction store = vm::decode_instruction(method->code->bytecode, loop.header);
+  while (store.next() < loop.end && !(store.index == local && (jit::is_local_store(store.op) || store.op == Op::iinc)))
+    store = vm::decode_instruction(method->code->bytecode, store.next());
+  return fmt::format("the variable that line {} assigns", method->code->line_of(store.bci));
+}
+
+Nest offered_nest(Nest::Kind kind, vm::Method& loop, vm::Method& caller, std::uint32_t bci) {
+  Nest nest{.method = &loop,
+            .entry_bci = 0,
+            .loop = jit::ControlFlow(*loop.code).loops().front(),
+            .kind = kind,
+            .caller = &caller,
+            .caller_bci = bci};
+  for (std::uint16_t local = 1; local < loop.max_locals; ++local) nest.reduced_locals.push_back(local);
+  return nest;
+}
+
+bool is_marked_reduce(const vm::Field& field) try {
+  if (field.info == nullptr) return false;
+  for (const vm::Attribute& attribute : field.info->attributes.all) {
+    const bool is_of_type = attribute.name.ends_with("isibleTypeAnnotations");
+    if (!is_of_type && !attribute.name.ends_with("isibleAnnotations")) continue;
+    Reader in(attribute.data);
+    for (unsigned count = in.u2(); count > 0; --count) {
+      if (is_of_type) {
+        in.u1();                            // The target is the field.
+        in.take(std::size_t{2} * in.u1());  // The path within the type.
+      }
+      if (is_named(field.owner->pool().utf8(in.u2()), "Reduce")) return true;
+      vm::skip_annotation_elements(in);
+    }
+  }
+  return false;
+} catch (const vm::MalformedClass&) {
+  return false;
 }
 
 std::vector<Nest> find_nests(vm::Method& method) {

@@ -12,25 +12,36 @@ class Dependences {
 
   std::optional<std::string> find() const {
     for (const Access& store : kernel_.accesses) {
-      if (!store.is_store || arguments_[store.argument] == 0) continue;
+      if (!store.is_store || store.may_collide || arguments_[store.argument] == 0) continue;
       for (const Access& other : kernel_.accesses) {
         if (arguments_[other.argument] != arguments_[store.argument] || other.offset != store.offset) continue;
         if (collide(store, other)) {
-          return fmt::format("line {} writes what another iteration uses at line {}", store.line, other.line);
+          return fmt::format(
+              "line {} writes what another iteration uses at line {}: {}", store.line, other.line,
+              store.is_element ? "write to a second array, or leave the mark off"
+                               : "give each iteration an object of its own, or mark the field @Reduce if it is a sum");
         }
         if (crowd(store, other)) {
-          return fmt::format("line {} updates an array that has fewer elements than there are iterations", store.line);
+          return fmt::format(
+              "line {} updates an array that has fewer elements than there are iterations: if it only adds to it, mark "
+              "the array @Reduce",
+              store.line);
         }
       }
     }
     // As in `clusters[key[i]].size++`.
     for (const Access& pick : kernel_.accesses) {
       if (!pick.leads_to_update || arguments_[pick.argument] == 0 || !is_crowded(pick)) continue;
-      return fmt::format("line {} updates one of fewer objects than there are iterations", pick.line);
+      return fmt::format(
+          "line {} updates one of fewer objects than there are iterations: if it only adds to them, mark their array "
+          "@Reduce",
+          pick.line);
     }
     for (const SharedStore& store : kernel_.shared_stores) {
       if (extent(store.dimension) == 1) continue;
-      return fmt::format("line {} may write the same place as another iteration", store.line);
+      return fmt::format(
+          "line {} may write the same place as another iteration: give each its own, or mark it @Reduce if it is a sum",
+          store.line);
     }
     return std::nullopt;
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "gpu/cost_model.hpp"
+#include "gpu/device/simulated_blocks.hpp"
 #include "gpu/workers.hpp"
 
 namespace cojvm::gpu {
@@ -23,14 +24,14 @@ void fill_with(std::byte* place, std::uint64_t count, vm::Value value) {
 /// Runs a range of the outermost loop on the calling thread.
 class Chunk {
  public:
-  Chunk(const KernelCode& code, const Job& job, CoreEntry entry)
+  Chunk(const KernelCode& code, const Job& job, CoreEntry entry, base::Bytes& bins)
       : code_(code), job_(job), entry_(entry), parameters_(entry_parameters(job, 0, 0)) {
     thread_local std::vector<std::uint64_t> own_results;
     own_results.resize(std::max(own_results.size(), partials_offset(code.reductions.size()) / sizeof(std::uint64_t)));
     results_ = reinterpret_cast<std::byte*>(own_results.data());
     parameters_[kResults] = reinterpret_cast<std::uint64_t>(results_);
     parameters_[kFailures] = reinterpret_cast<std::uint64_t>(failures_.data());
-    outcome_.totals.resize(code.reductions.size());
+    parameters_[kBins] = reinterpret_cast<std::uint64_t>(bins.data());
   }
 
   Outcome run(std::uint64_t first, std::uint64_t end) {
@@ -57,11 +58,7 @@ class Chunk {
     parameters_[kExtents] = count;
     entry_(parameters_.data());
     note_failure(failures_, outcome_);
-    for (std::size_t i = 0; i < code_.reductions.size(); ++i) {
-      const bool is_ordered = code_.reductions[i].depends_on_order();
-      outcome_.totals[i].add(code_.reductions[i], is_ordered ? strands.first_strand(first) : 0, 0,
-                             results_ + partials_offset(i), is_ordered ? used : 1);
-    }
+    note_partials(code_, results_, strands.first_strand(first), 0, used, 1, outcome_);
   }
 
   const KernelCode& code_;
@@ -73,41 +70,93 @@ class Chunk {
   Outcome outcome_;
 };
 
+/// A chunk borrows bins, so there are only as many as threads.
+class BinPool {
+ public:
+  explicit BinPool(const KernelCode& code) : code_(code) {}
+
+  base::Bytes take() {
+    if (code_.bins.empty()) return {};
+    const std::lock_guard lock(mutex_);
+    if (idle_.empty()) return base::Bytes(bytes_of_all(code_.bins));
+    base::Bytes bins = std::move(idle_.back());
+    idle_.pop_back();
+    return bins;
+  }
+
+  void give_back(base::Bytes bins) {
+    if (bins.empty()) return;
+    const std::lock_guard lock(mutex_);
+    idle_.push_back(std::move(bins));
+  }
+
+  void merge_into(base::Bytes& total) const {
+    for (const base::Bytes& bins : idle_) merge_bins(code_.bins, total, bins);
+  }
+
+ private:
+  const KernelCode& code_;
+  std::mutex mutex_;
+  std::vector<base::Bytes> idle_;
+};
+
+/// The threads of each block take turns on the calling thread.
+Outcome run_blocks(const KernelCode& code, const Job& job, SimulatedEntry entry, std::uint64_t first,
+                   std::uint64_t end) {
+  thread_local SimulatedBlocks blocks;
+  Failures failures = kNoFailures;
+  std::uint64_t has_failed = 0;
+  std::vector<std::uint64_t> parameters = entry_parameters(job, 0, 1);
+  parameters[kFailures] = reinterpret_cast<std::uint64_t>(failures.data());
+  parameters[kResults] = reinterpret_cast<std::uint64_t>(&has_failed);
+  blocks.run(entry, {job.blocks, code.block}, first, end, parameters.data());
+  Outcome outcome;
+  note_failure(failures, outcome);
+  return outcome;
+}
+
 }  // namespace
 
 Outcome run_on_cores(vm::JavaThread& thread, NodeKernel& kernel, const Job& job) {
   const KernelCode& code = kernel.code;
   Outcome total{.backend = Backend::host};
   const Flavour flavour{.proofs = {.provable_checks = job.proofs.provable_checks}, .math = job.math};
-  const CompiledKernel& compiled =
-      kernel.for_cores.get(thread, flavour, 0, total.measured, [&] { return compile_for_cores(code, flavour); });
-  const auto entry = reinterpret_cast<CoreEntry>(compiled.entry.get());
+  const CompiledKernel& compiled = kernel.for_cores.get(thread, flavour, 0, total.measured, [&] {
+    return (code.is_block_kernel() ? compile_blocks_for_cores : compile_for_cores)(code, flavour);
+  });
+  void* entry = compiled.entry.get();
+  const std::uint64_t units = code.is_block_kernel() ? volume_of(job.blocks) : job.extents[0];
 
   const double operations = job.total_operations();
   const double measured = kernel.time_per_operation;
   // What an open loop costs may change with the data, so only the estimate can ask for fewer threads then.
   const double least = code.traits.has_open_loops || measured == 0 ? CostModel::kCoreTimePerOperation : 0;
   const auto threads = static_cast<unsigned>(
-      std::clamp<double>(operations * std::max(measured, least) / kTimePerThread, 1, node_cores()));
+      std::clamp<double>(operations * std::max(measured, least) / kTimePerThread, 1, job.is_serial ? 1 : node_cores()));
   const std::uint64_t granule = code.has_ordered_reduction() ? job.strands.granule() : 1;
   const auto wanted = static_cast<std::uint64_t>(std::clamp<double>(
       operations / kOperationsPerChunk, threads == 1 ? 1 : threads * kLeastChunksPerThread, kMaxChunks));
-  const std::uint64_t chunks = std::min(divide_up(job.extents[0], granule), wanted);
+  const std::uint64_t chunks = std::min(divide_up(units, granule), wanted);
 
   const Stopwatch watch;
   std::vector<Outcome> outcomes(chunks);
+  BinPool pool(code);
   std::atomic<std::uint64_t> failed_chunk{chunks};
   run_tasks(thread, chunks, threads, [&](vm::JavaThread& /*worker*/, std::size_t chunk) {
     if (chunk > failed_chunk) return;
     const Stopwatch own_watch;
-    const auto start_of = [&](std::size_t index) {
-      return job.first + part_start(job.extents[0], granule, chunks, index);
-    };
-    outcomes[chunk] = Chunk(code, job, entry).run(start_of(chunk), start_of(chunk + 1));
+    const auto start_of = [&](std::size_t index) { return job.first + part_start(units, granule, chunks, index); };
+    base::Bytes bins = pool.take();
+    outcomes[chunk] =
+        code.is_block_kernel()
+            ? run_blocks(code, job, reinterpret_cast<SimulatedEntry>(entry), start_of(chunk), start_of(chunk + 1))
+            : Chunk(code, job, reinterpret_cast<CoreEntry>(entry), bins).run(start_of(chunk), start_of(chunk + 1));
+    pool.give_back(std::move(bins));
     outcomes[chunk].measured.kernel_ns = own_watch.elapsed();
     if (outcomes[chunk].failure_site != 0) failed_chunk = chunk;
   });
-  for (const Outcome& outcome : outcomes) total.append(outcome, code.reductions);
+  for (const Outcome& outcome : outcomes) total.append(outcome, code);
+  pool.merge_into(total.bins);
   kernel.time_per_operation = static_cast<double>(total.measured.kernel_ns) / std::max(operations, 1.0);
   total.measured.kernel_ns = watch.elapsed();
   return total;

@@ -13,7 +13,7 @@ base::Bytes KernelCode::encode() const {
   out.put_all<std::uint32_t>(reference_arguments).put_all<Reduction>(reductions).put(traits);
   out.put(paths.loads_reference_elements).put_all<FieldPlace>(paths.loaded_reference_fields);
   out.put_all<FieldPlace>(paths.stored_fields).put_all<vm::BasicType>(paths.stored_elements);
-  return out.put(owner).take();
+  return out.put(owner).put_all<Bins>(bins).put(block).put_all<SharedArray>(shared_arrays).take();
 }
 
 KernelCode KernelCode::decode(base::ByteView bytes) {
@@ -26,7 +26,10 @@ KernelCode KernelCode::decode(base::ByteView bytes) {
           .reductions = in.get_all<Reduction>(),
           .traits = in.get<Traits>(),
           .paths = {in.get<bool>(), in.get_all<FieldPlace>(), in.get_all<FieldPlace>(), in.get_all<vm::BasicType>()},
-          .owner = in.get<heap::Object*>()};
+          .owner = in.get<heap::Object*>(),
+          .bins = in.get_all<Bins>(),
+          .block = in.get<Sizes>(),
+          .shared_arrays = in.get_all<SharedArray>()};
 }
 
 Job Job::part(std::uint64_t granule, std::uint64_t parts, std::uint64_t index) const {
@@ -42,7 +45,7 @@ base::Bytes Job::encode() const {
   out.put(kernel).put(wants_device).put(is_split).put(math).put(proofs).put(may_fail).put(strands).put(first);
   out.put(extents).put(operations).put(inner_passes).put(has_known_passes);
   out.put_all<std::uint64_t>(arguments).put_all<Window>(windows);
-  return out.put_all<Run>(fields).put_all<Start>(starts).put_all<RowNeed>(row_needs).take();
+  return out.put_all<Run>(fields).put_all<Start>(starts).put_all<RowNeed>(row_needs).put(blocks).take();
 }
 
 Job Job::decode(base::ByteView bytes) {
@@ -63,7 +66,8 @@ Job Job::decode(base::ByteView bytes) {
           .windows = in.get_all<Window>(),
           .fields = in.get_all<Run>(),
           .starts = in.get_all<Start>(),
-          .row_needs = in.get_all<RowNeed>()};
+          .row_needs = in.get_all<RowNeed>(),
+          .blocks = in.get<Sizes>()};
 }
 
 bool Window::has_own_pages() const {
@@ -102,7 +106,7 @@ void Measurements::operator+=(const Measurements& more) {
   queued += more.queued;
 }
 
-void Outcome::append(const Outcome& later, const std::vector<Reduction>& reductions) {
+void Outcome::append(const Outcome& later, const KernelCode& code) {
   backend = std::max(backend, later.backend);
   fallback = std::max(fallback, later.fallback);
   if (failure_site == 0) {
@@ -111,15 +115,17 @@ void Outcome::append(const Outcome& later, const std::vector<Reduction>& reducti
   }
   totals.resize(std::max(totals.size(), later.totals.size()));
   for (std::size_t i = 0; i < later.totals.size(); ++i) {
-    for (const Total::Subtree& subtree : later.totals[i].subtrees) totals[i].add(reductions[i], subtree);
+    for (const Total::Subtree& subtree : later.totals[i].subtrees) totals[i].add(code.reductions[i], subtree);
+    totals[i].add(code.reductions[i], later.totals[i].pick);
   }
+  merge_bins(code.bins, bins, later.bins);
   measured += later.measured;
 }
 
 base::Bytes Outcome::encode() const {
   base::WireWriter out;
-  out.put(backend).put(fallback).put(failure_site).put(failure_operands).put(measured);
-  for (const Total& total : totals) out.put_all<Total::Subtree>(total.subtrees);
+  out.put(backend).put(fallback).put(failure_site).put(failure_operands).put(measured).put_all<std::uint8_t>(bins);
+  for (const Total& total : totals) out.put_all<Total::Subtree>(total.subtrees).put(total.pick);
   return out.take();
 }
 
@@ -129,8 +135,9 @@ Outcome Outcome::decode(base::ByteView bytes) {
                   .fallback = in.get<Fallback>(),
                   .failure_site = in.get<std::uint32_t>(),
                   .failure_operands = in.get<decltype(failure_operands)>(),
-                  .measured = in.get<Measurements>()};
-  while (!in.rest().empty()) outcome.totals.push_back({in.get_all<Total::Subtree>()});
+                  .measured = in.get<Measurements>(),
+                  .bins = in.get_all<std::uint8_t>()};
+  while (!in.rest().empty()) outcome.totals.push_back({in.get_all<Total::Subtree>(), in.get<Total::Pick>()});
   return outcome;
 }
 

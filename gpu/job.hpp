@@ -11,6 +11,7 @@
 
 #include "base/wire.hpp"
 #include "dsm/node.hpp"
+#include "gpu/bins.hpp"
 #include "gpu/kernel/strands.hpp"
 #include "heap/object.hpp"
 
@@ -53,7 +54,21 @@ struct Traits {
   bool rounds_freely = false;
   /// An inner loop makes a number of passes that is not known beforehand.
   bool has_open_loops = false;
+  /// It updates the heap atomically, so it must run on one device, or on one node's cores.
+  bool is_indivisible = false;
 };
+
+/// An array that a block's threads share. It has a header, as in the heap.
+struct SharedArray {
+  std::uint32_t offset;  ///< Of its header, in the block's memory.
+  ClassId klass;
+  std::int32_t length;
+  std::uint32_t bytes;  ///< Of its elements.
+};
+
+using Sizes = std::array<std::uint32_t, 3>;
+
+inline std::uint64_t volume_of(const Sizes& sizes) { return std::uint64_t{sizes[0]} * sizes[1] * sizes[2]; }
 
 /// What a node needs to compile a kernel, and to find its data.
 struct KernelCode {
@@ -67,6 +82,13 @@ struct KernelCode {
   Paths paths;
   /// The mirror of the loop's class. Nodes keep the kernel as long as that lives.
   heap::Object* owner = nullptr;
+  std::vector<Bins> bins;
+  /// The threads of a block; zero unless it is a block kernel, whose iteration is one thread.
+  Sizes block{};
+  std::vector<SharedArray> shared_arrays;
+
+  bool is_block_kernel() const { return block[0] != 0; }
+  bool has_choice() const { return std::ranges::any_of(reductions, &Reduction::is_choice); }
 
   bool has_ordered_reduction() const { return std::ranges::any_of(reductions, &Reduction::depends_on_order); }
 
@@ -177,6 +199,10 @@ struct Job {
   std::vector<Start> starts;
   std::vector<RowNeed> row_needs;
 
+  Sizes blocks{};  ///< Of a block kernel, which has one iteration.
+  /// It runs in order, on the calling thread.
+  bool is_serial = false;
+
   std::uint64_t inner_iterations() const { return extents[1] * extents[2]; }
   double total_operations() const { return operations * static_cast<double>(extents[0]); }
   /// The `index`th of `parts` nearly equal parts, each of whole granules. It may be empty.
@@ -202,7 +228,7 @@ struct Measurements {
 
 struct Outcome {
   /// Adds the outcome of the iterations that come next.
-  void append(const Outcome& later, const std::vector<Reduction>& reductions);
+  void append(const Outcome& later, const KernelCode& code);
 
   /// Sequential if nothing has run.
   Backend backend = Backend::sequential;
@@ -211,6 +237,7 @@ struct Outcome {
   std::array<std::int32_t, 2> failure_operands{};
   std::vector<Total> totals;  ///< One for each reduction, or none if nothing has run.
   Measurements measured;
+  base::Bytes bins;
 
   base::Bytes encode() const;
   static Outcome decode(base::ByteView bytes);

@@ -62,10 +62,16 @@ Launch::Launch(vm::JavaThread& thread, const Kernel& kernel, const vm::Value* lo
     if (argument.expected_class) {
       is_as_expected_ = (object(i) != nullptr ? &vm::class_of(object(i)) : nullptr) == *argument.expected_class;
     }
+    if (argument.least_length != 0 || argument.most_length != INT32_MAX) {
+      const std::int32_t length = object(i) != nullptr ? object(i)->length : 0;
+      is_as_expected_ &= length >= argument.least_length && length <= argument.most_length;
+    }
   }
 }
 
 bool Launch::suits_kernel(std::set<vm::Class*>& met) {
+  if (std::ranges::any_of(kernel_.uninitialized, [](const vm::Class* klass) { return klass->initialized.load(); }))
+    return false;
   if (!is_as_expected_ || kernel_.tested_types.empty()) return is_as_expected_;
   bool knows_all = true;
   for (std::size_t i = 0; i < arguments_.size(); ++i) {
@@ -80,33 +86,33 @@ bool Launch::suits_kernel(std::set<vm::Class*>& met) {
 const char* Launch::measure() {
   for (const LoopBound& bound : kernel_.bounds) {
     if (evaluator_.measure(bound) || bound.dimension >= kParallelDimensions) continue;
-    return "its index would wrap around or never reach the bound";
+    return "its index would wrap around or never reach the bound: check its step, or make it a long";
   }
-  if (!evaluator_.is_reached(kParallelSet)) return "it has no iterations";
-  if (Wide{extent(1)} * extent(2) >= kMaxIterations) return "its inner loops have too many iterations";
+  if (!evaluator_.is_reached(kParallelSet)) return kNoIterations.data();
+  if (Wide{extent(1)} * extent(2) >= kMaxIterations)
+    return "its inner loops have too many iterations: mark fewer of them";
   return nullptr;
 }
 
-std::optional<std::string> Launch::find_obstacle() const {
-  if (shares_accumulator()) return "its @Reduce array also has another name";
-  return find_dependence(kernel_, evaluator_, arguments_);
+std::optional<std::string> Launch::find_dependence() const {
+  if (kernel_.block[0] != 0) return std::nullopt;
+  return gpu::find_dependence(kernel_, evaluator_, arguments_);
 }
 
-bool Launch::shares_accumulator() const {
-  for (const Accumulator& accumulator : kernel_.accumulators) {
-    const vm::Object* array = accumulator.is_array ? locals_[accumulator.local].object() : nullptr;
-    if (array == nullptr) continue;
-    const auto is_same = [&](const Accumulator& other) {
-      return other.is_array && locals_[other.local].object() == array;
-    };
-    if (std::ranges::count_if(kernel_.accumulators, is_same) > 1) return true;
-    if (std::ranges::any_of(kernel_.accesses, [&](const Access& one) { return object(one.argument) == array; }))
-      return true;
-    for (std::size_t i = 0; i < arguments_.size(); ++i) {
-      if (kernel_.arguments[i].is_root && object(i) == array) return true;
-    }
-  }
-  return false;
+bool Launch::can_repeat() const {
+  return std::ranges::none_of(kernel_.hazards, [&](const auto& pair) { return may_share(pair.first, pair.second); });
+}
+
+bool Launch::may_share(std::uint32_t first, std::uint32_t second) const {
+  if (arguments_[first] == 0 || arguments_[second] == 0) return false;
+  const auto arrays_from = [&](std::uint32_t argument) {
+    if (!kernel_.arguments[argument].is_root) return std::vector<std::uintptr_t>{arguments_[argument]};
+    return reach_from(thread_, kernel_.paths, Origin::whole(arguments_[argument]))->arrays_of_numbers;
+  };
+  const std::vector<std::uintptr_t> sorted = arrays_from(first);
+  return arguments_[first] == arguments_[second] || std::ranges::any_of(arrays_from(second), [&](std::uintptr_t array) {
+           return std::ranges::binary_search(sorted, array);
+         });
 }
 
 double Launch::operations() const {
@@ -120,7 +126,9 @@ double Launch::operations() const {
     }
     total += operations;
   }
-  return total;
+  if (kernel_.block[0] == 0) return total;
+  for (const std::uint32_t size : kernel_.grid_arguments) total *= static_cast<double>(arguments_[size]);
+  return (total + 1) * static_cast<double>(volume_of(kernel_.block));
 }
 
 bool Launch::proves_checks() const {
@@ -224,29 +232,14 @@ Job Launch::job() const {
           .operations = operations() / static_cast<double>(extent(0)),
           .has_known_passes = true,
           .arguments = {arguments_.begin(), arguments_.end()}};
+  for (std::size_t axis = 0; kernel_.block[0] != 0 && axis < job.blocks.size(); ++axis)
+    job.blocks[axis] = arguments_[kernel_.grid_arguments[axis]];
   job.may_fail = !job.proofs.provable_checks || kernel_.has_other_checks;
   for (const LoopBound& bound : kernel_.bounds) {
     job.has_known_passes &= evaluator_.extent(bound.dimension).has_value();
     if (bound.dimension == kParallelDimensions) job.inner_passes = evaluator_.extent(bound.dimension).value_or(0);
   }
   return job;
-}
-
-void Launch::finish(const Outcome& outcome, vm::Value* locals) const {
-  for (std::size_t i = 0; i < kernel_.accumulators.size(); ++i) {
-    const auto& [local, is_array, reduction] = kernel_.accumulators[i];
-    vm::Object* array = is_array ? locals[local].object() : nullptr;
-    const vm::Value total = outcome.totals[i].value(reduction);
-    if (!is_array) {
-      locals[local] = reduction.combine(locals[local], total);
-    } else if (array != nullptr && array->length > 0) {
-      void* first = array->elements<std::byte>();
-      vm::store_value(first, reduction.type, reduction.combine(vm::load_value(first, reduction.type), total));
-    }
-  }
-  for (const Induction& induction : kernel_.inductions) {
-    locals[induction.local].bits += extent(0) * evaluator_.constant(induction.step);
-  }
 }
 
 }  // namespace cojvm::gpu

@@ -5,6 +5,8 @@
 
 #include "gpu/cost_model.hpp"
 #include "gpu/launch.hpp"
+#include "gpu/plain_loop.hpp"
+#include "gpu/variants.hpp"
 
 namespace cojvm::gpu {
 
@@ -16,13 +18,24 @@ class Region {
   const Nest& nest() const { return nest_; }
   /// As vm::RegionRunner::run.
   std::uint32_t run(vm::JavaThread& thread, vm::Value* locals);
-  /// Null if it has not been entered.
+  /// As vm::RegionRunner::offer.
+  bool offer(vm::JavaThread& thread, vm::Value* locals);
+
   nlohmann::json statistics();
 
  private:
-  struct Variant {
-    std::unique_ptr<Kernel> kernel;
-    KernelCode code;
+  enum class Result : std::uint8_t {
+    done,
+    no_kernel,
+    /// It cannot run in parallel at all, which its author should hear.
+    in_order,
+    not_worth_it,
+  };
+
+  struct Attempt {
+    Result result;
+    std::string reason;
+    std::optional<std::uint32_t> bci;  ///< Of the exception that is pending.
   };
 
   struct Choice {
@@ -33,10 +46,17 @@ class Region {
     bool follows_data = false;
   };
 
-  /// Finds or builds the kernel for these locals. Null, with the reason noted, if there is none.
-  const Variant* prepare(vm::JavaThread& thread, const vm::Value* locals, std::optional<Launch>& launch);
-  const Variant* add_variant(vm::JavaThread& thread, const vm::Value* locals, std::set<vm::Class*> classes);
-  /// For `auto`: whether it runs in order, without a look at its data.
+  // These may throw Thrown.
+  Attempt run_kernel(vm::JavaThread& thread, vm::Value* locals);
+  Attempt run_plainly(vm::JavaThread& thread, vm::Value* locals, const std::string& refusal);
+  /// Nothing if it had better run in order.
+  std::optional<Outcome> execute(vm::JavaThread& thread, const Launch& launch, const KernelCode& code);
+  Outcome check(vm::JavaThread& thread, const Launch& launch, const KernelCode& code);
+  /// On stderr, once.
+  void say(vm::JavaThread& thread, std::string_view text);
+
+  static std::optional<Attempt> measure(Launch& launch);
+  /// Whether it runs in order, without a look at its data.
   bool is_too_small(const Launch& launch, const KernelCode& code);
   /// For `auto`: makes it a job for the devices, or gives the reason why not.
   std::string_view plan_for_device(vm::JavaThread& thread, const Launch& launch, const KernelCode& code,
@@ -48,9 +68,13 @@ class Region {
 
   const Nest nest_;
 
+  Variants kernels_{nest_, Purpose::kernel};
+  Variants surveys_{nest_, Purpose::survey};
+  PlainLoop plain_{nest_};
+  std::atomic<std::uint64_t> plain_launches_{0};
+  std::atomic<bool> has_said_{false};
+
   std::mutex mutex_;  ///< Never held across a safepoint.
-  std::deque<Variant> variants_;
-  std::uint64_t refusals_ = 0;
   CostModel cost_model_;
 
   std::uint64_t entries_ = 0;

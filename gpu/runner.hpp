@@ -2,11 +2,12 @@
 
 #include <memory>
 
+#include "vm/runtime/loop_library.hpp"
 #include "vm/runtime/regions.hpp"
 
 namespace cojvm::gpu {
 
 /// Runs @Parallel loops on the cluster. Call once `the_vm` has its heap, and before the first allocation.
-std::unique_ptr<vm::RegionRunner> make_region_runner();
+std::unique_ptr<vm::RegionRunner> make_region_runner(vm::LoopLibrary& library);
 
 }  // namespace cojvm::gpu

@@ -80,7 +80,7 @@ Outcome run_parts(vm::JavaThread& thread, const KernelCode& code, const Job& job
     outcomes[part] = run(worker, part, job.part(granule_of(code, job), parts, part));
   });
   Outcome total;
-  for (const Outcome& outcome : outcomes) total.append(outcome, code.reductions);
+  for (const Outcome& outcome : outcomes) total.append(outcome, code);
   return total;
 }
 

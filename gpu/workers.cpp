@@ -35,7 +35,8 @@ struct Group {
 
 class Pool {
  public:
-  void invite(Group& group, unsigned helpers) {
+  /// False if some of the helpers may never come.
+  bool invite(Group& group, unsigned helpers) {
     const std::lock_guard lock(mutex_);
     invitations_.insert(invitations_.end(), helpers, &group);
     has_invitations_ = true;
@@ -43,6 +44,14 @@ class Pool {
     const auto body = [this](vm::JavaThread& thread) { serve(thread); };
     while (idle_ < invitations_.size() && vm::try_start_vm_thread("parallel", body)) ++idle_;
     for (unsigned i = 0; i < helpers; ++i) invited_.notify_one();
+    return idle_ >= invitations_.size();
+  }
+
+  void await_helper(vm::JavaThread& caller, Group& group) {
+    caller.blocked([&] {
+      std::unique_lock lock(mutex_);
+      group.helper_left.wait(lock, [&] { return group.next != 0; });
+    });
   }
 
   void dismiss(vm::JavaThread& caller, Group& group) {
@@ -83,15 +92,23 @@ class Pool {
   std::size_t idle_ = 0;
 };
 
+Pool& pool = *new Pool;
+
 }  // namespace
 
 void run_tasks(vm::JavaThread& caller, std::size_t count, unsigned threads, const Task& task) {
-  static Pool& pool = *new Pool;
   Group group{task, count};
   const std::size_t workers = std::min<std::size_t>(threads, count);
   if (workers > 1) pool.invite(group, workers - 1);
   group.work(caller);
   if (workers > 1) pool.dismiss(caller, group);
+}
+
+bool delegate(vm::JavaThread& caller, const Task& task) {
+  Group group{task, 1};
+  if (pool.invite(group, 1)) pool.await_helper(caller, group);
+  pool.dismiss(caller, group);
+  return group.next != 0;
 }
 
 unsigned node_cores() { return dsm::own_cores(); }

@@ -12,6 +12,9 @@ using Task = std::function<void(vm::JavaThread& thread, std::size_t index)>;
 /// Those come from a pool that grows as needed, so a task may block. A safepoint, also between tasks.
 void run_tasks(vm::JavaThread& caller, std::size_t count, unsigned threads, const Task& task);
 
+/// Runs the task on a thread of the pool, and waits for it. False if the system has no thread to give.
+bool delegate(vm::JavaThread& caller, const Task& task);
+
 /// This node's share of its host's cores.
 unsigned node_cores();
 

@@ -51,7 +51,7 @@ Option mode_option(Text name, Text help, Mode& mode, const std::map<std::string,
 Option parallel_option(base::ParallelMode& mode) {
   using enum base::ParallelMode;
   return mode_option("--parallel", "Where @Parallel loops run", mode,
-                     {{"auto", automatic}, {"cuda", cuda}, {"host", host}, {"off", off}});
+                     {{"auto", automatic}, {"cuda", cuda}, {"host", host}, {"off", off}, {"check", check}});
 }
 
 Option placement_option(base::PlacementMode& mode) {

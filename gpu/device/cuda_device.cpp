@@ -54,6 +54,7 @@ class Driver {
   COJVM_LIBRARY_FUNCTION(create_stream, cuStreamCreate);
   COJVM_LIBRARY_FUNCTION(synchronize, cuStreamSynchronize);
   COJVM_LIBRARY_FUNCTION(copy, cuMemcpyAsync);
+  COJVM_LIBRARY_FUNCTION(fill, cuMemsetD8Async);
   COJVM_LIBRARY_FUNCTION(create_event, cuEventCreate);
   COJVM_LIBRARY_FUNCTION(record_event, cuEventRecord);
   COJVM_LIBRARY_FUNCTION(await_event, cuEventSynchronize);
@@ -219,6 +220,12 @@ class CudaStream final : public Stream {
   std::byte* staging() override { return static_cast<std::byte*>(staging_); }
   DevicePtr scratch() override { return DevicePtr{scratch_}; }
 
+  DevicePtr blank_bins(std::size_t bytes) override {
+    if (bins_ == 0) check(device_.bound().allocate(&bins_, kMaxBinBytes), "allocate memory");
+    check(device_.bound().fill(bins_, 0, bytes, stream_), "clear memory");
+    return DevicePtr{bins_};
+  }
+
   void upload(std::span<const HostCopy> copies) override {
     for (const auto& [device, host, bytes] : copies) add({device, unified(host), bytes}, is_staged(host));
     start_listed();
@@ -302,6 +309,7 @@ class CudaStream final : public Stream {
   CUstream stream_ = nullptr;
   void* staging_ = nullptr;
   CUdeviceptr scratch_ = 0;
+  CUdeviceptr bins_ = 0;
   CUevent started_ = nullptr;
   CUevent ended_ = nullptr;
 };

@@ -52,6 +52,8 @@ class Stream {
   /// Device memory for a kernel's failure words.
   virtual DevicePtr scratch() = 0;
   bool has_blank_failures = false;
+  /// Device memory for a kernel's bins, whose first bytes are zero for what follows on the stream.
+  virtual DevicePtr blank_bins(std::size_t bytes) = 0;
 
   /// The copies of one call run in any order. A single one takes no kernel.
   virtual void upload(std::span<const HostCopy> copies) = 0;

@@ -19,6 +19,7 @@ void KernelCall::start(Stream& stream, Timing timing) {
   if (code != nullptr) {
     parameters[kFailures] = raw(stream.scratch());
     parameters[kResults] = reinterpret_cast<std::uint64_t>(stream.results());
+    if (!code->bins.empty()) parameters[kBins] = raw(stream.blank_bins(bytes_of_all(code->bins)));
   }
   if (may_fail && !std::exchange(stream.has_blank_failures, true)) {
     const HostCopy words = failure_words(stream);
@@ -39,9 +40,15 @@ Outcome KernelCall::finish(Stream& stream) const {
     stream.wait();
     note_failure(*reinterpret_cast<const Failures*>(words.host), outcome);
   }
-  for (std::size_t i = 0; code != nullptr && i < code->reductions.size(); ++i) {
-    outcome.totals.emplace_back().add(code->reductions[i], first_strand, kBlockBits,
-                                      stream.results() + partials_offset(i), grid.block_count());
+  if (code == nullptr) return outcome;
+  note_partials(*code, stream.results(), first_strand, kBlockBits, grid.block_count(), grid.block_count(), outcome);
+  if (!code->bins.empty()) {
+    // The uploads have arrived, and no download has begun, so the staging buffer is free.
+    const HostCopy bins{DevicePtr{parameters[kBins]}, stream.staging(), bytes_of_all(code->bins)};
+    stream.download({&bins, 1});
+    stream.wait();
+    outcome.bins.resize(bins.bytes);
+    std::memcpy(outcome.bins.data(), bins.host, bins.bytes);
   }
   return outcome;
 }

@@ -16,7 +16,9 @@ struct KernelCall {
   bool may_fail = false;
   std::uint64_t first_strand = 0;
 
-  bool has_results() const { return may_fail || (code != nullptr && !code->reductions.empty()); }
+  bool has_results() const {
+    return may_fail || (code != nullptr && !(code->reductions.empty() && code->bins.empty()));
+  }
 
   void start(Stream& stream, Timing timing);
   /// Waits for the kernel, and gives its failure and its totals.

@@ -54,6 +54,7 @@ Grid line_of_blocks(std::uint64_t blocks) { return {{static_cast<unsigned>(block
 TileWish tile_wish(const KernelCode& code, const Job& job) {
   const std::uint64_t width = job.extents[code.dimensions - 1];
   if (!code.reductions.empty() || job.inner_passes < kLeastPassesForTiles || width < kLeastLine) return {};
+  if (!code.bins.empty() || code.traits.is_indivisible) return {};
   const std::uint64_t iterations = job.extents[0] * job.inner_iterations();
   const bool fills_device = iterations > kIterationsThatFillDevice;
   const bool is_light = job.operations <= kLightPass * static_cast<double>(job.inner_iterations() * job.inner_passes);
@@ -66,12 +67,16 @@ TileWish tile_wish(const KernelCode& code, const Job& job) {
 }
 
 Grid grid_for(const KernelCode& code, const Job& job, TileSize tile, std::uint64_t count) {
+  if (code.is_block_kernel()) return {job.blocks, code.block};
   if (!code.reductions.empty())
     return line_of_blocks(divide_up(count, job.strands.band()) * job.strands.per_band() / kThreadsPerBlock);
   Extents extents{count, job.extents[1], job.extents[2]};
   if (tile.width == 0) {
     Grid grid = plain_grid(code, extents);
     grid.blocks[0] = divide_up(grid.blocks[0], iterations_per_thread(job, grid));
+    // Each block has to hand in its bins.
+    constexpr std::size_t kMostBlocksWithBins = 2048;
+    while (!code.bins.empty() && grid.block_count() > kMostBlocksWithBins) *std::ranges::max_element(grid.blocks) /= 2;
     return grid;
   }
   extents[code.dimensions - 1] = divide_up(extents[code.dimensions - 1], tile.width);

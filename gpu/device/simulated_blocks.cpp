@@ -38,34 +38,38 @@ struct SimulatedBlocks::Fiber : SimulatedThread {
 
 struct SimulatedBlocks::Memory {
   alignas(16) std::array<std::byte, kSharedBytes> shared;
-  std::array<Fiber, kThreadsPerBlock> fibers;
-  base::SparseArray<std::byte> stacks{kThreadsPerBlock * kStackBytes};
+  std::vector<Fiber> fibers;
+  std::optional<base::SparseArray<std::byte>> stacks;
 };
 
 SimulatedBlocks::SimulatedBlocks() = default;
 
 SimulatedBlocks::~SimulatedBlocks() = default;
 
-void SimulatedBlocks::run(SimulatedEntry entry, const Grid& grid, const std::uint64_t* parameters) {
+void SimulatedBlocks::run(SimulatedEntry entry, const Grid& grid, std::uint64_t first, std::uint64_t end,
+                          const std::uint64_t* parameters) {
   const auto& [blocks, threads] = grid;
-  COJVM_CHECK(threads[0] * threads[1] * threads[2] == kThreadsPerBlock && threads[2] <= 64, "a block has a bad shape");
+  const std::size_t size = volume_of(threads);
+  COJVM_CHECK(size != 0 && size <= kMaxThreadsPerBlock && threads[2] <= 64, "a block has a bad shape");
   COJVM_CHECK(grid.block_count() != 0 && blocks[0] <= INT32_MAX && std::max(blocks[1], blocks[2]) <= UINT16_MAX,
               "a grid has a bad shape");
   if (memory_ == nullptr) memory_ = std::make_unique<Memory>();
+  if (!memory_->stacks || memory_->stacks->size() < size * kStackBytes) memory_->stacks.emplace(size * kStackBytes);
+  memory_->fibers.resize(size);
   std::memset(memory_->shared.data(), kPoison, kSharedBytes);
   entry_ = entry;
   parameters_ = parameters;
   SimulatedThread block{.threads = threads, .blocks = blocks, .shared = memory_->shared.data()};
-  for (block.block[2] = 0; block.block[2] < blocks[2]; ++block.block[2]) {
-    for (block.block[1] = 0; block.block[1] < blocks[1]; ++block.block[1]) {
-      for (block.block[0] = 0; block.block[0] < blocks[0]; ++block.block[0]) run_block(block);
-    }
+  for (std::uint64_t number = first; number < end; ++number) {
+    block.block = {static_cast<unsigned>(number % blocks[0]), static_cast<unsigned>(number / blocks[0] % blocks[1]),
+                   static_cast<unsigned>(number / blocks[0] / blocks[1])};
+    run_block(block);
   }
 }
 
 // Threads need stacks of their own only if there is a barrier, which the first one shows.
 void SimulatedBlocks::run_block(const SimulatedThread& block) {
-  std::array<Fiber, kThreadsPerBlock>& fibers = memory_->fibers;
+  std::vector<Fiber>& fibers = memory_->fibers;
   prepare(fibers[0], block, 0);
   resume(fibers[0]);
   if (fibers[0].has_ended) {
@@ -79,22 +83,24 @@ void SimulatedBlocks::run_block(const SimulatedThread& block) {
     }
     return;
   }
-  for (unsigned number = 1; number < kThreadsPerBlock; ++number) {
+  for (unsigned number = 1; number < fibers.size(); ++number) {
     prepare(fibers[number], block, number);
     resume(fibers[number]);
   }
   for (bool is_downward = true;; is_downward = !is_downward) {
-    const auto ended = std::ranges::count_if(fibers, &Fiber::has_ended);
-    if (ended == kThreadsPerBlock) break;
-    if (ended != 0) refuse_barrier(nullptr);
-    for (unsigned i = 0; i < kThreadsPerBlock; ++i) resume(fibers[is_downward ? kThreadsPerBlock - 1 - i : i]);
+    const std::size_t ended = std::ranges::count_if(fibers, &Fiber::has_ended);
+    if (ended == fibers.size()) break;
+    if (ended != 0 && !fibers[0].may_leave_early) refuse_barrier(nullptr);
+    for (std::size_t i = 0; i < fibers.size(); ++i) {
+      if (Fiber& fiber = fibers[is_downward ? fibers.size() - 1 - i : i]; !fiber.has_ended) resume(fiber);
+    }
   }
   std::memset(memory_->shared.data(), kPoison, kSharedBytes);
 }
 
 void SimulatedBlocks::prepare(Fiber& fiber, const SimulatedThread& block, unsigned number) {
   // As after a call: the function, and above it the place of a return address.
-  auto** top = reinterpret_cast<void**>(memory_->stacks.data() + (number + 1) * kStackBytes);
+  auto** top = reinterpret_cast<void**>(memory_->stacks->data() + (number + 1) * kStackBytes);
   top[-1] = nullptr;
   top[-2] = reinterpret_cast<void*>(&run_fiber);
   fiber = {block, this, static_cast<void*>(top - 2 - kSavedRegisters), false};

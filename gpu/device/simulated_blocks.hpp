@@ -13,7 +13,9 @@ class SimulatedBlocks {
   SimulatedBlocks();
   ~SimulatedBlocks();
 
-  void run(SimulatedEntry entry, const Grid& grid, const std::uint64_t* parameters);
+  /// Runs the blocks from `first` up to `end`, counted along x first.
+  void run(SimulatedEntry entry, const Grid& grid, std::uint64_t first, std::uint64_t end,
+           const std::uint64_t* parameters);
 
  private:
   struct Fiber;

@@ -46,6 +46,12 @@ class SimulatedStream final : public Stream {
   std::byte* staging() override { return staging_.get(); }
   DevicePtr scratch() override { return DevicePtr{reinterpret_cast<std::uint64_t>(scratch_.data())}; }
 
+  DevicePtr blank_bins(std::size_t bytes) override {
+    if (bins_ == nullptr) bins_ = std::make_unique_for_overwrite<std::byte[]>(kMaxBinBytes);
+    queue_.emplace_back([this, bytes] { std::memset(bins_.get(), 0, bytes); });
+    return DevicePtr{reinterpret_cast<std::uint64_t>(bins_.get())};
+  }
+
   void upload(std::span<const HostCopy> copies) override {
     for (const HostCopy& copy : copies) move(on_host(copy.device), checked_host(copy), copy.bytes);
   }
@@ -60,7 +66,7 @@ class SimulatedStream final : public Stream {
     queue_.emplace_back([this, kernel, grid, kept = std::vector(parameters.begin(), parameters.end())] {
       if (--simulation_.kernels_left < 0) simulation_.check_health();
       const Stopwatch watch;
-      blocks_.run(reinterpret_cast<SimulatedEntry>(kernel), grid, kept.data());
+      blocks_.run(reinterpret_cast<SimulatedEntry>(kernel), grid, 0, grid.block_count(), kept.data());
       kernel_ns_ = watch.elapsed();
     });
   }
@@ -90,6 +96,7 @@ class SimulatedStream final : public Stream {
   Simulation& simulation_;
   std::unique_ptr<std::byte[]> staging_ = std::make_unique_for_overwrite<std::byte[]>(kStagingBytes + kResultBytes);
   Failures scratch_{};
+  std::unique_ptr<std::byte[]> bins_;
   SimulatedBlocks blocks_;
   std::vector<std::function<void()>> queue_;
   std::uint64_t kernel_ns_ = 0;

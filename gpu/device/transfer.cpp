@@ -132,7 +132,7 @@ Outcome Transfer::run(const Batch& batch, std::string_view name) {
   }
   const KernelCode* code = outcomes_.size() > 1 ? batch(0, 1).code : nullptr;
   Outcome total = std::move(outcomes_.front());
-  for (const Outcome& later : std::span(outcomes_).subspan(1)) total.append(later, code->reductions);
+  for (const Outcome& later : std::span(outcomes_).subspan(1)) total.append(later, *code);
   total.measured += measured_;
   return total;
 }

@@ -11,6 +11,7 @@
 #include "gpu/kernel/data_flow.hpp"
 #include "gpu/kernel/formula_builder.hpp"
 #include "gpu/kernel/spread_loops.hpp"
+#include "gpu/kernel/updates.hpp"
 #include "jit/frontend/emitter.hpp"
 #include "jit/passes/counted_loop.hpp"
 
@@ -26,25 +27,43 @@ using Op = Formula::Op;
 
 class Analysis {
  public:
-  Analysis(const Nest& nest, Outline& outline, Kernel& kernel)
-      : nest_(nest), outline_(outline), kernel_(kernel), formulas_(outline, kernel), dominators_(*outline.function) {}
+  Analysis(const Nest& nest, Plan& plan, Outline& outline, Kernel& kernel)
+      : nest_(nest),
+        plan_(plan),
+        outline_(outline),
+        kernel_(kernel),
+        formulas_(outline, kernel),
+        dominators_(*outline.function) {}
 
   void run() {
-    for (const Outline::Accumulation& one : outline_.accumulations) llvm::PromoteMemToReg({one.variable}, dominators_);
+    // A variable that only some paths assign must become an accumulator first, since it may be part of a choice.
+
+    for (const Outline::Carried& carried : outline_.carried) {
+      if (llvm::isa_and_nonnull<llvm::PHINode>(carried.next)) find_induction(carried);
+    }
+
+    // Promotion replaces loads that these may be.
+    std::vector<std::pair<Value**, llvm::WeakTrackingVH>> tracked;
+    for (Outline::Carried& carried : outline_.carried) tracked.emplace_back(&carried.next, carried.next);
+    if (outline_.random_state != nullptr) llvm::PromoteMemToReg({outline_.random_state}, dominators_);
+    if (nest_.kind == Nest::Kind::marked && plan_.purpose != Purpose::survey) gather_places(plan_, outline_, kernel_);
     loops_.analyze(dominators_);
     for (Loop* loop : loops_) llvm::simplifyLoop(loop, &dominators_, &loops_, nullptr, nullptr, nullptr, false);
 
-    for (std::size_t i = 0; i < kernel_.accumulators.size(); ++i) {
-      kernel_.accumulators[i].reduction.op = find_reduction(outline_.accumulations[i].initial, accumulating_);
-    }
+    accumulating_ = find_reductions(nest_, plan_, outline_, kernel_, dominators_);
+    for (const auto& [place, value] : tracked) *place = value;
     for (const Outline::Carried& carried : outline_.carried) find_induction(carried);
     llvm::BranchInst* test = find_outer_bound();
     for (Loop* loop : loops_.getLoopsInPreorder()) find_inner_bound(*loop);
+    const std::vector<Update> updates =
+        find_updates(nest_, plan_, outline_, kernel_,
+                     [&](const BasicBlock& block, const Value* index) { return kind_of_index(block, index); });
     describe_accesses();
     for (BasicBlock* failure : outline_.failures) describe_check(*failure);
     estimate_costs();
     kernel_.traits.has_open_loops = loops_.getLoopsInPreorder().size() != inner_.size();
 
+    rewrite_updates(updates, outline_, kernel_);
     test->setCondition(llvm::ConstantInt::getBool(test->getContext(), test->getSuccessor(0) != outline_.exits[0]));
     for (std::size_t i = 0; i < outline_.carried.size(); ++i) start_at_iteration(outline_.carried[i], i);
     for (const InnerLoop& inner : inner_) {
@@ -79,12 +98,16 @@ class Analysis {
   void find_induction(const Outline::Carried& carried) {
     const bool is_integer = carried.current->getType()->isIntegerTy() && carried.next != nullptr;
     const std::optional<FormulaId> step = is_integer ? gain(carried.next, carried.current) : std::nullopt;
-    if (!step) {
-      const auto* update = llvm::dyn_cast_or_null<Instruction>(carried.next);
-      throw Refusal{fmt::format("carries local variable {} from one iteration to the next{}", carried.local,
-                                update != nullptr && reduction_op(*update) ? ": mark it @Reduce" : "")};
+    if (!step && carried.current->getType()->isPointerTy()) {
+      throw Refusal{fmt::format("it carries {} from one iteration to the next: keep an index instead of the object",
+                                nest_.describe_local(carried.local))};
     }
-    kernel_.inductions.push_back({carried.local, kernel_.arguments[carried.argument].type, *step});
+    if (!step) {
+      plan_.presumed_reductions.insert(carried.local);
+      plan_.retry();
+    }
+    kernel_.inductions.push_back(
+        {carried.local, kernel_.arguments[carried.argument].type, *step, carried.cursor_offset});
     formulas_.define_induction(carried.current, *formulas_.of(outline_.arguments[carried.argument]), *step, 0);
   }
 
@@ -114,7 +137,9 @@ class Analysis {
   }
 
   llvm::BranchInst* find_outer_bound() {
-    const Refusal refusal{"is not a counted loop whose bound is known before it starts"};
+    const Refusal refusal{
+        "it is not a counted loop whose bound is known before it starts: compare its index with a variable that is set "
+        "beforehand"};
     BasicBlock* block = outline_.exits.empty() ? nullptr : outline_.exits[0]->getSinglePredecessor();
     auto* test = block != nullptr ? llvm::dyn_cast<llvm::BranchInst>(block->getTerminator()) : nullptr;
     const auto* comparison =
@@ -147,6 +172,14 @@ class Analysis {
       if (!inner.loop->contains(&block) || !dominators_.dominates(inner.counted.passed, &block)) return std::nullopt;
     }
     return id;
+  }
+
+  IndexKind kind_of_index(const BasicBlock& block, const Value* index) {
+    const std::optional<FormulaId> id = formula_in(block, index);
+    const unsigned parallel = (1U << kernel_.dimensions) - 1;
+    return !id                                                  ? IndexKind::other
+           : (formulas_[*id].dimensions & parallel) == parallel ? IndexKind::own
+                                                                : IndexKind::shared;
   }
 
   void find_inner_bound(Loop& loop) {
@@ -192,9 +225,9 @@ class Analysis {
   bool can_spread(const Loop& loop, const jit::CountedLoop& counted) const {
     const BasicBlock* header = loop.getHeader();
     const auto bci = outline_.loop_headers.find(header);
-    if (kernel_.dimensions == kParallelDimensions || bci == outline_.loop_headers.end() ||
-        !llvm::is_contained(nest_.inner_headers, bci->second) || loop.getParentLoop() != innermost_parallel_ ||
-        !dominators_.dominates(header, end_of_iteration())) {
+    if (plan_.purpose == Purpose::survey || kernel_.dimensions == kParallelDimensions ||
+        bci == outline_.loop_headers.end() || !llvm::is_contained(nest_.inner_headers, bci->second) ||
+        loop.getParentLoop() != innermost_parallel_ || !dominators_.dominates(header, end_of_iteration())) {
       return false;
     }
     for (const llvm::PHINode& phi : header->phis()) {
@@ -376,7 +409,8 @@ class Analysis {
       double operations = 0;
       for (const Instruction& instruction : block) {
         const bool divides = instruction.isIntDivRem() || instruction.getOpcode() == Instruction::FDiv;
-        const bool calls = llvm::isa<llvm::CallInst>(instruction) && !llvm::isa<llvm::IntrinsicInst>(instruction);
+        const bool calls = llvm::isa<llvm::CallInst>(instruction) && !instruction.mayHaveSideEffects() &&
+                           !llvm::isa<llvm::IntrinsicInst>(instruction);
         operations += calls                                                            ? kCallCost
                       : divides                                                        ? kDivisionCost
                       : instruction.isBinaryOp() || instruction.mayReadOrWriteMemory() ? 1
@@ -433,6 +467,7 @@ class Analysis {
   }
 
   const Nest& nest_;
+  Plan& plan_;
   Outline& outline_;
   Kernel& kernel_;
   FormulaBuilder formulas_;
@@ -467,6 +502,8 @@ void find_roots(const Outline& outline, Kernel& kernel) {
   }
 }
 
-void analyze(const Nest& nest, Outline& outline, Kernel& kernel) { Analysis(nest, outline, kernel).run(); }
+void analyze(const Nest& nest, Plan& plan, Outline& outline, Kernel& kernel) {
+  Analysis(nest, plan, outline, kernel).run();
+}
 
 }  // namespace cojvm::gpu

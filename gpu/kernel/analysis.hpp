@@ -1,6 +1,7 @@
 #pragma once
 
 #include "gpu/kernel/outline.hpp"
+#include "gpu/kernel/plan.hpp"
 
 namespace cojvm::gpu {
 
@@ -9,7 +10,7 @@ void find_roots(const Outline& outline, Kernel& kernel);
 
 /// Finds the nest's bounds, inductions and reductions, and the formulas for its accesses and checks. Rewrites the
 /// function so that it runs the iteration that its parameters name, and adds its proven form to the module. Throws
-/// jit::Refusal.
-void analyze(const Nest& nest, Outline& outline, Kernel& kernel);
+/// jit::Refusal or Retry.
+void analyze(const Nest& nest, Plan& plan, Outline& outline, Kernel& kernel);
 
 }  // namespace cojvm::gpu

@@ -1,7 +1,9 @@
 #include "gpu/kernel/data_flow.hpp"
 
+#include <llvm/ADT/DenseSet.h>
 #include <llvm/ADT/SetVector.h>
 #include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/CFG.h>
 
 namespace cojvm::gpu {
 namespace {
@@ -31,11 +33,59 @@ bool comes_from(const Value& value, llvm::function_ref<bool(const llvm::MDNode* 
 
 bool is_update(const llvm::StoreInst& store) {
   const llvm::MDNode* stored = kind_of(store);
-  return stored != nullptr &&
+  return stored != nullptr && !store.hasMetadata(kMayCollide) &&
          comes_from(*store.getValueOperand(), [&](const llvm::MDNode* loaded) { return loaded == stored; });
 }
 
+using Pairs = llvm::DenseSet<std::pair<const Value*, const Value*>>;
+
+bool are_same(const Value* earlier, const Value* later, Pairs& seen) {
+  if (earlier == later || !seen.insert({earlier, later}).second) return true;
+  const auto* a = llvm::dyn_cast<Instruction>(earlier);
+  const auto* b = llvm::dyn_cast<Instruction>(later);
+  if (a == nullptr || b == nullptr || !a->isSameOperationAs(b) ||
+      llvm::isa<llvm::PHINode, llvm::AllocaInst, llvm::FreezeInst>(a))
+    return false;
+  const auto* load = llvm::dyn_cast<LoadInst>(a);
+  if (load != nullptr ? may_change_between(*load, *b) && may_change_between(*llvm::cast<LoadInst>(b), *a)
+                      : a->mayReadOrWriteMemory())
+    return false;
+  for (unsigned i = 0; i < a->getNumOperands(); ++i) {
+    if (!are_same(a->getOperand(i), b->getOperand(i), seen)) return false;
+  }
+  return true;
+}
+
 }  // namespace
+
+bool is_unused(const Value& value) {
+  const auto* instruction = llvm::dyn_cast<Instruction>(&value);
+  if (instruction == nullptr || instruction->mayHaveSideEffects() || instruction->isTerminator() ||
+      llvm::isa<llvm::PHINode>(value))
+    return false;
+  return llvm::all_of(value.users(), [](const llvm::User* user) { return is_unused(*user); });
+}
+
+bool are_same(const Value* earlier, const Value* later) {
+  Pairs seen;
+  return are_same(earlier, later, seen);
+}
+
+bool may_change_between(const LoadInst& load, const Instruction& later) {
+  llvm::SetVector<const Instruction*> starts;
+  starts.insert(&later);
+  for (std::size_t i = 0; i < starts.size(); ++i) {
+    const Instruction* step = starts[i]->getPrevNode();
+    for (; step != nullptr && step != &load; step = step->getPrevNode()) {
+      if (step->mayWriteToMemory() && kind_of(load) != nullptr && kind_of(*step) == kind_of(load)) return true;
+    }
+    if (step != nullptr) continue;
+    if (starts[i]->getParent()->isEntryBlock()) return true;
+    for (const llvm::BasicBlock* before : llvm::predecessors(starts[i]->getParent()))
+      starts.insert(before->getTerminator());
+  }
+  return false;
+}
 
 bool depends_on_data(const Value& value) {
   return comes_from(value, [](const llvm::MDNode* kind) { return kind != nullptr; });
@@ -61,7 +111,7 @@ bool leads_to_stores(const Value& reference) {
   pointers.insert(&reference);
   for (std::size_t i = 0; i < pointers.size(); ++i) {
     for (const llvm::User* user : pointers[i]->users()) {
-      if (llvm::isa<llvm::StoreInst>(user)) return true;
+      if (llvm::isa<llvm::StoreInst, llvm::AtomicRMWInst, llvm::AtomicCmpXchgInst>(user)) return true;
       if (user->getType()->isPointerTy()) pointers.insert(user);
     }
   }

@@ -104,6 +104,45 @@ void expand_real_extremes(llvm::Function& function) {
   }
 }
 
+void keep_tiny_terms(llvm::Function& function) {
+  std::vector<llvm::AtomicRMWInst*> additions;
+  for (llvm::Instruction& instruction : llvm::instructions(function)) {
+    auto* update = llvm::dyn_cast<llvm::AtomicRMWInst>(&instruction);
+    if (update != nullptr && update->getType()->isFloatTy()) additions.push_back(update);
+  }
+  for (llvm::AtomicRMWInst* addition : additions) {
+    constexpr auto kRelaxed = llvm::AtomicOrdering::Monotonic;
+    constexpr double kLeastSafeTerm = 0x1p-100;  // Beside it a subnormal number rounds away, and none can result.
+    Emitter ir(addition);
+    Value* term = addition->getValOperand();
+    Value* is_safe = ir.CreateFCmpUGE(ir.CreateUnaryIntrinsic(intrinsic::fabs, term),
+                                      llvm::ConstantFP::get(term->getType(), kLeastSafeTerm));
+    llvm::BasicBlock* before = addition->getParent();
+    llvm::BasicBlock* direct = before->splitBasicBlock(addition);
+    llvm::BasicBlock* after = direct->splitBasicBlock(addition->getNextNode());
+    before->getTerminator()->eraseFromParent();
+    ir.SetInsertPoint(before);
+    llvm::BasicBlock* exchange = ir.new_block();
+    ir.CreateCondBr(is_safe, direct, exchange);
+
+    ir.SetInsertPoint(exchange);
+    llvm::PHINode* guess = ir.CreatePHI(ir.getInt32Ty(), 2);
+    Value* old = ir.CreateBitCast(guess, term->getType());
+    Value* tried =
+        ir.CreateAtomicCmpXchg(addition->getPointerOperand(), guess,
+                               ir.CreateBitCast(ir.CreateFAdd(old, term), ir.getInt32Ty()), {}, kRelaxed, kRelaxed);
+    guess->addIncoming(ir.getInt32(0), before);
+    guess->addIncoming(ir.CreateExtractValue(tried, 0), exchange);
+    ir.CreateCondBr(ir.CreateExtractValue(tried, 1), after, exchange);
+
+    ir.SetInsertPoint(&after->front());
+    llvm::PHINode* result = ir.CreatePHI(term->getType(), 2);
+    addition->replaceAllUsesWith(result);
+    result->addIncoming(addition, direct);
+    result->addIncoming(old, exchange);
+  }
+}
+
 bool calls_inexact_math(const llvm::Module& module) {
   return llvm::any_of(module, [](const llvm::Function& function) {
     return function.getName().starts_with(jit::kMathPrefix) && !name_in_c(function).starts_with("fmod") &&

@@ -20,6 +20,9 @@ void convert_loaded_references(llvm::Function& iteration, unsigned argument_coun
 void use_global_memory(llvm::Function& iteration);
 /// LLVM 19 cannot select Java's min and max of doubles for PTX.
 void expand_real_extremes(llvm::Function& function);
+/// A GPU's atomic addition of floats takes subnormal numbers for zero. Where that could show, it is done by exchange.
+void keep_tiny_terms(llvm::Function& function);
+
 /// Whether it calls a function of Math that may round differently from one library to the next.
 bool calls_inexact_math(const llvm::Module& module);
 /// Puts gpu/math/ in the place of those, on any processor.

@@ -3,6 +3,8 @@
 #include <llvm/IR/IntrinsicsNVPTX.h>
 
 #include "gpu/kernel/device_passes.hpp"
+#include "gpu/kernel/outline.hpp"
+#include "gpu/kernel/updates.hpp"
 
 namespace cojvm::gpu {
 namespace {
@@ -34,7 +36,9 @@ EntryFunction::EntryFunction(llvm::Function& iteration_function, const KernelCod
   for (unsigned i = 0; i < code.argument_count; ++i)
     ir.CreateStore(parameters_[kEntryParameters + i], slot(arguments_, i));
   ir.CreateStore(parameters_[kHeapOffset], slot(arguments_, code.argument_count));
-  accumulators_ = ir.new_variable(llvm::ArrayType::get(ir.getInt64Ty(), kMaxReductions));
+  accumulators_ = ir.new_variable(llvm::ArrayType::get(ir.getInt64Ty(), kAccumulatorSlots));
+  ir.CreateStore(ir.CreateAddrSpaceCast(pointer(kBins), ir.getPtrTy()), accumulator(kBinsSlot));
+  settle_bin_updates(iteration, target != Target::cores);
   for (std::size_t i = 0; i < code.reductions.size(); ++i) {
     ir.CreateStore(ir.constant(code.reductions[i].identity(), code.reductions[i].type), accumulator(i));
   }
@@ -77,6 +81,12 @@ std::vector<Value*> EntryFunction::iteration_arguments(const Indices& indices) {
 
 void EntryFunction::run_iteration(const Indices& indices) {
   const auto wide = [&](Value* value) { return ir.CreateZExt(value, ir.getInt64Ty()); };
+  if (code.has_choice()) {
+    Value* position = ir.CreateAdd(parameters_[kFirstIteration], wide(indices[0]));
+    for (unsigned d = 1; d < code.dimensions; ++d)
+      position = ir.CreateAdd(ir.CreateMul(position, parameters_[kExtents + d]), wide(indices[d]));
+    ir.CreateStore(position, accumulator(kPositionSlot));
+  }
   Value* result = ir.CreateCall(&iteration, iteration_arguments(indices));
   BasicBlock* failed = ir.expect(ir.CreateIsNull(ir.CreateExtractValue(result, 0)));
   const llvm::IRBuilderBase::InsertPointGuard restore(ir);
@@ -133,9 +143,48 @@ Value* EntryFunction::position(Position which, unsigned axis) {
   return ir.CreateIntrinsic(llvm::Function::lookupIntrinsicID(name), {}, {});
 }
 
+Value* EntryFunction::thread_in_block() {
+  Value* number = position(Position::thread, 2);
+  for (const unsigned axis : {1, 0})
+    number = ir.CreateAdd(ir.CreateMul(number, position(Position::threads, axis)), position(Position::thread, axis));
+  return number;
+}
+
+Value* EntryFunction::block_size() {
+  return ir.getInt32(code.is_block_kernel() ? volume_of(code.block) : kThreadsPerBlock);
+}
+
+void EntryFunction::open_bins() {
+  constexpr std::size_t kMostSharedBinBytes = std::size_t{24} << 10;  // The rest is for reductions.
+  const std::size_t words = bytes_of_all(code.bins) / sizeof(std::uint64_t);
+  if (words == 0 || bytes_of_all(code.bins) > kMostSharedBinBytes) return;
+  shared_bins_ = shared_array(ir.getInt64Ty(), words);
+  ir.CreateStore(ir.CreateAddrSpaceCast(shared_bins_, ir.getPtrTy()), accumulator(kBinsSlot));
+  loop(thread_in_block(), ir.getInt32(words), block_size(),
+       [&](Value* word) { ir.CreateStore(ir.getInt64(0), ir.CreateGEP(ir.getInt64Ty(), shared_bins_, word)); });
+  barrier();
+}
+
+void EntryFunction::close_bins() {
+  if (shared_bins_ == nullptr) return;
+  barrier();
+  for (const Bins& bins : code.bins) {
+    llvm::Type* type = ir.getIntNTy(8 * bins.word_bytes());
+    loop(thread_in_block(), ir.getInt32(bins.words()), block_size(), [&](Value* word) {
+      Value* value = ir.CreateLoad(type, ir.CreateGEP(type, ir.at(shared_bins_, bins.offset), word));
+      only_if(ir.CreateIsNotNull(value), [&] {
+        ir.CreateAtomicRMW(merging_operation(bins), ir.CreateGEP(type, ir.at(pointer(kBins), bins.offset), word), value,
+                           {}, llvm::AtomicOrdering::Monotonic);
+      });
+    });
+  }
+}
+
 void EntryFunction::barrier() {
   if (target_ == Target::gpu) {
-    ir.CreateIntrinsic(llvm::Intrinsic::nvvm_barrier0, {}, {});
+    // Only the second form lets the threads of a warp come to it apart, as they may after one has failed a check.
+    if (!code.is_block_kernel()) ir.CreateIntrinsic(llvm::Intrinsic::nvvm_barrier0, {}, {});
+    if (code.is_block_kernel()) ir.CreateIntrinsic(llvm::Intrinsic::nvvm_barrier_sync, {}, {ir.getInt32(0)});
     return;
   }
   Value* self = ir.function().getArg(1);

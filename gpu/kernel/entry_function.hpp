@@ -44,6 +44,17 @@ class EntryFunction {
   /// An array that the block's threads share, aligned to 16 bytes.
   Value* shared_array(llvm::Type* element, std::size_t count);
 
+  /// The thread's number in its block, and how many that has.
+  Value* thread_in_block();
+  Value* block_size();
+  Target target() const { return target_; }
+
+  /// A device's block keeps few bins in its shared memory. Every thread must come to both.
+  void open_bins();
+  void close_bins();
+  /// Gives a block kernel's iteration its shared memory.
+  void share(Value* memory) { accumulators_ = memory; }
+
   jit::Emitter ir;
   const KernelCode& code;
   llvm::Function& iteration;
@@ -60,6 +71,7 @@ class EntryFunction {
   Value* accumulators_ = nullptr;
   llvm::BasicBlock* done_ = nullptr;
   std::size_t shared_bytes_ = 0;
+  Value* shared_bins_ = nullptr;
 };
 
 // Each of these writes a whole body. entry_points.hpp says how they are called.
@@ -69,5 +81,7 @@ void emit_loops(EntryFunction& entry);
 /// For a device, without reductions and with them.
 void emit_grid(EntryFunction& entry);
 void emit_strands(EntryFunction& entry);
+/// For one thread of a block kernel.
+void emit_block_thread(EntryFunction& entry);
 
 }  // namespace cojvm::gpu

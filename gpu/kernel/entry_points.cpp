@@ -43,8 +43,12 @@ DeviceEntry build_for_device(llvm::Module& module, const KernelCode& code, const
   llvm::Function& iteration = choose_iteration(module, flavour.proofs);
   convert_loaded_references(iteration, code.argument_count, flavour.proofs.references);
   if (target == Target::gpu) use_global_memory(iteration);
-  const std::optional<TilePlan> plan = plan_tiles(iteration, code, flavour);
+  const std::optional<TilePlan> plan = code.is_block_kernel() ? std::nullopt : plan_tiles(iteration, code, flavour);
   EntryFunction entry(iteration, code, target);
+  if (code.is_block_kernel()) {
+    emit_block_thread(entry);
+    return {entry.ir.function(), {}, false};
+  }
   if (plan) {
     emit_tiles(entry, *plan);
   } else {
@@ -80,9 +84,9 @@ KernelEntry generate(const jit::OwnedModule& module, llvm::Function& entry, std:
 }
 
 /// Without this note the driver may give a thread so many registers that a block does not fit.
-void note_block_size(llvm::Function& entry) {
+void note_block_size(llvm::Function& entry, std::uint64_t size) {
   llvm::LLVMContext& context = entry.getContext();
-  llvm::Constant* threads = llvm::ConstantInt::get(llvm::Type::getInt32Ty(context), kThreadsPerBlock);
+  llvm::Constant* threads = llvm::ConstantInt::get(llvm::Type::getInt32Ty(context), size);
   entry.getParent()
       ->getOrInsertNamedMetadata("nvvm.annotations")
       ->addOperand(
@@ -104,6 +108,14 @@ CompiledKernel compile_for_cores(const KernelCode& code, const Flavour& flavour)
   return {generate(module, entry.ir.function(), code.name, Target::cores)};
 }
 
+CompiledKernel compile_blocks_for_cores(const KernelCode& code, const Flavour& flavour) {
+  const jit::OwnedModule module(code.bitcode);
+  EntryFunction entry(choose_iteration(*module, flavour.proofs), code, Target::simulator);
+  emit_block_thread(entry);
+  if (flavour.math == MathSource::gpu) link_own_math(*module);
+  return {generate(module, entry.ir.function(), code.name, Target::simulator)};
+}
+
 CompiledKernel compile_for_simulator(const KernelCode& code, const Flavour& flavour) {
   const jit::OwnedModule module(code.bitcode);
   const DeviceEntry entry = build_for_device(*module, code, flavour, Target::simulator);
@@ -115,8 +127,11 @@ Ptx compile_for_gpu(const KernelCode& code, const Flavour& flavour, unsigned cap
   const jit::OwnedModule module(code.bitcode);
   jit::retarget_to_ptx(*module);
   const DeviceEntry entry = build_for_device(*module, code, flavour, Target::gpu);
-  note_block_size(entry.function);
-  for (llvm::Function& function : *module) expand_real_extremes(function);
+  note_block_size(entry.function, code.is_block_kernel() ? volume_of(code.block) : kThreadsPerBlock);
+  for (llvm::Function& function : *module) {
+    expand_real_extremes(function);
+    keep_tiny_terms(function);
+  }
   if (entry.has_loads_in_loops) group_loads(entry.function);
   link_own_math(*module);
   link_libdevice(*module, libdevice);
@@ -133,6 +148,29 @@ std::vector<std::uint64_t> entry_parameters(const Job& job, std::uint64_t first,
   parameters[kStrands] = std::bit_cast<std::uint32_t>(job.strands);
   std::ranges::copy(job.arguments, parameters.begin() + kEntryParameters);
   return parameters;
+}
+
+void note_partials(const KernelCode& code, const std::byte* results, std::uint64_t first_strand, unsigned level,
+                   std::uint64_t count, std::uint64_t unordered_count, Outcome& outcome) {
+  const auto partial = [&](std::size_t reduction, std::uint64_t index) {
+    const vm::BasicType type = code.reductions[reduction].type;
+    return vm::load_value(results + partials_offset(reduction) + index * vm::bytes_of(type), type);
+  };
+  outcome.totals.resize(code.reductions.size());
+  for (std::size_t i = 0; i < code.reductions.size(); ++i) {
+    const Reduction& reduction = code.reductions[i];
+    Total& total = outcome.totals[i];
+    if (!reduction.is_choice()) {
+      const bool is_ordered = reduction.depends_on_order();
+      total.add(reduction, is_ordered ? first_strand : 0, level, results + partials_offset(i),
+                is_ordered ? count : unordered_count);
+      continue;
+    }
+    for (std::uint64_t k = 0; k < unordered_count; ++k) {
+      total.add(reduction, Total::Pick{partial(reduction.position, k).as<std::int64_t>(), partial(reduction.key, k),
+                                       partial(i, k)});
+    }
+  }
 }
 
 void note_failure(const Failures& failures, Outcome& outcome) {

@@ -16,6 +16,7 @@ enum EntryParameter : unsigned {
   kStrands = kExtents + kParallelDimensions,  ///< The job's, as its bytes.
   kFailures,
   kResults,
+  kBins,
   kHeapOffset,  ///< From a heap address to its place on the device.
   kEntryParameters,
 };
@@ -38,6 +39,7 @@ constexpr std::size_t partials_offset(std::size_t reduction) {
 inline constexpr std::size_t kResultBytes = partials_offset(kMaxReductions);
 
 inline constexpr unsigned kThreadsPerBlock = 1U << kBlockBits;
+inline constexpr unsigned kMaxThreadsPerBlock = 1024;
 inline constexpr std::size_t kSharedBytes = std::size_t{48} << 10;
 inline constexpr const char* kEntryName = "java_kernel";
 
@@ -93,16 +95,25 @@ struct SimulatedThread {
   std::array<unsigned, 3> thread, threads, block, blocks;
   std::byte* shared;
   void (*barrier)(SimulatedThread* self);
+  /// A block kernel's threads may end while others wait at a barrier. Its entry point sets this.
+  bool may_leave_early;
 };
 /// A GPU's code for one thread, on the CPU.
 using SimulatedEntry = void (*)(const std::uint64_t* parameters, SimulatedThread* self);
 CompiledKernel compile_for_simulator(const KernelCode& code, const Flavour& flavour);
+/// A SimulatedEntry too, but one that works on the heap.
+CompiledKernel compile_blocks_for_cores(const KernelCode& code, const Flavour& flavour);
 
 /// For --print-kernels.
 void print_kernel(std::string_view name, std::string_view text);
 
 /// For `count` iterations from the job's `first`th on, without addresses for the results or a heap offset.
 std::vector<std::uint64_t> entry_parameters(const Job& job, std::uint64_t first, std::uint64_t count);
+
+/// Adds the partial results that an entry point has left, each for `2^level` strands. A reduction whose order does not
+/// matter has only `unordered_count`.
+void note_partials(const KernelCode& code, const std::byte* results, std::uint64_t first_strand, unsigned level,
+                   std::uint64_t count, std::uint64_t unordered_count, Outcome& outcome);
 
 /// Unless the outcome has an earlier failure.
 void note_failure(const Failures& failures, Outcome& outcome);

@@ -26,7 +26,16 @@ inline constexpr std::size_t kMaxArguments = 400;
 
 /// A value that is the same in all iterations, and that the host finds before a launch.
 struct Argument {
-  enum class Kind : std::uint8_t { local, constant, field, length, element, formula };
+  enum class Kind : std::uint8_t {
+    local,
+    constant,
+    field,
+    length,
+    element,
+    formula,
+    seed,   ///< A new random number for each launch.
+    given,  ///< Zero until the launch sets it.
+  };
 
   Kind kind;
   vm::BasicType type;
@@ -37,7 +46,12 @@ struct Argument {
   std::optional<vm::Class*> expected_class;
   /// The kernel is only for this number.
   std::optional<std::uint64_t> expected_value;
-  /// Whether the kernel uses it in ways that `Kernel::accesses` does not list.
+  /// The kernel is only for arrays of these lengths.
+  std::int32_t least_length = 0, most_length = INT32_MAX;
+  /// It is marked @Reduce, or is read from something that is.
+  bool is_marked = false;
+  std::string_view name;  ///< In the source, if that is known.
+                          /// Whether the kernel uses it in ways that `Kernel::accesses` does not list.
   bool is_loose = false;
   /// That, or it loads references from it.
   bool is_root = false;
@@ -71,6 +85,12 @@ struct Access {
   bool leads_to_stores = false;
   std::optional<FormulaId> index;
   int line = -1;
+  vm::BasicType type = vm::BasicType::void_;
+  bool is_marked = false;  ///< @Reduce.
+  /// Half of an atomic addition, which other threads may make meanwhile.
+  bool is_atomic = false;
+  /// Part of an update that is right however the iterations meet.
+  bool may_collide = false;
 };
 
 /// A store to a place that all iterations along a parallel dimension may use.
@@ -99,8 +119,14 @@ struct OwnException {
   vm::Object* constant;
 };
 
+/// A path that the kernel leaves to ordinary code. The operands are the halves of the outermost iteration's number.
+struct Departure {
+  /// The whole loop must run again. Else the path is sure to throw, and only its iteration must.
+  bool repeats_loop;
+};
+
 struct FailureSite {
-  std::variant<jit::Failure, OwnException> failure;
+  std::variant<jit::Failure, OwnException, Departure> failure;
   const vm::CodeSite* site;
 };
 
@@ -108,12 +134,47 @@ struct Induction {
   std::uint16_t local;
   vm::BasicType type;
   FormulaId step;
+  /// Unless it is zero, the local is an iterator, and its field at this offset advances.
+  std::uint32_t cursor_offset = 0;
+};
+
+/// A field or an element of an argument that is the same in all iterations.
+struct Place {
+  std::uint32_t argument = 0;
+  std::uint32_t offset = 0;
+  std::optional<std::uint32_t> index;  ///< An argument that counts elements from the offset.
+  vm::BasicType type = vm::BasicType::void_;
+
+  bool operator==(const Place&) const = default;
 };
 
 struct Accumulator {
-  std::uint16_t local;
-  bool is_array;
+  /// Where the total goes.
+  enum class Home : std::uint8_t { local, place, atomic_place, adder, none };
+
+  Home home;
   Reduction reduction;
+  std::uint16_t local = 0;
+  Place place;                  ///< Of an adder, only the argument.
+  vm::Method* adder = nullptr;  ///< The method that adds to it.
+  bool is_marked = false;
+  /// It is right only if the value before the loop is zero or one.
+  bool is_boolean = false;
+};
+
+/// An array whose updates go to bins.
+struct BinnedArray {
+  std::uint32_t argument;
+  vm::BasicType type;
+  bool is_atomic;
+  Bins bins;
+};
+
+/// As in `out[next.getAndIncrement()] = x`. A first launch stores what each iteration adds, the host turns that into
+/// the values that the iterations would get in order, and a second launch uses those.
+struct Tickets {
+  Place counter;
+  std::uint32_t array, is_counting;  ///< Arguments.
 };
 
 /// The rough cost of some code, and the loops that repeat it.
@@ -148,12 +209,36 @@ struct Kernel {
   std::set<vm::Class*> tested_types;
   std::set<vm::Class*> known_classes;
 
+  std::vector<BinnedArray> binned;
+  std::optional<Tickets> tickets;
+  /// A check may fail that would not be made in order, so after a failure the whole loop runs again.
+  bool repeats_after_failure = false;
+  /// Iterations can run twice only if the kernel gets to no array from both arguments of a pair.
+  std::set<std::pair<std::uint32_t, std::uint32_t>> hazards;
+  /// Why some paths are left to ordinary code, if any are.
+  std::string reason_for_departures;
+  /// For a survey: classes that the loop may initialise, and whose static fields it could therefore not see.
+  std::vector<vm::Class*> uninitialized;
+
+  // For a block kernel.
+  Sizes block{};
+  std::array<std::uint32_t, 3> grid_arguments{};
+  std::vector<SharedArray> shared_arrays;
+
   bool knows(const std::set<vm::Class*>& classes) const;
+};
+
+enum class Purpose : std::uint8_t {
+  kernel,
+  /// One without departures that repeat the loop.
+  whole_kernel,
+  /// No code, but the bounds, reductions and dependences of a loop that is to run as ordinary code.
+  survey,
 };
 
 /// Outlines the nest for the objects that `locals` refers to now, and for those of `classes`. May load classes and run
 /// Java code. Throws jit::Refusal.
 std::unique_ptr<Kernel> build_kernel(vm::JavaThread& thread, const Nest& nest, const vm::Value* locals,
-                                     std::set<vm::Class*> classes);
+                                     std::set<vm::Class*> classes, Purpose purpose);
 
 }  // namespace cojvm::gpu

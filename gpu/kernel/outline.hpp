@@ -10,6 +10,14 @@ namespace cojvm::gpu {
 
 /// The parameters of the iteration function.
 enum IterationParameter : unsigned { kArgumentsParameter, kAccumulatorsParameter, kIndexParameters };
+/// What follows the accumulators: the iteration's number for a choice, and the address of the bins. In a block kernel
+/// that parameter is the shared memory instead.
+enum AccumulatorSlot : unsigned { kPositionSlot = kMaxReductions, kBinsSlot, kAccumulatorSlots };
+
+/// `i32 (i32 is_of_block, i32 axis)`: the index of a block kernel's thread, or of its block.
+inline constexpr const char* kPositionName = "cojvm.position";
+/// `void ()`.
+inline constexpr const char* kBarrierName = "cojvm.barrier";
 
 /// One iteration as the front end leaves it, with notes for the analysis.
 struct Outline {
@@ -19,6 +27,7 @@ struct Outline {
     std::uint32_t argument;      ///< Its value before the loop.
     llvm::Instruction* current;  ///< Stands for its value in this iteration.
     llvm::Value* next = nullptr;
+    std::uint32_t cursor_offset = 0;  ///< As in Induction.
   };
   struct Accumulation {
     llvm::AllocaInst* variable;
@@ -38,12 +47,23 @@ struct Outline {
 
   std::vector<llvm::Value*> arguments;  // These two match Kernel::arguments.
   std::vector<std::uint64_t> argument_values;
+  /// Of the arguments that are arrays now.
+  std::map<std::uint32_t, std::int32_t> array_lengths;
   std::vector<Accumulation> accumulations;  // Matches Kernel::accumulators.
   std::vector<DirectAccess> accesses;       // Matches Kernel::accesses.
   std::vector<Carried> carried;
 
   std::set<const vm::Field*> written_fields;
   std::set<vm::Class*> allocated_classes;
+  bool stores_reference_elements = false;
+  llvm::AllocaInst* random_state = nullptr;
+  /// After these blocks, their iteration runs again.
+  std::vector<llvm::BasicBlock*> repetitions;
+
+  /// Adds it to the kernel, and gives the variable that holds its value.
+  llvm::AllocaInst* add_accumulator(Kernel& kernel, const Accumulator& accumulator);
+  /// Takes those with these numbers off both lists.
+  void remove_accesses(Kernel& kernel, const std::set<std::size_t>& numbers);
 
   /// Adds the argument to the kernel, and its load to the entry block.
   llvm::Value* add_argument(Kernel& kernel, const Argument& argument, std::uint64_t value);

@@ -20,6 +20,7 @@ vm::Value visit_number(vm::BasicType type, Visitor visit) {
 template <std::integral T>
 T apply(Op op, T a, T b) {
   const std::make_unsigned_t<T> wrapping = a;
+  if (op >= Op::bit_and) return op == Op::bit_and ? a & b : op == Op::bit_or ? a | b : a ^ b;
   return op == Op::sum ? T(wrapping + b) : op == Op::product ? T(wrapping * b) : (a < b) == (op == Op::least) ? a : b;
 }
 
@@ -52,11 +53,21 @@ T tree(const T* values, std::uint64_t count) {
 vm::Value Reduction::identity() const {
   return visit_number(type, [&]<typename T>(T) -> T {
     using Limits = std::numeric_limits<T>;
-    if (op == Op::sum) return -T{0};
+    if (part == Part::position || op == Op::bit_and) return -1;
+    if (op == Op::sum || op == Op::bit_or || op == Op::bit_xor) return -T{0};
     if (op == Op::product) return 1;
-    if (op == Op::least) return Limits::has_infinity ? Limits::infinity() : Limits::max();
+    if (op == Op::least || (is_choice() && !prefers_greater()))
+      return Limits::has_infinity ? Limits::infinity() : Limits::max();
     return Limits::has_infinity ? -Limits::infinity() : Limits::min();
   });
+}
+
+bool Reduction::beats(vm::Value later, vm::Value earlier) const {
+  const auto compare = [&]<typename T>(T) {
+    const T a = later.as<T>(), b = earlier.as<T>();
+    return a == b ? prefers_later() : prefers_greater() ? a > b : a < b;
+  };
+  return visit_number(key_type, compare).bits != 0;
 }
 
 vm::Value Reduction::combine(vm::Value left, vm::Value right) const {
@@ -65,7 +76,8 @@ vm::Value Reduction::combine(vm::Value left, vm::Value right) const {
 
 vm::Value Reduction::combine_in_pairs(const void* values, std::uint64_t count) const {
   return visit_number(type, [&]<typename T>(T) {
-    constexpr std::array kTrees{tree<Op::sum, T>, tree<Op::product, T>, tree<Op::least, T>, tree<Op::greatest, T>};
+    constexpr std::array kTrees{tree<Op::sum, T>,     tree<Op::product, T>, tree<Op::least, T>,  tree<Op::greatest, T>,
+                                tree<Op::bit_and, T>, tree<Op::bit_or, T>,  tree<Op::bit_xor, T>};
     return kTrees[raw(op)](static_cast<const T*>(values), count);
   });
 }

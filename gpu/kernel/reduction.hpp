@@ -7,10 +7,28 @@ namespace cojvm::gpu {
 inline constexpr unsigned kMaxReductions = 8;
 
 struct Reduction {
-  enum class Op : std::uint8_t { sum, product, least, greatest };
+  // clang-format off
+  enum class Op : std::uint8_t {
+    sum, product, least, greatest, bit_and, bit_or, bit_xor,
+    // A choice, as in `if (x > best) { best = x; at = i; }`: several reductions take their values from one iteration.
+    first_least, last_least, first_greatest, last_greatest,
+  };
+  // clang-format on
+  /// Of a choice. The position is the number of the iteration, or negative for none.
+  enum class Part : std::uint8_t { companion, key, position };
 
   vm::BasicType type;  ///< int, long, float or double.
   Op op;
+  Part part = Part::companion;
+  /// The numbers of a choice's other reductions. Where the last assignment wins, the position is the key too.
+  std::uint8_t key = 0, position = 0;
+  vm::BasicType key_type = vm::BasicType::long_;
+
+  bool is_choice() const { return op >= Op::first_least; }
+  bool prefers_greater() const { return op >= Op::first_greatest; }
+  bool prefers_later() const { return op == Op::last_least || op == Op::last_greatest; }
+  /// For the keys of a choice.
+  bool beats(vm::Value later, vm::Value earlier) const;
 
   vm::Value identity() const;
   vm::Value combine(vm::Value left, vm::Value right) const;

@@ -14,11 +14,6 @@ using llvm::Value;
 
 constexpr const char* kLine = "cojvm.line";
 
-int line_of(const StoreInst& store) {
-  const llvm::MDNode* note = store.getMetadata(kLine);
-  return note != nullptr ? llvm::mdconst::extract<llvm::ConstantInt>(note->getOperand(0))->getSExtValue() : -1;
-}
-
 /// Null unless the access is to a field or an element. Those with different kinds never overlap.
 const llvm::MDNode* kind_of(const Instruction& access) { return access.getMetadata(llvm::LLVMContext::MD_tbaa); }
 
@@ -134,9 +129,14 @@ class Search {
 
 }  // namespace
 
-void note_line(StoreInst& store, int line) {
-  llvm::Constant* number = llvm::ConstantInt::getSigned(llvm::Type::getInt32Ty(store.getContext()), line);
-  store.setMetadata(kLine, llvm::MDNode::get(store.getContext(), llvm::ConstantAsMetadata::get(number)));
+void note_line(Instruction& instruction, int line) {
+  llvm::Constant* number = llvm::ConstantInt::getSigned(llvm::Type::getInt32Ty(instruction.getContext()), line);
+  instruction.setMetadata(kLine, llvm::MDNode::get(instruction.getContext(), llvm::ConstantAsMetadata::get(number)));
+}
+
+int line_of(const Instruction& instruction) {
+  const llvm::MDNode* note = instruction.getMetadata(kLine);
+  return note != nullptr ? llvm::mdconst::extract<llvm::ConstantInt>(note->getOperand(0))->getSExtValue() : -1;
 }
 
 std::vector<SharedStore> find_shared_stores(llvm::Function& iteration) { return Search(iteration).run(); }

@@ -35,7 +35,7 @@ void Total::add(const Reduction& reduction, std::uint64_t first, unsigned level,
   while (count != 0) {
     const unsigned height = std::min<unsigned>(std::bit_width(count) - 1, std::countr_zero(first >> level));
     const std::uint64_t taken = std::uint64_t{1} << height;
-    add(reduction, {first, level + height, reduction.combine_in_pairs(next, taken)});
+    add(reduction, Subtree{first, level + height, reduction.combine_in_pairs(next, taken)});
     first += taken << level;
     next += taken * vm::bytes_of(reduction.type);
     count -= taken;
@@ -52,6 +52,13 @@ void Total::add(const Reduction& reduction, Subtree next) {
     subtrees.pop_back();
   }
   subtrees.push_back(next);
+}
+
+void Total::add(const Reduction& choice, const Pick& other) {
+  if (other.position < 0) return;
+  const bool is_later = other.position > pick.position;
+  if (pick.position < 0 || (is_later ? choice.beats(other.key, pick.key) : !choice.beats(pick.key, other.key)))
+    pick = other;
 }
 
 // The missing leaves of the tree would be identities, which change nothing.

@@ -57,6 +57,14 @@ struct Total {
     vm::Value value;
   };
 
+  /// What a choice has taken so far.
+  struct Pick {
+    std::int64_t position = -1;
+    vm::Value key{};
+    vm::Value value{};
+  };
+
+  void add(const Reduction& choice, const Pick& other);
   /// Adds the strands from `first` on: `count` packed numbers, each for `2^level` of them.
   void add(const Reduction& reduction, std::uint64_t first, unsigned level, const void* values, std::uint64_t count);
   void add(const Reduction& reduction, Subtree next);
@@ -65,6 +73,7 @@ struct Total {
 
   /// Those whose siblings it lacks, in order.
   std::vector<Subtree> subtrees;
+  Pick pick;
 };
 
 }  // namespace cojvm::gpu

@@ -8,6 +8,7 @@
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
 #include "gpu/kernel/outline.hpp"
+#include "gpu/kernel/shared_stores.hpp"
 #include "jit/engine.hpp"
 #include "jit/frontend/emitter.hpp"
 #include "jit/frontend/placeholders.hpp"
@@ -67,11 +68,11 @@ class Variable {
       });
       read_either(*read.load, is_temporary.at(read.object), field.at(read.object));
     }
-    for (llvm::ICmpInst* test : null_tests_) {
+    for (const auto& [test, object] : tests_) {
       ir.SetInsertPoint(test);
-      Value* is_null =
-          ir.CreateAnd(ir.CreateNot(is_temporary.at(test->getOperand(0))), ir.CreateIsNull(test->getOperand(0)));
-      test->replaceAllUsesWith(test->getPredicate() == llvm::CmpInst::ICMP_EQ ? is_null : ir.CreateNot(is_null));
+      Value* is_same = ir.CreateAnd(ir.CreateNot(is_temporary.at(object)),
+                                    ir.CreateICmpEQ(test->getOperand(0), test->getOperand(1)));
+      test->replaceAllUsesWith(test->getPredicate() == llvm::CmpInst::ICMP_EQ ? is_same : ir.CreateNot(is_same));
       test->eraseFromParent();
     }
     for (PHINode* phi : phis_) {
@@ -105,9 +106,12 @@ class Variable {
       return offset == 0;
     }
     auto* test = llvm::dyn_cast<llvm::ICmpInst>(&user);
-    if (test == nullptr || !test->isEquality() || !llvm::isa<llvm::ConstantPointerNull>(test->getOperand(1)))
-      return false;
-    null_tests_.push_back(test);
+    if (test == nullptr || !test->isEquality()) return false;
+    // What is loaded cannot be a temporary that is stored nowhere.
+    const Value* other = test->getOperand(test->getOperand(0) == &object ? 1 : 0);
+    if (!llvm::isa<llvm::ConstantPointerNull, LoadInst>(other)) return false;
+    is_compared_ |= llvm::isa<LoadInst>(other);
+    tests_.emplace_back(test, &object);
     return offset == 0;
   }
 
@@ -120,6 +124,7 @@ class Variable {
       return llvm::isa<llvm::SelectInst>(user) || (phi != nullptr && !llvm::is_contained(phis_, phi)) ||
              (store != nullptr && store->getValueOperand() == &allocation);
     });
+    if (has_other_names && is_compared_) return false;
     const Instruction* departure = llvm::cast<PHINode>(edge.getUser())->getIncomingBlock(edge)->getTerminator();
     return llvm::all_of(llvm::instructions(function_), [&](Instruction& instruction) {
       auto* store = llvm::dyn_cast<llvm::StoreInst>(&instruction);
@@ -171,7 +176,8 @@ class Variable {
   llvm::Function& function_;
   llvm::SetVector<PHINode*> phis_;
   std::vector<Read> reads_;
-  std::vector<llvm::ICmpInst*> null_tests_;
+  std::vector<std::pair<llvm::ICmpInst*, PHINode*>> tests_;
+  bool is_compared_ = false;
 };
 
 bool split_variables(llvm::Function& iteration) {
@@ -190,24 +196,55 @@ bool split_variables(llvm::Function& iteration) {
   return has_changed;
 }
 
+/// Temporaries that refer to each other would keep each other on the heap, even if nothing follows those references.
+void drop_unread_references(llvm::Function& iteration) {
+  std::set<const llvm::MDNode*> read;
+  std::vector<llvm::StoreInst*> stores;
+  for (Instruction& access : llvm::instructions(iteration)) {
+    Value* place = llvm::getLoadStorePointerOperand(&access);
+    if (place == nullptr || memory_of(place) == Memory::own) continue;
+    if (llvm::isa<LoadInst>(access)) {
+      read.insert(access.getMetadata(llvm::LLVMContext::MD_tbaa));
+    } else if (as_allocation(access.getOperand(0)) != nullptr &&
+               as_allocation(llvm::getUnderlyingObject(place)) != nullptr) {
+      stores.push_back(llvm::cast<llvm::StoreInst>(&access));
+    }
+  }
+  for (llvm::StoreInst* store : stores) {
+    const llvm::MDNode* kind = store->getMetadata(llvm::LLVMContext::MD_tbaa);
+    if (kind != nullptr && !read.contains(kind) && !read.contains(nullptr)) store->eraseFromParent();
+  }
+}
+
 bool remove_allocations(llvm::Function& iteration) {
+  drop_unread_references(iteration);
   const bool has_split = split_variables(iteration);
   return jit::allocate_on_stack(iteration, true) || has_split;
 }
 
 void refuse_leftovers(llvm::Function& iteration) {
   for (const CallInst* allocation : jit::calls_of(iteration, jit::kAllocate)) {
-    throw jit::Refusal{fmt::format("allocates a {} that outlives the iteration, is large or has no fixed place",
+    throw jit::Refusal{fmt::format("line {} allocates a {} that outlives the iteration, is large or has no fixed place",
+                                   line_of(*allocation),
                                    Emitter::constant_at<vm::Class>(allocation->getArgOperand(2))->java_name())};
   }
+  for (const CallInst* lock : jit::calls_of(iteration, jit::kLock)) {
+    throw jit::Refusal{fmt::format("line {} takes a lock or uses a volatile field", line_of(*lock))};
+  }
+  // A GPU sets so much aside for each of its threads.
+  constexpr std::uint64_t kMaxScratchBytes = 17 << 10;
+  std::uint64_t scratch_bytes = 0;
   for (Instruction& instruction : llvm::instructions(iteration)) {
+    if (const auto* variable = llvm::dyn_cast<llvm::AllocaInst>(&instruction))
+      scratch_bytes += *variable->getAllocationSize(iteration.getDataLayout());
+    if (scratch_bytes > kMaxScratchBytes) throw jit::Refusal{"its temporary arrays are too large"};
     const Value* place = llvm::getLoadStorePointerOperand(&instruction);
     if (place == nullptr) continue;
     const Memory memory = memory_of(place);
-    if (memory == Memory::either) throw jit::Refusal{"mixes temporary objects with others"};
+    if (memory == Memory::either) throw jit::Refusal{"it mixes temporary objects with others"};
     if (memory == Memory::heap && llvm::isa<llvm::StoreInst>(instruction) &&
         llvm::getLoadStoreType(&instruction)->isPointerTy()) {
-      throw jit::Refusal{"stores a reference"};
+      throw jit::Refusal{"it stores a reference"};
     }
   }
 }

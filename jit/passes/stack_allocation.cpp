@@ -19,6 +19,9 @@ using llvm::CallInst;
 using llvm::Instruction;
 using llvm::Value;
 
+/// A kernel has no heap to fall back on.
+constexpr std::uint64_t kMaxIndexedBytes = heap::kHeaderBytes + (8 << 10);
+
 vm::Class& class_of(const CallInst& allocation) {
   return *Emitter::constant_at<vm::Class>(allocation.getArgOperand(2));
 }
@@ -143,7 +146,7 @@ bool allocate_on_stack(llvm::Function& function, bool any_index) {
   for (CallInst* allocation : calls_of(function, kAllocate)) {
     fold_header(*allocation);
     const auto* bytes = llvm::dyn_cast<llvm::ConstantInt>(allocation->getArgOperand(1));
-    if (bytes == nullptr || bytes->getZExtValue() > kMaxStackObjectBytes) continue;
+    if (bytes == nullptr || bytes->getZExtValue() > (any_index ? kMaxIndexedBytes : kMaxStackObjectBytes)) continue;
     Candidate candidate(*allocation, any_index);
     if (!candidate.stays_local()) continue;
     candidate.move_to_stack(bytes->getZExtValue());

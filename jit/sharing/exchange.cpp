@@ -17,6 +17,9 @@ constexpr std::size_t kMostWishes = 64;
 
 vm::Method& method_of(UnitName name) { return vm::received_class(name.owner).methods.at(name.method_index); }
 
+/// The excerpt of a parallel loop has its method's name, and is this node's own.
+bool is_excerpt(const vm::Method& method) { return &method.owner->methods[method.index] != &method; }
+
 std::optional<std::uint32_t> header_of(UnitName name) {
   return name.loop_header != UnitName::kWhole ? std::optional<std::uint32_t>(name.loop_header) : std::nullopt;
 }
@@ -25,7 +28,7 @@ std::optional<std::uint32_t> header_of(UnitName name) {
 
 void TieredCompiler::inquire(vm::Method& method) {
   const std::lock_guard lock(mutex_);
-  if (!start_thread()) return;
+  if (is_excerpt(method) || !start_thread()) return;
   inquiries_.push_back(&method);
   if (inquiries_.size() == 1) queue_changed_.notify_all();
 }
@@ -40,6 +43,13 @@ void TieredCompiler::inquire(vm::Method& method) {
   };
   std::unique_lock lock(mutex_);
   std::ranges::sort(queue_, std::greater{}, &Unit::urgency);
+  const auto own = std::ranges::find_if(queue_, [](const Unit* unit) { return is_excerpt(*unit->method); });
+  if (own != queue_.end()) {
+    Unit& unit = **own;
+    lock.unlock();
+    compile(thread, pipeline, unit);
+    return true;
+  }
   for (const Unit* unit : std::span(queue_).first(std::min(queue_.size(), kMostWishes))) wish_for(*unit->method, unit);
   for (const vm::Method* method : std::exchange(inquiries_, {})) {
     if (method->compiler_state == nullptr) wish_for(*method, nullptr);

@@ -14,6 +14,7 @@
 #include "vm/diagnosis/diagnosis.hpp"
 #include "vm/interpreter/interpreter.hpp"
 #include "vm/jdk/boot.hpp"
+#include "vm/jdk/loop_library.hpp"
 #include "vm/jdk/openjdk.hpp"
 #include "vm/jni/native_call.hpp"
 #include "vm/runtime/vm.hpp"
@@ -41,7 +42,7 @@ namespace {
                 .native_entry = vm::call_native};
   jit::TieredCompiler compiler(options);
   if (!options.interpret_only) vm::the_vm.compiler = &compiler;
-  const auto regions = gpu::make_region_runner();
+  const auto regions = gpu::make_region_runner(vm::jdk::loop_library());
   vm::the_vm.regions = regions.get();
   vm::the_vm.source_kernels = &gpu::source_kernels();
   vm::attach_to_node();

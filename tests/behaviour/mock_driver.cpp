@@ -82,6 +82,7 @@ int cuMemAlloc_v2(void** place, std::size_t bytes) { return allocate(place, byte
 int cuMemHostAlloc(void** place, std::size_t bytes) { return allocate(place, bytes); }
 int cuMemAddressReserve(void** place, std::size_t bytes) { return allocate(place, bytes); }
 int cuMemcpyAsync(void* to, const void* from, std::size_t bytes) { return copy(to, from, bytes); }
+int cuMemsetD8Async(void* to, unsigned char value, std::size_t bytes) { return std::memset(to, value, bytes), 0; }
 int cuMemcpyDtoH_v2(void* to, const void* from, std::size_t bytes) { return copy(to, from, bytes); }
 
 int cuLaunchKernel(const char* kernel, unsigned /*blocks_x*/, unsigned /*blocks_y*/, unsigned /*blocks_z*/,

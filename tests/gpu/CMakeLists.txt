@@ -27,6 +27,10 @@ endforeach()
 add_test(NAME gpu/same-numbers COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/same-numbers.sh ${COJVM_JAVA_HOME}/bin/java
   ${PROJECT_BINARY_DIR} --stress simulated-gpu)
 
+add_test(NAME gpu/notes COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/notes.sh ${COJVM_JAVA_HOME}/bin/java ${PROJECT_BINARY_DIR})
+cojvm_statistics_test(gpu/collecting/PlainLoops ${CMAKE_CURRENT_SOURCE_DIR}/PlainLoops.java host --parallel=host -n 2
+  --stress collect-often)
+
 set(faulty ${CMAKE_CURRENT_SOURCE_DIR}/special/FaultyDevice.java)
 cojvm_statistics_test(gpu/broken-device/falls-back ${faulty} simulated ${simulated} -Dcojvm.simulated.kernels=1)
 cojvm_statistics_test(gpu/full-device/falls-back ${faulty} simulated ${simulated} -Dcojvm.simulated.bytes=5000000)

@@ -10,7 +10,6 @@
 // expect: region("shrinking").reason | test("not a counted loop")
 // expect: region("breaking").reason | test("leaves the loop early")
 // expect: region("overshooting").reason | test("never reach")
-// expect: region("changedTemporary").reason | test("allocates a")
 // expect: region("loudInitializer").reason | test("first to initialise")
 import cojvm.Parallel;
 import cojvm.Reduce;
@@ -18,6 +17,7 @@ import java.util.Arrays;
 
 public class InOrder {
     private static int count;
+    private static float total;
 
     static void prefixSums(int[] values) {
         for (@Parallel int i = 1; i < values.length; i++) {
@@ -33,12 +33,12 @@ public class InOrder {
 
     static void countIntoField(int[] values) {
         for (@Parallel int i = 0; i < values.length; i++) {
-            count += values[i];
+            total += values[i];
         }
     }
 
-    static int unmarkedSum(int[] values) {
-        int sum = 0;
+    static float unmarkedSum(int[] values) {
+        float sum = 0;
         for (@Parallel int i = 0; i < values.length; i++) {
             sum += values[i];
         }
@@ -61,7 +61,7 @@ public class InOrder {
 
     static void wrapping(int[] values) {
         for (@Parallel int i = 1; i > 0; i += 1 << 28) {
-            values[i >>> 28]++;
+            values[i >>> 28] = i;
         }
     }
 
@@ -86,21 +86,8 @@ public class InOrder {
         }
     }
 
-    /** The object changes after the variable has taken it. */
-    static void changedTemporary(int[] values) {
-        for (@Parallel int i = 0; i < values.length; i++) {
-            Cell cell = new Cell();
-            Cell chosen = i % 2 == 0 ? cell : new Cell();
-            cell.value = i;
-            values[i] += chosen.value;
-        }
-    }
-
-    static final class Cell {
-        int value;
-    }
-
-    static final class Loud {
+    
+static final class Loud {
         static int[] table = {++count};
     }
 
@@ -122,13 +109,12 @@ public class InOrder {
         values[0] = 40;
         shrinking(values);
         breaking(values);
-        changedTemporary(values);
         loudInitializer(values);
         try {
             overshooting(values);
         } catch (ArrayIndexOutOfBoundsException e) {
             System.out.println(e);
         }
-        System.out.println(Arrays.hashCode(values) + " " + count + " " + unmarkedSum(values));
+        System.out.println(Arrays.hashCode(values) + " " + count + " " + total + " " + unmarkedSum(values));
     }
 }

@@ -1,7 +1,9 @@
-// Loops whose iterations can be seen to share a place run in order, wherever their marks are. Their lookalikes do not.
-// expect: [.regions[] | select(.name | contains(".shared")) | .backend] | length == 22 and all(. == "sequential")
+// Loops whose iterations can be seen to share a place run in order, unless they only add integers to it. Their
+// lookalikes do not.
+// expect: [.regions[] | select(.name | contains(".shared")) | .backend] | length == 11 and all(. == "sequential")
+// expect: [.regions[] | select(.name | contains(".summed")) | .backend] | length == 11 and all(. == $backend)
 // expect: [.regions[] | select(.name | contains(".apart")) | .backend] | length == 9 and all(. == $backend)
-// expect: region("sharedCount").reason | test("line [0-9]+ may write the same place")
+// expect: region("sharedChoice").reason | test("line [0-9]+ may write the same place")
 // expect: region("sharedSegments").reason | test("either loop")
 import cojvm.Parallel;
 import cojvm.Reduce;
@@ -27,36 +29,40 @@ public class SharedPlaces {
         }
     }
 
-    static void sharedCount() {
+    static void summedCount() {
         for (@Parallel int i = 0; i < N; i++) if (X[i] > 3) hits++;
     }
 
-    void sharedFields() {
+    void summedFields() {
         for (@Parallel int i = 0; i < N; i++) if (X[i] > 3) field++;
         for (@Parallel int i = 0; i < N; i++) if (X[i] == 3) arrayField[0]++;
     }
 
-    static void sharedWrapper(@Reduce Total total) {
+    static void summedWrapper(@Reduce Total total) {
         for (@Parallel int i = 0; i < N; i++) if (X[i] > 3) total.add(i);
     }
 
-    static void sharedCapture(int[] out) {
+    static void summedCapture(int[] out) {
         @Reduce int[] count = out;
         new Runnable() {
             @Override
             public void run() {
-                shared();
+                summed();
             }
 
-            void shared() {
+            void summed() {
                 for (@Parallel int i = 0; i < N; i++) if (X[i] > 3) count[0]++;
             }
         }.run();
     }
 
-    static void sharedInInnerLoops(int[] out, int[][] rows) {
+    static void summedInInnerLoops(int[] out, int[] bins) {
         for (@Parallel int i = 0; i < N / 4; i++) for (int k = 0; k < 4; k++) out[k] += X[4 * i + k];
         for (@Parallel int i = 0; i < N; i++) for (int k = 1; k < X[i]; k *= 2) out[k % 3] += i;
+        for (@Parallel int i = 0; i < N; i++) bins[X[i]]++;
+    }
+
+    static void sharedRows(int[][] rows) {
         for (@Parallel int i = 0; i < N; i++) for (int[] row : rows) row[1] += X[i];
     }
 
@@ -79,22 +85,21 @@ public class SharedPlaces {
         }
     }
 
-    static void sharedRow(int[] out) {
+    static void summedRow(int[] out) {
         for (@Parallel int y = 0; y < N / 100; y++) for (@Parallel int x = 0; x < 100; x++) if (X[y * 100 + x] > 3) out[y]++;
     }
 
-    static void sharedByIndices(int[] out, int[] bins, int stride) {
+    static void sharedByIndices(int[] out, int stride) {
         for (@Parallel int i = 0; i < N; i++) if (X[i] > 3) out[i * stride]++;
         for (@Parallel int i = 0; i < N - 3; i++) for (int k = 0; k < 3; k++) out[i + k] += X[i];
         for (@Parallel int i = 0; i < N; i++) out[i] -= out[40];
-        for (@Parallel int i = 0; i < N; i++) bins[X[i]]++;
     }
 
     static void sharedPairs(int[] force) {
         for (@Parallel int i = 0; i < 300; i++) for (int j = i + 1; j < 300; j++) if (X[i] != X[j]) force[j] -= X[i];
     }
 
-    static void sharedClusters(Total[] totals, int[][] rows) {
+    static void summedClusters(Total[] totals, int[][] rows) {
         for (@Parallel int i = 0; i < N; i++) totals[X[i]].add(i);
         for (@Parallel int i = 0; i < N; i++) for (int k = 0; k < 8; k++) rows[X[i] % 3][k] += i;
     }
@@ -168,11 +173,12 @@ public class SharedPlaces {
         Total[] totals = new Total[500];
         Arrays.setAll(totals, i -> new Total());
         SharedPlaces places = new SharedPlaces();
-        Runnable[] loops = {SharedPlaces::sharedCount, places::sharedFields, () -> sharedWrapper(totals[0]), () -> sharedCapture(out),
-            () -> sharedInInnerLoops(out, rows), () -> sharedList(new ArrayList<>(List.of(totals[1], totals[2]))),
-            () -> sharedChoice(totals[3], totals[4]), () -> sharedLastMatch(out), () -> sharedScratch(out, rows[0]), () -> sharedRow(out),
-            () -> sharedByIndices(out, rows[1], 0), () -> sharedEnds(out), () -> sharedSegments(new int[] {0, 100, 200}, order, out),
-            () -> sharedPairs(out), () -> sharedClusters(totals, rows), () -> apartPadded(out, 40), () -> apartInRows(rows),
+        Runnable[] loops = {SharedPlaces::summedCount, places::summedFields, () -> summedWrapper(totals[0]), () -> summedCapture(out),
+            () -> summedInInnerLoops(out, rows[1]), () -> sharedRows(rows),
+            () -> sharedList(new ArrayList<>(List.of(totals[1], totals[2]))),
+            () -> sharedChoice(totals[3], totals[4]), () -> sharedLastMatch(out), () -> sharedScratch(out, rows[0]), () -> summedRow(out),
+            () -> sharedByIndices(out, 0), () -> sharedEnds(out), () -> sharedSegments(new int[] {0, 100, 200}, order, out),
+            () -> sharedPairs(out), () -> summedClusters(totals, rows), () -> apartPadded(out, 40), () -> apartInRows(rows),
             SharedPlaces::apartFlag, () -> apartEdges(out), () -> apartRanks(out), () -> apartBlocks(out),
             () -> hits += apartElements(totals), () -> apartSecondVariable(order, out)};
         for (Runnable loop : loops) {

@@ -49,7 +49,7 @@ void merge_region(Json& regions, const Json& region) {
       std::ranges::find_if(regions, [&](const Json& other) { return other.at("name") == region.at("name"); });
   if (same == regions.end()) {
     regions.push_back(region);
-  } else if (same->at("backend") == "sequential") {
+  } else if (same->at("backend") == "sequential" && region.at("entries") != 0) {
     *same = region;
   }
 }

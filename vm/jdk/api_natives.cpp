@@ -3,6 +3,7 @@
 #include "vm/diagnosis/statistics.hpp"
 #include "vm/jdk/builtins.hpp"
 #include "vm/jdk/strings.hpp"
+#include "vm/runtime/regions.hpp"
 #include "vm/runtime/source_kernels.hpp"
 
 namespace cojvm::vm::jdk {
@@ -20,6 +21,15 @@ void launch_kernel(JavaThread& thread, Object* source, Object* name, Object* sha
   wire::keep_alive(arrays);
 }
 
+Value run_blocks(JavaThread& thread, Method& method, const Value* arguments) noexcept {
+  const NativeFrame frame(thread, method);
+  Method& loop = *method.owner->declared_method("runThread", "(IILcojvm/Blocks$Kernel;Lcojvm/BlockThread;)V");
+  std::array locals{Value::of(0), Value::of(1), arguments[0], arguments[1]};
+  return Value::of(the_vm.regions->offer(thread, RegionRunner::Offer::blocks, loop, locals.data()));
+}
+
+const Builtins kBlocksBuiltins("cojvm/Blocks",
+                               {{"runCompiled(Lcojvm/Blocks$Kernel;Lcojvm/BlockThread;)Z", run_blocks}});
 const Builtins kStatisticsBuiltins("cojvm/Statistics", {{"snapshot()Ljava/lang/String;", local<snapshot>}});
 const Builtins kCudaBuiltins("cojvm/Cuda",
                              {

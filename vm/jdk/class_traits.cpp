@@ -3,6 +3,7 @@
 #include "vm/jdk/builtins.hpp"
 #include "vm/jdk/lock_free_code.hpp"
 #include "vm/jdk/meeting_points.hpp"
+#include "vm/jdk/parallel_streams.hpp"
 
 namespace cojvm::vm::jdk {
 namespace {
@@ -125,6 +126,7 @@ void apply_traits(Class& klass) {
   study_lock_free_code(klass);
   apply_reference_strength(klass);
   mark_errands(klass);
+  watch_parallel_streams(klass);
   // cojvm.jar is on the class path.
   if (klass.loader == nullptr || klass.package() == "cojvm") install_builtins(klass);
 }

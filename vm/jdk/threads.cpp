@@ -69,6 +69,17 @@ Birthplace place_thread(JavaThread& /*thread*/, Object* thread_object, ThreadRol
   return {node, directory().threads.program_threads() == 2};
 }
 
+/// The first group that is offered becomes the main one.
+Object* main_group(JavaThread& /*thread*/, Object* offered) {
+  std::atomic<Object*>& group = directory().main_thread_group;
+  if (group == nullptr) group = keep_forever(offered);
+  return group;
+}
+
+void add_thread(JavaThread& /*thread*/, Object* thread_object, NodeId node, ThreadRole role, bool is_daemon) {
+  directory().threads.add(thread_object, node, role, is_daemon);
+}
+
 void forget_thread(JavaThread& /*thread*/, Object* thread_object) { directory().threads.remove(thread_object); }
 
 void bind(JavaThread& thread, Object* thread_object, ThreadRole role) {
@@ -189,16 +200,15 @@ void attach_thread(JavaThread& thread, Object* group, std::string_view name, Thr
   Object* thread_object = kThread.allocate(thread);
   if (runs(kOnly17)) kPriority(thread_object) = kNormalPriority;
   thread.thread_object = thread_object;
-  std::atomic<Object*>& main_group = directory().main_thread_group;
-  if (main_group == nullptr) main_group = keep_forever(group);
-  if (group == nullptr) group = main_group;
+  Object* usual_group = on_first_node<&main_group>(thread, group);
+  if (group == nullptr) group = usual_group;
   if (name.empty()) {
     kInitUnnamedThread(thread, thread_object, group, kNull);
   } else {
     kInitThread(thread, thread_object, group, new_string(thread, name));
   }
   kDaemon(thread_object) = is_daemon;
-  directory().threads.add(thread_object, kFirstNode, role, is_daemon);
+  on_first_node<&add_thread>(thread, thread_object, the_vm.node->self(), role, is_daemon);
   bind(thread, thread_object, role);
   base::only_oversees();  // As main does.
 }

@@ -22,7 +22,13 @@ class RegionRunner {
   /// pending, it is thrown at the returned bci. Lets no C++ exception out.
   virtual std::uint32_t run(JavaThread& thread, Method& method, std::uint32_t entry_bci, Value* locals) = 0;
 
-  /// The regions that this node's threads entered, as a JSON array for `--stats`.
+  /// What the only loop of a method of cojvm.jar stands for.
+  enum class Offer : std::uint8_t { stream, blocks };
+  /// Runs that loop as a kernel for the program's call that is under way, and updates `locals`. If it returns false,
+  /// the caller must do all the work in another way. It may leave an exception pending.
+  virtual bool offer(JavaThread& thread, Offer kind, Method& loop, Value* locals) = 0;
+
+  /// The regions of this node's classes, as a JSON array for `--stats`.
   virtual std::string statistics_json() = 0;
 };
 

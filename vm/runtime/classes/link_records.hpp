@@ -31,5 +31,7 @@ T& keep_resolved(Class& from, std::uint16_t index, const T& result) {
 
 /// Each invokedynamic instruction is a call site of its own, even if it shares its constant pool entry.
 void keep_dynamic_site(const Method& from, std::uint32_t bci, const CallSite& site);
+/// For a method that is freed apart from its class.
+void forget_dynamic_sites(const Method& from);
 
 }  // namespace cojvm::vm

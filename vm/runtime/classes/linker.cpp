@@ -133,6 +133,11 @@ void keep_dynamic_site(const Method& from, std::uint32_t bci, const CallSite& si
   dynamic_sites[{&from, bci}] = site;
 }
 
+void forget_dynamic_sites(const Method& from) {
+  const std::lock_guard lock(dynamic_sites_mutex);
+  dynamic_sites.erase(dynamic_sites.lower_bound({&from, 0}), dynamic_sites.upper_bound({&from, UINT32_MAX}));
+}
+
 CallSite link_call(JavaThread& thread, Method& from, const Instruction& invoke) {
   if (const std::optional<CallSite> known = peek_call(from, invoke)) return *known;
   if (invoke.op == Op::invokedynamic) {

@@ -1,0 +1,16 @@
+#!/usr/bin/env bash
+# What stderr says of loops that run in order, and of conflicts: notes.sh JAVA COJVM_HOME
+set -euo pipefail
+java=$1 home=$2
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+"$java" -m jdk.compiler/com.sun.tools.javac.Main -g -cp "$home/lib/cojvm.jar" -d "$work" \
+  "$(dirname "$0")/special/Conflicts.java"
+notes() { timeout 200 "$home/bin/cojvm-launch" "$@" -cp "$work" Conflicts 2>&1 | sed 's/^cojvm: the @Parallel loop at //'; }
+carries='since it carries the variable sum from one iteration to the next: mark it @Reduce'
+
+notes | diff - <(printf '%s\n' "Conflicts.main:13 runs in order, $carries" 66.0)
+notes --parallel=off | diff - <(echo 66.0)
+notes --parallel=check | diff - <(printf '%s\n' \
+  'Conflicts.main:11 has a conflict: iteration 1 writes out[1] at line 11, and iteration 4 writes it at line 11' \
+  "Conflicts.main:13 cannot be checked, $carries" 66.0)
