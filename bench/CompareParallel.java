@@ -66,14 +66,21 @@ final class CompareParallel {
     private void kernels(String backend) throws IOException {
         Path statistics = compare.work.resolve("statistics.json");
         List<List<String>> commands = List.of(
-                Compare.with(compare.stock, "-DwarmUpNanos=0", "-DwarmUpRounds=1", "-Drounds=1"),
+                Compare.with(compare.stock, "-DwarmUpNanos=0", "-DwarmUpRounds=3", "-Drounds=3"),
                 compare.cojvm("-DwarmUpNanos=0", "-Drounds=9", "--stats=" + statistics, "--parallel=" + backend));
         Compare.print("%-14s %9s %9s %8s %10s %9s %6s %10s %10s", "", "java ms", "CoJVM ms", "speed-up", "kernel ms",
                 "CUDA ms", "ratio", "compile ms", "last bytes");
         double logSum = 0;
         int compared = 0;
         for (String name : ParallelKernels.ALL.keySet()) {
-            List<Compare.Sample> samples = compare.oneAfterTheOther(name, commands);
+            // Stock java would take hours over a block kernel's threads, so only CUDA checks that one's result.
+            boolean hasBlocks = name.startsWith("block-");
+            if (hasBlocks && !reference.containsKey(name)) {
+                continue;
+            }
+            List<Compare.Sample> samples = compare.oneAfterTheOther(name, commands.subList(hasBlocks ? 1 : 0, 2));
+            double stock = hasBlocks ? Double.NaN : samples.get(0).millis();
+            double ours = samples.get(samples.size() - 1).millis();
             String json = Files.readString(statistics);
             double kernel = statistic(json, "last_kernel_us") / 1000;
             double[] cuda = reference.remove(name);
@@ -82,8 +89,7 @@ final class CompareParallel {
                 logSum += Math.log(kernel / cuda[0]);
                 compared++;
             }
-            Compare.print("%-14s %9.1f %9.3f %8.1f %10.3f %9s %6s %10.0f %10.0f", name, samples.get(0).millis(),
-                    samples.get(1).millis(), samples.get(0).millis() / samples.get(1).millis(), kernel,
+            Compare.print("%-14s %9.1f %9.3f %8.1f %10.3f %9s %6s %10.0f %10.0f", name, stock, ours, stock / ours, kernel,
                     cuda == null ? "" : String.format(Locale.ROOT, "%.3f", cuda[0]),
                     cuda == null ? "" : String.format(Locale.ROOT, "%.2f", kernel / cuda[0]),
                     statistic(json, "compile_us") / 1000, statistic(json, "last_bytes"));

@@ -3,8 +3,10 @@ import cojvm.Reduce;
 import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.Map;
+import java.util.SplittableRandom;
 import java.util.function.IntToDoubleFunction;
 import java.util.function.Supplier;
+import java.util.stream.IntStream;
 
 /** Workloads with one parallel loop nest each. reference.cu has the same algorithms, data and results. */
 final class ParallelKernels {
@@ -27,13 +29,21 @@ final class ParallelKernels {
         ALL.put("matrix-float", ParallelKernels::matrix);
         ALL.put("n-body", ParallelKernels::bodies);
         ALL.put("objects-trig", ParallelKernels::trigonometry);
+        ALL.put("histogram", ParallelKernels::histogram);
+        ALL.put("argmax", ParallelKernels::argmax);
+        ALL.put("splittable", ParallelKernels::splittable);
+        ALL.put("stream-prices", ParallelKernels::streamOfPrices);
+        // Method references would need cojvm.jar at once, which stock java lacks.
+        ALL.put("block-product", () -> BlockWorkloads.product());
+        ALL.put("block-scan", () -> BlockWorkloads.scan());
+        ALL.put("block-stencil", () -> BlockWorkloads.stencil());
     }
 
     private ParallelKernels() {
     }
 
     /** Of every 97th element. */
-    private static double sampledSum(int length, IntToDoubleFunction element) {
+    static double sampledSum(int length, IntToDoubleFunction element) {
         double sum = 0;
         for (int i = 0; i < length; i += 97) {
             sum += element.applyAsDouble(i);
@@ -216,19 +226,73 @@ final class ParallelKernels {
         return x < 0 ? tail : 1 - tail;
     }
 
+    private static double callPrice(float input) {
+        double price = 10 + 10 * input;
+        double years = 1 + input;
+        double spread = 0.3 * Math.sqrt(years);
+        double d = (Math.log(price / 40) + 0.065 * years) / spread;
+        return price * normalDistribution(d) - 40 * Math.exp(-0.02 * years) * normalDistribution(d - spread);
+    }
+
     static Workload blackScholes() {
         float[] inputs = sample(1 << 23);
         double[] calls = new double[inputs.length];
         return Workload.of(() -> {
             for (@Parallel int i = 0; i < inputs.length; i++) {
-                double price = 10 + 10 * inputs[i];
-                double years = 1 + inputs[i];
-                double spread = 0.3 * Math.sqrt(years);
-                double d = (Math.log(price / 40) + 0.065 * years) / spread;
-                calls[i] = price * normalDistribution(d)
-                        - 40 * Math.exp(-0.02 * years) * normalDistribution(d - spread);
+                calls[i] = callPrice(inputs[i]);
             }
         }, () -> sampledSum(calls.length, i -> calls[i]));
+    }
+
+    /** Without any mark, so stock java uses all its cores too. */
+    static Workload streamOfPrices() {
+        float[] inputs = sample(1 << 23);
+        double[] calls = new double[inputs.length];
+        return Workload.of(() -> IntStream.range(0, inputs.length).parallel().forEach(i -> calls[i] = callPrice(inputs[i])),
+                () -> sampledSum(calls.length, i -> calls[i]));
+    }
+
+    static Workload histogram() {
+        int[] pixels = new int[LARGE];
+        Arrays.setAll(pixels, i -> i * 0x9E3779B1);
+        return Workload.computing(() -> {
+            int[] counts = new int[256];
+            for (@Parallel int i = 0; i < pixels.length; i++) {
+                counts[pixels[i] >>> 24]++;
+            }
+            return sampledSum(counts.length, i -> counts[i]);
+        });
+    }
+
+    static Workload argmax() {
+        float[] values = new float[LARGE];
+        for (int i = 0; i < LARGE; i++) {
+            values[i] = i * 0x9E3779B1 >>> 8;
+        }
+        return Workload.computing(() -> {
+            float best = Float.NEGATIVE_INFINITY;
+            int place = -1;
+            for (@Parallel int i = 0; i < values.length; i++) {
+                if (values[i] > best) {
+                    best = values[i];
+                    place = i;
+                }
+            }
+            return place;
+        });
+    }
+
+    static Workload splittable() {
+        return Workload.computing(() -> {
+            long inside = 0;
+            for (@Parallel int i = 0; i < LARGE; i++) {
+                SplittableRandom random = new SplittableRandom(i);
+                double x = random.nextDouble();
+                double y = random.nextDouble();
+                inside += x * x + y * y <= 1 ? 1 : 0;
+            }
+            return inside;
+        });
     }
 
     static void multiply(float[] a, float[] b, float[] product, int side) {

@@ -1,4 +1,4 @@
-// The workloads of ParallelKernels.java in CUDA. Prints each one's name, median kernel time in ms, and result.
+// The workloads of ParallelKernels.java and BlockWorkloads.java in CUDA. Prints each one's name, median kernel time in ms, and result.
 // With the argument "cublas", it does that for the product of Applications.java instead.
 
 #include <cublas_v2.h>
@@ -214,6 +214,89 @@ __global__ void attract(Body* bodies, int count) {
   bodies[i].pull = pull;
 }
 
+__global__ void histogram(const unsigned* pixels, int count, int* counts) {
+  __shared__ int own[kBlock];
+  own[threadIdx.x] = 0;
+  __syncthreads();
+  for (int i = flat_index(); i < count; i += gridDim.x * blockDim.x) atomicAdd(&own[pixels[i] >> 24], 1);
+  __syncthreads();
+  atomicAdd(&counts[threadIdx.x], own[threadIdx.x]);
+}
+
+/// The values are not negative, so their bits have their order. The place follows them, inverted so the first wins.
+__global__ void argmax(const float* values, int count, unsigned long long* winner) {
+  float best = 0;
+  int place = count;
+  for (int i = flat_index(); i < count; i += gridDim.x * blockDim.x) {
+    if (values[i] > best) {
+      best = values[i];
+      place = i;
+    }
+  }
+  unsigned long long both = static_cast<unsigned long long>(__float_as_uint(best)) << 32 | ~static_cast<unsigned>(place);
+  for (int distance = 16; distance > 0; distance /= 2) both = max(both, __shfl_down_sync(~0U, both, distance));
+  if (threadIdx.x % 32 == 0) atomicMax(winner, both);
+}
+
+/// The generator is SplitMix64.
+__global__ void splittable(int count, unsigned long long* total) {
+  long long inside = 0;
+  for (int i = flat_index(); i < count; i += gridDim.x * blockDim.x) {
+    unsigned long long state = i;
+    const auto next = [&] {
+      unsigned long long bits = state += 0x9E3779B97F4A7C15ULL;
+      bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9ULL;
+      bits = (bits ^ bits >> 27) * 0x94D049BB133111EBULL;
+      return static_cast<long long>((bits ^ bits >> 31) >> 11) * 0x1p-53;
+    };
+    const double x = next();
+    const double y = next();
+    inside += x * x + y * y <= 1 ? 1 : 0;
+  }
+  for (int distance = 16; distance > 0; distance /= 2) inside += __shfl_down_sync(~0U, inside, distance);
+  if (threadIdx.x % 32 == 0) atomicAdd(total, inside);
+}
+
+__global__ void block_product(const float* a, const float* b, float* product, int side) {
+  constexpr int kSide = 16;
+  __shared__ float left[kSide * kSide], right[kSide * kSide];
+  const int x = threadIdx.x, y = threadIdx.y;
+  float sum = 0;
+  for (int start = 0; start < side; start += kSide) {
+    left[y * kSide + x] = a[row_index() * side + start + x];
+    right[y * kSide + x] = b[(start + y) * side + flat_index()];
+    __syncthreads();
+    for (int k = 0; k < kSide; ++k) sum += left[y * kSide + k] * right[k * kSide + x];
+    __syncthreads();
+  }
+  product[row_index() * side + flat_index()] = sum;
+}
+
+__global__ void block_scan(const int* values, int* totals) {
+  __shared__ int sums[kBlock];
+  const int x = threadIdx.x;
+  int sum = values[flat_index()];
+  for (int distance = 1; distance < kBlock; distance *= 2) {
+    sums[x] = sum;
+    __syncthreads();
+    if (x >= distance) sum += sums[x - distance];
+    __syncthreads();
+  }
+  totals[flat_index()] = sum;
+}
+
+__global__ void block_stencil(const float* from, float* to, int side) {
+  constexpr int kWidth = 32, kHeight = 8, kPitch = kWidth + 2, kCells = kPitch * (kHeight + 2);
+  __shared__ float tile[kCells];
+  const auto inside = [&](int index) { return min(max(index, 0), side - 1); };
+  for (int cell = threadIdx.y * kWidth + threadIdx.x; cell < kCells; cell += kWidth * kHeight) {
+    tile[cell] = from[inside(blockIdx.y * kHeight + cell / kPitch - 1) * side + inside(blockIdx.x * kWidth + cell % kPitch - 1)];
+  }
+  __syncthreads();
+  const float* at = tile + (threadIdx.y + 1) * kPitch + threadIdx.x + 1;
+  to[row_index() * side + flat_index()] = 0.2f * (at[0] + at[-1] + at[1] + at[-kPitch] + at[kPitch]);
+}
+
 /// 1 GiB to grey and back, in batches of 32 MiB. Prints the best wall time in ms.
 void report_pipeline(const char* name, bool is_pinned, int stream_count) {
   constexpr int kPixels = 1 << 28, kBatch = 1 << 23;
@@ -298,6 +381,30 @@ int main(int count, char** arguments) {
 
   Body* bodies = on_device<Body>(1 << 14, [](int i) { return Body{float(i % 101), float(i % 103), 0}; });
   report("n-body", [&] { attract<<<blocks(1 << 14), kBlock>>>(bodies, 1 << 14); }, bodies, 1 << 14, [](Body b) { return fabs(b.pull); });
+
+  auto* colours = on_device<unsigned>(kLarge, [](int i) { return i * 0x9E3779B1U; });
+  int* counts = zeros<int>(256);
+  const auto count_colours = [&] {
+    check(cudaMemsetAsync(counts, 0, 256 * sizeof *counts));
+    histogram<<<1024, kBlock>>>(colours, kLarge, counts);
+  };
+  report("histogram", count_colours, counts, 256, itself);
+  float* heights = on_device<float>(kLarge, [](int i) { return static_cast<float>(i * 0x9E3779B1U >> 8); });
+  const auto search = [&] {
+    check(cudaMemsetAsync(total, 0, sizeof *total));
+    argmax<<<1024, kBlock>>>(heights, kLarge, total);
+  };
+  report("argmax", search, total, 1, [](unsigned long long both) { return ~static_cast<unsigned>(both); });
+  const auto throw_darts = [&] {
+    check(cudaMemsetAsync(total, 0, sizeof *total));
+    splittable<<<1024, kBlock>>>(kLarge, total);
+  };
+  report("splittable", throw_darts, total, 1, itself);
+
+  float* factor = sample(1 << 22);
+  report("block-product", [&] { block_product<<<dim3(128, 128), dim3(16, 16)>>>(inputs, factor, outputs, 2048); }, outputs, 1 << 22, itself);
+  report("block-scan", [&] { block_scan<<<blocks(kLarge), kBlock>>>(terms, pixels); }, pixels, kLarge, itself);
+  report("block-stencil", [&] { block_stencil<<<tiles(8192), kTile>>>(inputs, outputs, 8192); }, outputs, kLarge, itself);
 
   report_pipeline("pageable-sequential", false, 1);
   report_pipeline("pageable-overlapped", false, 3);
