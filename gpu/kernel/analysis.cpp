@@ -44,6 +44,7 @@ class Analysis {
 
     // Promotion replaces loads that these may be.
     std::vector<std::pair<Value**, llvm::WeakTrackingVH>> tracked;
+    tracked.reserve(outline_.carried.size());
     for (Outline::Carried& carried : outline_.carried) tracked.emplace_back(&carried.next, carried.next);
     if (outline_.random_state != nullptr) llvm::PromoteMemToReg({outline_.random_state}, dominators_);
     if (nest_.kind == Nest::Kind::marked && plan_.purpose != Purpose::survey) gather_places(plan_, outline_, kernel_);

@@ -88,6 +88,7 @@ void gather_places(const Plan& plan, Outline& outline, Kernel& kernel) {
     groups[{kernel.accesses[i].argument, kernel.accesses[i].offset}].push_back(i);
   // An index that is loaded from such a place must follow its replacement.
   std::vector<llvm::WeakTrackingVH> indices;
+  indices.reserve(outline.accesses.size());
   for (const Outline::DirectAccess& access : outline.accesses) indices.emplace_back(access.index);
 
   std::vector<Candidate> chosen;
