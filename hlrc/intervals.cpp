@@ -9,8 +9,8 @@ namespace cojvm::hlrc {
 
 void Protocol::open_for_writing(PageId page) {
   twins_.note_write_fault(page);
-  if (!twins_.has_room_for(1) && !twins_.try_to_grow()) twins_.note_early_close(dirty_copies_);
-  if (!may_open_more()) close_interval();
+  if (!twins_.admits_fault() && !twins_.try_to_grow()) twins_.note_early_close(dirty_copies_);
+  if (!twins_.admits_fault() || !has_room_for_run()) close_interval();
   std::vector<PageId> pages = forecast_.plan_writes(page);
   if (twins_.has_room_for(GapPolicy::most_after_widening(pages.size()))) {
     GapPolicy::widen_opened(pages, [&](PageId id) { return forecast_.is_openable(id) || pages_[id].dirty; });
@@ -27,7 +27,7 @@ void Protocol::open_for_writing(PageId page) {
 }
 
 // Each run that is protected again may split a mapping.
-bool Protocol::may_open_more() const { return twins_.has_room_for(1) && dirty_runs_ < limits_.boundaries / 4; }
+bool Protocol::has_room_for_run() const { return dirty_runs_ < limits_.boundaries / 4; }
 
 // For a page that is about to be dirty, which starts a run, extends one, or joins two.
 void Protocol::count_dirty_run(PageId id) {

@@ -170,7 +170,7 @@ class Protocol {
 
   // intervals.cpp: this node's writes.
   void open_for_writing(PageId page);
-  bool may_open_more() const;
+  bool has_room_for_run() const;
   void count_dirty_run(PageId id);
   void mark_dirty(PageId id);
   void mark_dirty_with_twin(PageId id);

@@ -15,7 +15,7 @@ constexpr unsigned kSmallIntervalsBeforeShrinking = 16;
 Twins::Twins(const Geometry& geometry, const Limits& limits)
     : page_bytes_(geometry.page_bytes),
       limits_(limits),
-      memory_((limits.most_twins + limits.batch_pages) * page_bytes_),
+      memory_((limits.most_twins + (kMostPagesPerInstruction + 1) * limits.batch_pages) * page_bytes_),
       allowance_(limits.twins) {}
 
 std::uint32_t Twins::save(const void* page) {
@@ -29,6 +29,7 @@ void Twins::note_early_close(std::vector<PageId> pages) {
 }
 
 void Twins::note_write_fault(PageId page) {
+  ++write_faults_;
   if (std::ranges::binary_search(closed_early_, page)) ++reopened_;
 }
 
@@ -41,6 +42,7 @@ bool Twins::try_to_grow() {
 void Twins::clear() {
   small_intervals_ = count_ < limits_.twins ? small_intervals_ + 1 : 0;
   count_ = 0;
+  write_faults_ = 0;
   reopened_ = 0;
   if (allowance_ == limits_.twins || small_intervals_ < kSmallIntervalsBeforeShrinking) return;
   allowance_ = limits_.twins;

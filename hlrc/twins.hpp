@@ -19,6 +19,9 @@ class Twins {
   const std::uint8_t* bytes_of(std::uint32_t twin) const { return &memory_[std::size_t{twin - 1} * page_bytes_]; }
   std::uint32_t count() const { return count_; }
   bool has_room_for(std::size_t more) const { return count_ + more <= allowance_; }
+  /// An instruction may need several pages open at once. Closing the interval between their faults would protect the
+  /// first again, for ever, so the first faults of an interval may exceed the allowance.
+  bool admits_fault() const { return has_room_for(1) || write_faults_ <= kMostPagesPerInstruction; }
 
   /// For the copies that lose their twins for want of room.
   void note_early_close(std::vector<PageId> pages);
@@ -28,11 +31,14 @@ class Twins {
   void clear();
 
  private:
+  static constexpr unsigned kMostPagesPerInstruction = 4;
+
   std::size_t page_bytes_;
   Limits limits_;
   base::SparseArray<std::uint8_t> memory_;
   std::size_t allowance_;
   std::uint32_t count_ = 0;
+  std::uint64_t write_faults_ = 0;
   std::vector<PageId> closed_early_;  // Sorted.
   std::uint32_t reopened_ = 0;        // Of those.
   unsigned small_intervals_ = 0;      // In a row.

@@ -94,7 +94,11 @@ TEST(NoticeLog, StaysBoundedAndKeepsEachPagesLatest) {
 /// Two nodes whose messages arrive at once.
 class TwoNodes : public testing::Test {
  protected:
-  TwoNodes() { home.protocol().allocate({PageId{0}, kGeometry.pages_per_slice}, PageKind::bytes1); }
+  explicit TwoNodes(const Limits& limits = {})
+      : home{kGeometry, limits, NodeId{0}, Sabotage::none, surroundings()},
+        other{kGeometry, limits, NodeId{1}, Sabotage::none, surroundings()} {
+    home.protocol().allocate({PageId{0}, kGeometry.pages_per_slice}, PageKind::bytes1);
+  }
 
   std::uint8_t& at(SimulatedNode& node, std::uint32_t page, Protection needed) {
     const std::uint64_t offset = page * kGeometry.page_bytes;
@@ -127,8 +131,8 @@ class TwoNodes : public testing::Test {
             [](TokenKey) { return PageId{0}; }};
   }
 
-  SimulatedNode home{kGeometry, {}, NodeId{0}, Sabotage::none, surroundings()};
-  SimulatedNode other{kGeometry, {}, NodeId{1}, Sabotage::none, surroundings()};
+  SimulatedNode home;
+  SimulatedNode other;
   unsigned faults = 0;
   /// Runs at each point where the nodes' threads could.
   std::function<void()> meanwhile = [] {};
@@ -149,6 +153,21 @@ TEST_F(TwoNodes, AHomePageIsTrackedOnlyWhileThereMayBeACopy) {
   EXPECT_EQ(faults, 2U);
   EXPECT_EQ(other.times(Event::notice_received), 1U);
   EXPECT_EQ(at(other, 0, Protection::read), 9);
+}
+
+class TwoNodesWithFewTwins : public TwoNodes {
+ protected:
+  TwoNodesWithFewTwins() : TwoNodes({.twins = 2, .batch_pages = 4}) {}
+};
+
+// As for a copy whose source and target each straddle two pages.
+TEST_F(TwoNodesWithFewTwins, AnInstructionGetsAllItsPagesAtOnce) {
+  constexpr std::array kPages{10U, 11U, 40U, 41U};
+  ++at(other, 0, Protection::write);
+  for (int attempt = 0; attempt < 3; ++attempt) {
+    for (const std::uint32_t page : kPages) at(other, page, Protection::write);
+  }
+  for (const std::uint32_t page : kPages) EXPECT_EQ(other.protocol().protection(PageId{page}), Protection::write);
 }
 
 TEST_F(TwoNodes, SequentialMissesFetchGrowingRuns) {
