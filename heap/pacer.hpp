@@ -44,8 +44,8 @@ class Pacer {
  private:
   std::uint64_t headroom_for(std::uint64_t live_bytes) const;
   std::uint64_t headroom() const;
-  std::uint64_t share_of_room() const;
-  bool has_room_of_its_own() const;
+  std::uint64_t share_of_room(std::uint64_t own_live_bytes) const;
+  bool has_room_of_its_own(std::uint64_t own_live_bytes) const;
   std::uint64_t promoted_bytes() const { return own_live_bytes_ - settled_bytes_; }
   void settle(std::uint64_t own_live_bytes);
   /// `surviving_part` is that of the young objects, as it was last seen.

@@ -101,10 +101,10 @@ case_a_small_program_takes_little_memory() {
 
 case_memory_is_steady() {
   # LLVM takes tens of megabytes, on whichever node comes to compile first.
-  for rounds in 20 200; do
+  # The shorter run is long enough for several collections of the cluster.
+  for rounds in 40 200; do
     prints '0 lost' -n 2 -Xmx64m --stress=baseline-only "--stats=$rounds.json" -cp "$classes" LocksAndGarbage "$rounds"
   done
-  # A short run may not yet have touched all of the heap that a node can hold.
-  jq -se '[map(.nodes | map(.peak_memory_kilobytes)) | transpose[] | debug | .[1] <= .[0] + 40000] | all' 20.json 200.json ||
-    fail "ten times the work took over 40 MB more memory"
+  jq -se '[map(.nodes | map(.peak_memory_kilobytes)) | transpose[] | debug | .[1] <= 1.2 * .[0]] | all' 40.json 200.json ||
+    fail "five times the work took a fifth more memory"
 }

@@ -73,6 +73,15 @@ TEST(Pacer, ANodeCollectsAloneUntilGarbagePilesUp) {
   EXPECT_FALSE(pacer.may_collect_alone());
 }
 
+TEST(Pacer, EscapedGarbageEarnsNoMoreThanANodesShare) {
+  for (std::uint64_t escaped = 0; escaped < 32 * kMegabyte; escaped += kMegabyte) {
+    Pacer pacer({.nodes = 2, .max_heap_bytes = 64 * kMegabyte});
+    pacer.on_cluster_collected(0, 0);
+    pacer.on_node_collected(escaped);
+    EXPECT_LE(pacer.allowance(), 24 * kMegabyte) << escaped;
+  }
+}
+
 TEST(Pacer, YoungObjectsAreCollectedUntilSurvivorsFillTheHeadroom) {
   Pacer pacer({.max_heap_bytes = 4000 * kMegabyte});
   pacer.on_cluster_collected(500 * kMegabyte, 500 * kMegabyte);
