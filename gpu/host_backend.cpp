@@ -4,6 +4,7 @@
 
 #include "gpu/cost_model.hpp"
 #include "gpu/device/simulated_blocks.hpp"
+#include "gpu/ordered_additions.hpp"
 #include "gpu/workers.hpp"
 
 namespace cojvm::gpu {
@@ -142,7 +143,10 @@ Outcome run_on_cores(vm::JavaThread& thread, NodeKernel& kernel, const Job& job)
   std::vector<Outcome> outcomes(chunks);
   BinPool pool(code);
   std::atomic<std::uint64_t> failed_chunk{chunks};
-  run_tasks(thread, chunks, threads, [&](vm::JavaThread& /*worker*/, std::size_t chunk) {
+  AdditionTurns turns;
+  run_tasks(thread, chunks, threads, [&](vm::JavaThread& worker, std::size_t chunk) {
+    std::optional<ChunkAdditions> additions;
+    if (code.traits.sums_reals_in_place) additions.emplace(worker, turns, chunk);
     if (chunk > failed_chunk) return;
     const Stopwatch own_watch;
     const auto start_of = [&](std::size_t index) { return job.first + part_start(units, granule, chunks, index); };

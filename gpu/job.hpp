@@ -56,6 +56,8 @@ struct Traits {
   bool has_open_loops = false;
   /// It updates the heap atomically, so it must run on one device, or on one node's cores.
   bool is_indivisible = false;
+  /// It has a @Reduce of reals without bins, whose additions only the cores keep in order.
+  bool sums_reals_in_place = false;
 };
 
 /// An array that a block's threads share. It has a header, as in the heap.

@@ -280,6 +280,7 @@ Region::Choice Region::choose(vm::JavaThread& thread, const Launch& launch, cons
 
 std::string_view Region::plan_for_device(vm::JavaThread& thread, const Launch& launch, const KernelCode& code,
                                          Choice& choice) {
+  if (code.traits.sums_reals_in_place) return "a GPU would add its reals in no fixed order";
   if (are_devices_surveyed() && !survey_devices(thread).node) return survey_devices(thread).problem;
   Job& job = choice.job;
   const CostModel::Work work{job.total_operations(),

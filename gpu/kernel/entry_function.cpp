@@ -39,6 +39,7 @@ EntryFunction::EntryFunction(llvm::Function& iteration_function, const KernelCod
   accumulators_ = ir.new_variable(llvm::ArrayType::get(ir.getInt64Ty(), kAccumulatorSlots));
   ir.CreateStore(ir.CreateAddrSpaceCast(pointer(kBins), ir.getPtrTy()), accumulator(kBinsSlot));
   settle_bin_updates(iteration, target != Target::cores);
+  if (target == Target::cores) order_real_additions(iteration);
   for (std::size_t i = 0; i < code.reductions.size(); ++i) {
     ir.CreateStore(ir.constant(code.reductions[i].identity(), code.reductions[i].type), accumulator(i));
   }

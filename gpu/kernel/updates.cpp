@@ -9,6 +9,7 @@
 #include "gpu/kernel/accumulation.hpp"
 #include "gpu/kernel/data_flow.hpp"
 #include "gpu/kernel/shared_stores.hpp"
+#include "gpu/ordered_additions.hpp"
 #include "jit/frontend/emitter.hpp"
 
 namespace cojvm::gpu {
@@ -171,6 +172,7 @@ class Search {
                       line_of(*updates[0].store))};
     }
     kernel_.traits.is_indivisible |= !binned;
+    kernel_.traits.sums_reals_in_place |= !binned && is_marked && updates[0].load->getType()->isFloatingPointTy();
     for (Update& update : updates) {
       update.binned = binned;
       found_.push_back(update);
@@ -327,6 +329,24 @@ void settle_bin_updates(llvm::Function& iteration, bool are_bins_shared) {
     ir.store(llvm::buildAtomicRMWValue(update.getOperation(), ir, old, update.getValOperand()),
              update.getPointerOperand(), kind);
     update.eraseFromParent();
+  }
+}
+
+void order_real_additions(llvm::Function& iteration) {
+  for (Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(iteration))) {
+    auto* update = llvm::dyn_cast<AtomicRMWInst>(&instruction);
+    if (update == nullptr || !update->isFloatingPointOperation() || !update->hasMetadata(kMayCollide)) continue;
+    Emitter ir(update);
+    auto* type = llvm::FunctionType::get(ir.getVoidTy(), {ir.getPtrTy(), ir.getDoubleTy(), ir.getInt8Ty()}, false);
+    Value* add = ir.CreateIntToPtr(ir.getInt64(reinterpret_cast<std::uintptr_t>(&ChunkAdditions::add)), ir.getPtrTy());
+    llvm::CallInst* call =
+        ir.CreateCall(type, add,
+                      {update->getPointerOperand(), ir.CreateFPCast(update->getValOperand(), ir.getDoubleTy()),
+                       ir.getInt8(update->getType()->isFloatTy() ? 1 : 0)});
+    call->addParamAttr(2, llvm::Attribute::ZExt);
+    call->setDoesNotThrow();
+    call->setOnlyAccessesInaccessibleMemory();  // The kernel has no other use for the sums.
+    update->eraseFromParent();
   }
 }
 
