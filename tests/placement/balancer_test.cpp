@@ -76,6 +76,21 @@ TEST(Balancer, TakesNoCollectorForARivalOfItsNodesThread) {
   for (int interval = 0; interval < 100; ++interval) EXPECT_TRUE(balancer.decide(loads, kInterval).empty());
 }
 
+TEST(Balancer, SpreadsSlowThreadsOnlyIfTheyWaitForACore) {
+  const auto moves_with = [](int ready_threads) {
+    Balancer balancer({1, 1});
+    const ThreadLoad loads[] = {{ThreadId{0}, kFirstNode, true, 0.2, 0}, {ThreadId{1}, kFirstNode, true, 0.2, 0}};
+    std::size_t moves = 0;
+    for (int interval = 0; interval < 40; ++interval) {
+      balancer.note_ready_threads(kFirstNode, ready_threads);
+      moves += balancer.decide(loads, kInterval).size();
+    }
+    return moves;
+  };
+  EXPECT_EQ(moves_with(1), 0U);
+  EXPECT_EQ(moves_with(2), 1U);
+}
+
 TEST(Balancer, LeavesTalkersThatGainFromBeingApart) {
   Model model({1, 1}, {{0, 0.35}, {1, 0.35}});
   model.run(Seconds(5));

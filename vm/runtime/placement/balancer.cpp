@@ -28,6 +28,9 @@ constexpr double kLossPerDelay = 2;
 /// Parts of a node's cores.
 constexpr double kRoomForGathered = 0.9, kSaturated = 0.7;
 constexpr double kLeastActivity = 0.01;
+/// With so many more ready threads than cores, a node's threads use all that they can have.
+constexpr double kSteadyQueue = 0.9;
+constexpr double kWeightOfSample = 0.25;
 
 }  // namespace
 
@@ -57,6 +60,12 @@ std::vector<Move> Balancer::decide(std::span<const ThreadLoad> loads, Seconds in
   }
   due_to_spread_ = {};
   return moves;
+}
+
+void Balancer::note_ready_threads(NodeId node, int count) {
+  // A moment's burst of many must not pass for a steady queue.
+  double& ready = ready_threads_[raw(node)];
+  ready += kWeightOfSample * (std::min<double>(count, cores_[raw(node)] + 1) - ready);
 }
 
 void Balancer::note(std::span<const ThreadLoad> loads, Seconds interval) {
@@ -124,7 +133,8 @@ std::vector<std::vector<Balancer::History*>> Balancer::busy_threads() {
       busy[raw(history.load.node)].push_back(&history);
   }
   for (std::size_t node = 0; node < busy.size(); ++node) {
-    const double fair_share = std::min(1.0, cores_[node] / std::max<double>(busy[node].size(), 1));
+    const double fair_share =
+        std::min(1.0, capacity_of(static_cast<NodeId>(node)) / std::max<double>(busy[node].size(), 1));
     std::erase_if(busy[node], [&](const History* history) {
       return history->load.computing + history->load.delayed < fair_share / 2;
     });
@@ -138,6 +148,11 @@ double Balancer::computing_on(NodeId node) const {
   return sum;
 }
 
+double Balancer::capacity_of(NodeId node) const {
+  const double cores = cores_[raw(node)];
+  return ready_threads_[raw(node)] >= cores + kSteadyQueue ? std::min(cores, computing_on(node)) : cores;
+}
+
 std::vector<std::pair<Balancer::History*, NodeId>> Balancer::threads_to_spread() {
   const std::vector<std::vector<History*>> busy = busy_threads();
   std::vector<double> counts(busy.size());
@@ -146,7 +161,7 @@ std::vector<std::pair<Balancer::History*, NodeId>> Balancer::threads_to_spread()
 
   std::vector<std::pair<History*, NodeId>> moves;
   for (std::size_t node = 0; node < busy.size(); ++node) {
-    if (computing_on(static_cast<NodeId>(node)) < kSaturated * cores_[node]) continue;
+    if (computing_on(static_cast<NodeId>(node)) < kSaturated * capacity_of(static_cast<NodeId>(node))) continue;
     for (History* history : busy[node]) {
       if (!history->load.is_movable || now_ < history->settled_at) continue;
       std::size_t idlest = 0;

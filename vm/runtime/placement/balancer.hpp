@@ -40,7 +40,10 @@ class Balancer {
   using Seconds = std::chrono::duration<double>;
 
   /// Takes how many cores each node may use.
-  explicit Balancer(std::vector<unsigned> cores) : cores_(std::move(cores)) {}
+  explicit Balancer(std::vector<unsigned> cores) : cores_(std::move(cores)), ready_threads_(cores_.size()) {}
+
+  /// How many of the node's threads would use a core just now.
+  void note_ready_threads(NodeId node, int count);
 
   /// Takes all threads that were active in the interval.
   std::vector<Move> decide(std::span<const ThreadLoad> loads, Seconds interval);
@@ -72,11 +75,14 @@ class Balancer {
   /// By node: the threads that would use much of a core.
   std::vector<std::vector<History*>> busy_threads();
   double computing_on(NodeId node) const;
+  /// How much of its cores the node's threads can have, which is less if other processes take some.
+  double capacity_of(NodeId node) const;
   /// The moves that would even out the cores' load.
   std::vector<std::pair<History*, NodeId>> threads_to_spread();
   static Move send(History& history, NodeId to, MoveReason reason);
 
   std::vector<unsigned> cores_;
+  std::vector<double> ready_threads_;  ///< By node, smoothed.
   std::map<ThreadId, History> threads_;
   Seconds now_{};
   Seconds loss_apart_{};

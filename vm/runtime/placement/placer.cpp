@@ -40,7 +40,9 @@ struct Order {
 struct Reading {
   ThreadId thread;
   std::int64_t computing, delayed;
-  std::uint64_t is_movable;
+  std::uint32_t is_movable;
+  /// Only in the collector's reading, which comes first: those of its node, but for the one that reads.
+  std::int32_t ready_threads = 0;
 };
 
 ThreadId collector_of(NodeId node) { return thread_id_on(node, 0); }
@@ -56,8 +58,8 @@ std::vector<Reading> order_and_read(JavaThread& /*thread*/, const std::vector<Or
       carrier.itinerary.order(static_cast<NodeId>(order.node), the_vm.node->self());
     });
   }
-  std::vector<Reading> readings{
-      {collector_of(the_vm.node->self()), base::nanoseconds_in(base::Activity::collection), 0, 0}};
+  std::vector<Reading> readings{{collector_of(the_vm.node->self()), base::nanoseconds_in(base::Activity::collection), 0,
+                                 0, dsm::ready_threads - 1}};
   for_each_thread([&](JavaThread& carrier) {
     if (carrier.thread_object == nullptr) return;
     const std::int64_t overhead = carrier.overheads.processor;
@@ -119,7 +121,9 @@ class Placer {
     for (const auto& [id, node] : destinations_) orders.push_back({id, raw(node)});
     std::map<ThreadId, Reading> totals;
     for (unsigned node = 0; node < the_vm.node->node_count(); ++node) {
-      for (const Reading& reading : consult_node<&order_and_read>(thread_, static_cast<NodeId>(node), orders)) {
+      const std::vector<Reading> readings = consult_node<&order_and_read>(thread_, static_cast<NodeId>(node), orders);
+      balancer_.note_ready_threads(static_cast<NodeId>(node), readings.front().ready_threads);
+      for (const Reading& reading : readings) {
         Reading& total = totals[reading.thread];
         total.computing += reading.computing;
         total.delayed += reading.delayed;
