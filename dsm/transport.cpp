@@ -82,7 +82,7 @@ Transport::~Transport() {
 
 void Transport::send(NodeId to, const ClusterClock::Reading& now, base::Bytes bytes) {
   Peer& peer = peers_[raw(to)];
-  const Header header{secret_.for_messages, peer.sent++, now, raw(self_)};
+  const Header header{secret_.for_messages, peer.sent++, raw(self_), now};
   auto transfer = std::make_unique<Transfer<base::Bytes>>(*this, header, std::move(bytes));
   ucp_request_param_t parameters{.op_attr_mask = UCP_OP_ATTR_FIELD_CALLBACK | UCP_OP_ATTR_FIELD_USER_DATA};
   parameters.cb.send = on_sent;
@@ -107,7 +107,7 @@ ucs_status_t Transport::on_message(void* self, const void* header, std::size_t h
   if (header_bytes != sizeof(Header)) return UCS_OK;
   const auto parsed = base::WireReader({static_cast<const std::uint8_t*>(header), header_bytes}).get<Header>();
   if (parsed.password != transport.secret_.for_messages) return UCS_OK;
-  COJVM_CHECK(parsed.from < transport.peers_.size(), "a message from node {}, which does not exist", parsed.from);
+  COJVM_CHECK(parsed.from < transport.peers_.size(), "a message from node {}, which does not exist", +parsed.from);
   if ((attributes->recv_attr & UCP_AM_RECV_ATTR_FLAG_RNDV) != 0) {
     transport.pull(parsed, data, size);
   } else {

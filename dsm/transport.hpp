@@ -36,9 +36,9 @@ class Transport {
   /// Of the active messages, which all have one id.
   struct Header {
     std::uint64_t password;
-    std::uint64_t sequence;
+    std::uint64_t sequence : 56;
+    std::uint64_t from : 8;
     ClusterClock::Reading sent_at;
-    std::uint64_t from;
   };
   static constexpr unsigned kMessageId = 0;
 
