@@ -115,10 +115,12 @@ void Heap::State::collect_node(Ages ages) {
   const bool has_peers = node.node_count() > 1;
   Marker marker(node, space, team, client, has_peers ? ReferenceStrength::phantom : ReferenceStrength::soft,
                 has_peers ? nullptr : &exchange);
+  std::uint64_t card_bytes = 0;
   if (ages == Ages::young) {
     young_collection_count.add();
     verify_cards();
     marker.add_dirty_cards(space.take_dirty_cards());
+    card_bytes = marker.root_effort();
   } else {
     space.unmark_all();
   }
@@ -139,7 +141,7 @@ void Heap::State::collect_node(Ages ages) {
   if (ages == Ages::young) {
     const std::uint64_t effort =
         marker.root_effort() + mutators.size() * kEffortPerThread + guest_bytes / kGuestBytesPerEffort;
-    pacer.on_young_collected({allocated_bytes, live_bytes, effort});
+    pacer.on_young_collected({allocated_bytes, live_bytes, effort, card_bytes});
   } else {
     pacer.on_node_collected(live_bytes);
   }

@@ -15,11 +15,13 @@ constexpr std::uint64_t kMostForSmallHeap = 256 * kMegabyte;
 // Young objects that fit the cache are cheap to make. They get more room as far as that keeps marking them cheap.
 constexpr std::uint64_t kLeastYoungBytes = 8 * kMegabyte;
 constexpr std::uint64_t kYoungBytesPerEffort = 32;
+constexpr std::uint64_t kFreshBytesPerEffort = 2;
 // Programs may be waiting for References to be cleared. That takes a collection of all objects if the referent is old,
 // and of the cluster if there are several nodes. So those come at the latest when the node has allocated so many times
 // its live data, and its headroom.
 constexpr std::uint64_t kMostYoungBytesPerLiveByte = 64;
 constexpr std::uint64_t kMostHeadroomsAlone = 32;
+constexpr unsigned kFirstPause = 2, kLongestPause = 16;
 constexpr std::uint64_t kYoungHeadroomsUnderStress = 2;
 constexpr std::uint64_t kHeadroomsAloneUnderStress = 4;
 
@@ -73,14 +75,20 @@ bool Pacer::may_collect_alone() const {
 
 void Pacer::plan(std::uint64_t young_effort, double surviving_part) {
   const std::uint64_t limit = std::min(headroom(), share_of_room(settled_bytes_));
-  // Fresh memory is dear, and a program that builds its data is soon done with that. So the room grows by steps.
-  const std::uint64_t for_effort = std::min(kYoungBytesPerEffort * young_effort, 2 * most_young_bytes_);
+  // Fresh memory is dear, and a program that builds its data is soon done with that. So the
+  // room doubles only once young collections have cost as much as that will.
+  effort_since_growth_ += young_effort;
+  const std::uint64_t affordable =
+      (effort_since_growth_ >= most_young_bytes_ / kFreshBytesPerEffort ? 2 : 1) * most_young_bytes_;
+  const std::uint64_t for_effort = std::min(kYoungBytesPerEffort * young_effort, affordable);
   const std::uint64_t wanted =
       std::max({kLeastYoungBytes, for_effort, minus(initial_bytes_ / nodes_, own_live_bytes_)});
+  if (std::min(wanted, limit) > most_young_bytes_) effort_since_growth_ = 0;
   most_young_bytes_ = std::max(most_young_bytes_, std::min(wanted, limit));
   const std::uint64_t young_bytes = std::min(wanted, minus(limit, promoted_bytes()));
   const auto survivors = static_cast<std::uint64_t>(surviving_part * static_cast<double>(young_bytes));
-  const bool is_filling = promoted_bytes() + survivors > limit * 3 / 4 || limit < std::min(headroom(), kMegabyte);
+  const bool is_filling =
+      promoted_bytes() + survivors > limit * 3 / 4 || limit < std::min(headroom(), kMegabyte) || pause_left_ != 0;
   const std::uint64_t period = collects_often_ ? kYoungHeadroomsUnderStress * limit
                                                : std::max(headroom(), kMostYoungBytesPerLiveByte * settled_bytes_);
   if (!is_filling && allocated_since_settled_ < period && (nodes_ == 1 || may_collect_alone())) {
@@ -98,12 +106,17 @@ void Pacer::on_young_collected(const YoungCollection& collection) {
   own_live_bytes_ = collection.own_live_bytes;
   allocated_since_settled_ += allowance_;
   allocated_alone_bytes_ += allowance_;
+  if (!collects_often_ && collection.card_bytes > std::max(own_live_bytes_ - survivors, kMegabyte))
+    pause_left_ = pause_ = std::clamp(2 * pause_, kFirstPause, kLongestPause);
   plan(survivors + collection.root_effort,
        static_cast<double>(survivors) / static_cast<double>(collection.allocated_bytes + 1));
 }
 
 // How many young objects survive is not seen now, so a short round finds out.
 void Pacer::settle(std::uint64_t own_live_bytes) {
+  // Young collections that lasted until now have paid.
+  if (pause_left_ == 0) pause_ = 0;
+  if (pause_left_ != 0) --pause_left_;
   own_live_bytes_ = settled_bytes_ = own_live_bytes;
   allocated_since_settled_ = 0;
   plan(0, 0);

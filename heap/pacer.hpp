@@ -13,7 +13,8 @@ enum class Scope : std::uint8_t { young_objects, node, cluster };
 /// on timing nor on how long it runs.
 ///
 /// After all its objects have been collected, the node may grow by a headroom. Young collections reuse a part of that
-/// again and again, until their survivors have filled most of it.
+/// again and again, until their survivors have filled most of it. Where young objects lie among old ones, they dirty
+/// those ones' cards, and a small heap is then cheaper to collect whole. Young collections pause while that is so.
 class Pacer {
  public:
   struct YoungCollection {
@@ -21,6 +22,8 @@ class Pacer {
     std::uint64_t own_live_bytes;
     /// What it did besides marking the survivors, as bytes that would take as long to mark.
     std::uint64_t root_effort;
+    /// The part of that which went to dirty cards.
+    std::uint64_t card_bytes = 0;
   };
 
   explicit Pacer(const base::Options& options);
@@ -59,9 +62,12 @@ class Pacer {
   std::uint64_t others_live_bytes_ = 0;
   std::uint64_t settled_bytes_ = 0;  // Own, after the last collection that was not young.
   std::uint64_t most_young_bytes_ = 0;
+  std::uint64_t effort_since_growth_ = 0;  // Of that.
   std::uint64_t allocated_since_settled_ = 0;
   std::uint64_t truly_live_bytes_ = 0;       // Own, after the last collection of the cluster.
   std::uint64_t allocated_alone_bytes_ = 0;  // Since then.
+  unsigned pause_ = 0;  // In collections: how long young ones last paused, and how much of that is left.
+  unsigned pause_left_ = 0;
   std::uint64_t allowance_ = 0;
   Scope next_scope_ = Scope::cluster;
 };

@@ -97,6 +97,28 @@ TEST(Pacer, YoungObjectsAreCollectedUntilSurvivorsFillTheHeadroom) {
   EXPECT_LE(pacer.own_live_bytes() + pacer.allowance(), 500 * kMegabyte + headroom);
 }
 
+TEST(Pacer, YoungCollectionsPauseEverLongerWhileCardsCostMoreThanAllObjects) {
+  Pacer pacer({.max_heap_bytes = 4000 * kMegabyte});
+  const auto pause_after = [&](std::uint64_t card_bytes) {
+    pacer.on_young_collected({pacer.allowance(), pacer.own_live_bytes(), card_bytes, card_bytes});
+    unsigned collections = 0;
+    for (; pacer.next_scope() != Scope::young_objects; ++collections)
+      pacer.on_cluster_collected(3 * kMegabyte, 3 * kMegabyte);
+    return collections;
+  };
+  pacer.on_cluster_collected(3 * kMegabyte, 3 * kMegabyte);
+  EXPECT_EQ(pause_after(2 * kMegabyte), 0U);
+  EXPECT_EQ(pause_after(4 * kMegabyte), 2U);
+  EXPECT_EQ(pause_after(4 * kMegabyte), 4U);
+}
+
+TEST(Pacer, TheRoomForYoungObjectsGrowsOnlyAsFastAsThatPays) {
+  Pacer pacer({.max_heap_bytes = 4000 * kMegabyte});
+  pacer.on_cluster_collected(100 * kMegabyte, 100 * kMegabyte);
+  for (int round = 0; round < 8; ++round) pacer.on_young_collected({pacer.allowance(), 100 * kMegabyte, 4 * kMegabyte});
+  EXPECT_EQ(pacer.allowance(), 64 * kMegabyte);
+}
+
 TEST(Pacer, OldObjectsAreCollectedInTheEndThoughNothingSurvives) {
   Pacer pacer({.max_heap_bytes = 4000 * kMegabyte});
   pacer.on_cluster_collected(4 * kMegabyte, 4 * kMegabyte);
