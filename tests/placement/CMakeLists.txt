@@ -14,6 +14,6 @@ cojvm_statistics_test(placement/PoolTasks ${CMAKE_CURRENT_SOURCE_DIR}/PoolTasks.
 cojvm_statistics_test(placement/Meetings ${CMAKE_CURRENT_SOURCE_DIR}/Meetings.java none -n 3 --placement=auto)
 cojvm_statistics_test(placement/moving/Meetings ${CMAKE_CURRENT_SOURCE_DIR}/Meetings.java none -n 3
   --stress move-threads,collect-often)
-foreach(name CachedRawMemory LocalZlib ObjectsFollowWriters ReadMostlyMap RemoteReads StripedCounter)
+foreach(name CachedRawMemory CarriedReads LocalZlib ObjectsFollowWriters ReadMostlyMap RemoteReads StripedCounter)
   cojvm_statistics_test(placement/${name} ${CMAKE_CURRENT_SOURCE_DIR}/${name}.java none -n 2)
 endforeach()
