@@ -142,7 +142,7 @@ void Protocol::install_page(PageId id, const ArrivedPage& arrived) {
 // Data that moves from writer to writer would take a second fault at once.
 void Protocol::make_readable(std::vector<PageId>& pages, PageId wanted) {
   const bool expects_write = pages.size() == 1 && pages[0] == wanted && forecast_.was_written(wanted);
-  if (expects_write && !pages_[wanted].frozen && twins_.has_room_for(1) && has_room_for_run()) {
+  if (expects_write && !pages_[wanted].frozen && may_open_more()) {
     mark_dirty_with_twin(wanted);
     return pages_.protect(pages, Protection::write);
   }

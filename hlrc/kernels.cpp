@@ -31,7 +31,7 @@ void Protocol::open_for_kernel(std::span<const PageRun> runs) {
   for (const PageRun run : runs) {
     for (PageId page = run.first; page < run.end(); ++page) {
       if (!is_closed(page)) continue;
-      if (!twins_.has_room_for(1) || !has_room_for_run()) close_interval();
+      if (!may_open_more()) close_interval();
       make_room(2);
       PageRun opened{page, 0};
       for (; opened.end() < run.end() && is_closed(opened.end()); ++opened.count) mark_dirty(opened.end());

@@ -171,6 +171,7 @@ class Protocol {
   // intervals.cpp: this node's writes.
   void open_for_writing(PageId page);
   bool has_room_for_run() const;
+  bool may_open_more() const { return twins_.has_room_for(1) && has_room_for_run(); }
   void count_dirty_run(PageId id);
   void mark_dirty(PageId id);
   void mark_dirty_with_twin(PageId id);
