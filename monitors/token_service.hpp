@@ -7,6 +7,7 @@
 
 #include "dsm/messenger.hpp"
 #include "hlrc/tokens.hpp"
+#include "threads/scheduler.hpp"
 
 namespace cojvm::monitors {
 
@@ -38,7 +39,7 @@ class TokenService final : hlrc::TokenHost {
   /// Guards all slow paths of this layer. The protocol thread takes it, so no heap access or safepoint may lie within.
   class Section {
    public:
-    explicit Section(TokenService& service) : service_(service) { service_.mutex_.lock(); }
+    explicit Section(TokenService& service) : service_(service) { enter(); }
     ~Section() { leave(); }
     Section(const Section&) = delete;
     Section& operator=(const Section&) = delete;
@@ -48,15 +49,21 @@ class TokenService final : hlrc::TokenHost {
     void outside(Body body) {
       leave();
       body();
-      service_.mutex_.lock();
+      enter();
     }
 
    private:
+    void enter() {
+      late_wakes_.emplace();
+      service_.mutex_.lock();
+    }
     void leave() {
       service_.tokens_.deliver_local();
       service_.mutex_.unlock();
+      late_wakes_.reset();
     }
     TokenService& service_;
+    std::optional<threads::LateWakes> late_wakes_;
   };
 
   explicit TokenService(dsm::Messenger& node);

@@ -100,12 +100,12 @@ std::uint8_t Thread::await(std::uint8_t events, std::uint8_t consumed, Deadline 
 }
 
 void Thread::raise(Event event) {
+  const LateWakes late_wakes;
   const std::lock_guard lock(event_mutex_);  // Held to the end: once awake, the thread may exit.
   events_ |= event;
-  if ((awaited_events_ & event) != 0) {
-    awaited_events_ = 0;
-    registry_.count_ready(1);
-  }
+  if ((awaited_events_ & event) == 0) return;
+  awaited_events_ = 0;
+  registry_.count_ready(1);
   event_raised_.notify_one();
 }
 

@@ -53,22 +53,22 @@ void Fibers::await(const std::function<bool()>& condition) {
   yield();
 }
 
-void Fibers::wait(std::condition_variable& condition, std::unique_lock<std::mutex>& lock, threads::Deadline deadline) {
-  current_->sleeps_on = &condition;
+void Fibers::wait(threads::WaitQueue& queue, std::unique_lock<std::mutex>& lock, threads::Deadline deadline) {
+  current_->sleeps_on = &queue;
   current_->deadline = deadline;
   lock.unlock();
   yield();
   lock.lock();
 }
 
-void Fibers::notify_one(std::condition_variable& condition) {
-  const auto sleeper = std::ranges::find(fibers_, &condition, &Fiber::sleeps_on);
+void Fibers::notify_one(threads::WaitQueue& queue) {
+  const auto sleeper = std::ranges::find(fibers_, &queue, &Fiber::sleeps_on);
   if (sleeper != fibers_.end()) sleeper->sleeps_on = nullptr;
 }
 
-void Fibers::notify_all(std::condition_variable& condition) {
+void Fibers::notify_all(threads::WaitQueue& queue) {
   for (Fiber& fiber : fibers_) {
-    if (fiber.sleeps_on == &condition) fiber.sleeps_on = nullptr;
+    if (fiber.sleeps_on == &queue) fiber.sleeps_on = nullptr;
   }
 }
 

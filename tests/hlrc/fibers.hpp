@@ -50,10 +50,9 @@ class Fibers final : public threads::Scheduler {
   std::unique_ptr<Started> start(const char* name, std::function<void()> body) override;
   std::span<const std::byte> stack() override { return {current_->stack.data(), current_->stack.size()}; }
   bool has_passed(threads::Deadline deadline) override { return deadline && now_ >= *deadline; }
-  void wait(std::condition_variable& condition, std::unique_lock<std::mutex>& lock,
-            threads::Deadline deadline) override;
-  void notify_one(std::condition_variable& condition) override;
-  void notify_all(std::condition_variable& condition) override;
+  void wait(threads::WaitQueue& queue, std::unique_lock<std::mutex>& lock, threads::Deadline deadline) override;
+  void notify_one(threads::WaitQueue& queue) override;
+  void notify_all(threads::WaitQueue& queue) override;
 
  private:
   struct Fiber {
@@ -61,7 +60,7 @@ class Fibers final : public threads::Scheduler {
     base::SparseArray<std::byte> stack{std::size_t{256} * 1024};
     ucontext_t context{};
     bool has_ended = false;
-    const std::condition_variable* sleeps_on = nullptr;
+    const threads::WaitQueue* sleeps_on = nullptr;
     threads::Deadline deadline;
     const std::function<bool()>* awaited = nullptr;
   };

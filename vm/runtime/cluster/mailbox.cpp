@@ -259,6 +259,7 @@ void dismiss_carriers(JavaThread& thread) {
 void signal_thread(ThreadId id, LetterKind signal) {
   const NodeId here = the_vm.node->self();
   NodeId next = birthplace_of(id);
+  const threads::LateWakes late_wakes;
   const bool has_carrier = with_thread(id, [&](JavaThread& thread) {
     next = thread.itinerary.whereabouts;
     if (next == here) {
