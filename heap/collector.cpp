@@ -138,6 +138,7 @@ void Heap::State::collect_node(Ages ages) {
   const std::uint64_t allocated_bytes = std::exchange(spent, 0);
   const std::uint64_t used_bytes = pacer.own_live_bytes() + allocated_bytes;
   credit += used_bytes - std::min(used_bytes, live_bytes);
+  pacer.note_idle_bytes(space.idle_bytes());
   if (ages == Ages::young) {
     const std::uint64_t effort =
         marker.root_effort() + mutators.size() * kEffortPerThread + guest_bytes / kGuestBytesPerEffort;
@@ -157,6 +158,7 @@ void Heap::State::trace_with_escapes(Marker& marker, Ages ages) {
     const std::vector<std::uintptr_t> escaped = node.escaped_addresses(known);
     if (escaped.empty() && rounds != 0) break;
     known += escaped.size();
+    space.note_escaped(escaped);
     marker.add_roots(escaped);
     marker.trace();
   }

@@ -70,7 +70,9 @@ bool Pacer::may_collect_alone() const {
   const bool is_overdue = allocated_alone_bytes_ >= most_headrooms * headroom_for(truly_live_bytes_);
   const std::uint64_t growth = minus(settled_bytes_, truly_live_bytes_);
   const bool has_piled_up = growth > std::max(truly_live_bytes_, kLeastHeadroom) / 8;
-  return has_room_of_its_own(settled_bytes_) && !is_overdue && !has_piled_up;
+  const std::uint64_t most_idle_bytes =
+      std::min(std::max(truly_live_bytes_, kLeastHeadroom / 2), share_of_room(truly_live_bytes_) / 2);
+  return has_room_of_its_own(settled_bytes_) && !is_overdue && !has_piled_up && idle_bytes_ <= most_idle_bytes;
 }
 
 void Pacer::plan(std::uint64_t young_effort, double surviving_part) {
@@ -130,7 +132,7 @@ void Pacer::on_node_collected(std::uint64_t own_live_bytes) {
 void Pacer::on_cluster_collected(std::uint64_t own_live_bytes, std::uint64_t cluster_live_bytes) {
   truly_live_bytes_ = own_live_bytes;
   others_live_bytes_ = cluster_live_bytes - own_live_bytes;
-  allocated_alone_bytes_ = 0;
+  allocated_alone_bytes_ = idle_bytes_ = 0;
   settle(own_live_bytes);
 }
 

@@ -35,6 +35,8 @@ class Pacer {
   std::uint64_t room() const;
   bool may_collect_alone() const;
 
+  /// Free memory that only a collection of the cluster makes usable again. Comes before the next two.
+  void note_idle_bytes(std::uint64_t bytes) { idle_bytes_ = bytes; }
   void on_young_collected(const YoungCollection& collection);
   void on_node_collected(std::uint64_t own_live_bytes);
   void on_cluster_collected(std::uint64_t own_live_bytes, std::uint64_t cluster_live_bytes);
@@ -61,6 +63,7 @@ class Pacer {
   std::uint64_t own_live_bytes_ = 0;
   std::uint64_t others_live_bytes_ = 0;
   std::uint64_t settled_bytes_ = 0;  // Own, after the last collection that was not young.
+  std::uint64_t idle_bytes_ = 0;
   std::uint64_t most_young_bytes_ = 0;
   std::uint64_t effort_since_growth_ = 0;  // Of that.
   std::uint64_t allocated_since_settled_ = 0;

@@ -75,6 +75,11 @@ class Space {
   std::vector<dsm::AddressRange> take_dirty_cards();
   /// Begins any other: makes all objects young, and so cleans the cards.
   void unmark_all();
+  /// Other nodes may read the pages at these addresses. New objects in their holes would outdate those copies, escape
+  /// with the next, and lie far apart for whoever fetches them. So sweeps that keep shared pages leave the holes idle.
+  void note_escaped(std::span<const std::uintptr_t> addresses);
+  /// In such holes, and in the empty pages that were kept.
+  std::uint64_t idle_bytes() const { return idle_bytes_; }
   /// Frees the unmarked objects. Returns the bytes that remain in use, in the whole slice.
   std::uint64_t sweep(Ages ages, SharedPages shared_pages);
   void trim(std::size_t kept_bytes);
@@ -90,6 +95,7 @@ class Space {
   struct PageInfo {
     PageUse use;
     Content content;
+    bool has_escapee;
     std::uint16_t front_padding;  ///< This and the next: in the first page of a large object.
     std::uint16_t back_padding;
     std::uint32_t pages_before;  ///< Of the same large object.
@@ -148,6 +154,7 @@ class Space {
   std::vector<YoungRange> young_;
   std::set<std::uintptr_t> sealed_pages_;
   std::uint64_t old_bytes_ = 0;
+  std::uint64_t idle_bytes_ = 0;
   std::uint64_t sieve_bytes_ = 0;  // In the holes of all sieves on offer.
   bool offers_sieves_ = false;     // Changes only while threads are stopped.
 };

@@ -53,8 +53,18 @@ Starts sweep_granules(Granule* first, std::size_t count) {
 
 }  // namespace
 
+void Space::note_escaped(std::span<const std::uintptr_t> addresses) {
+  for (const std::uintptr_t address : addresses) {
+    if (PageInfo& page = page_at(address); page.use == PageUse::small_objects) page.has_escapee = true;
+  }
+}
+
 std::uint64_t Space::sweep(Ages ages, SharedPages shared_pages) {
   const std::lock_guard lock(mutex_);
+  if (shared_pages == SharedPages::withdraw && node_.node_count() > 1) {
+    for (std::uintptr_t page = slice_.begin; page < pool_.high_water(); page += kPageBytes)
+      page_at(page).has_escapee = false;
+  }
   SweepResult result;
   ages == Ages::young ? sweep_young(result) : sweep_all(result);
   young_.clear();
@@ -70,7 +80,7 @@ void Space::sweep_all(SweepResult& result) {
   for (Sieves& sieves : sieves_) {
     for (std::vector<Sieve>& bucket : sieves) bucket.clear();
   }
-  old_bytes_ = sieve_bytes_ = 0;
+  old_bytes_ = sieve_bytes_ = idle_bytes_ = 0;
   for (AddressRange run{slice_.begin, slice_.begin}; run.end < pool_.high_water(); run.begin = run.end) {
     const PageInfo first = page_at(run.begin);
     const auto continues = [&](const PageInfo& page) {
@@ -151,7 +161,9 @@ void Space::reclaim(Content content, AddressRange dead, SweepResult& result) {
 // A sieve must not span anything that another thread may be given.
 void Space::reclaim_hole(Content content, AddressRange hole, SweepResult& result) {
   if (hole.size() == 0) return;
-  if (content == Content::references && overlaps_sealed(hole)) {
+  const bool is_shared = page_at(hole.begin).has_escapee || page_at(hole.end - 1).has_escapee;
+  if (is_shared) idle_bytes_ += hole.size();
+  if (is_shared || (content == Content::references && overlaps_sealed(hole))) {
     granule_at(hole.begin) = Granule::gap;
     return close_sieve(content, result);
   }
@@ -218,6 +230,7 @@ void Space::release(const std::vector<AddressRange>& pages, SharedPages shared_p
       }
       page = {.use = PageUse::small_objects, .content = page.content};
       granule_at(freed.end) = Granule::gap;
+      idle_bytes_ += kPageBytes;
       if (freed.size() != 0) pool_.give_back(freed);
       freed.begin = freed.end + kPageBytes;
     }

@@ -73,6 +73,15 @@ TEST(Pacer, ANodeCollectsAloneUntilGarbagePilesUp) {
   EXPECT_FALSE(pacer.may_collect_alone());
 }
 
+TEST(Pacer, IdleMemoryCallsForACollectionOfTheCluster) {
+  Pacer pacer({.nodes = 2, .max_heap_bytes = 1000 * kMegabyte});
+  pacer.note_idle_bytes(100 * kMegabyte);
+  pacer.on_node_collected(kMegabyte);
+  EXPECT_EQ(pacer.next_scope(), Scope::cluster);
+  pacer.on_cluster_collected(kMegabyte, kMegabyte);
+  EXPECT_EQ(pacer.next_scope(), Scope::young_objects);
+}
+
 TEST(Pacer, EscapedGarbageEarnsNoMoreThanANodesShare) {
   for (std::uint64_t escaped = 0; escaped < 32 * kMegabyte; escaped += kMegabyte) {
     Pacer pacer({.nodes = 2, .max_heap_bytes = 64 * kMegabyte});
@@ -192,6 +201,15 @@ TEST_F(SpaceModel, FindsSweepsAndReusesObjectsOfEverySize) {
     }
   }
   EXPECT_LT(highest - space.slice().begin, 40 * kMegabyte);  // Of about 300 MB allocated.
+}
+
+TEST_F(SpaceModel, HolesBesideAnEscapedObjectStayIdle) {
+  const AddressRange escaped = space.take(Content::references, kGranuleBytes, kGranuleBytes);
+  space.granule_at(escaped.begin) = Granule::marked_object;
+  space.note_escaped({&escaped.begin, 1});
+  space.sweep(Ages::young, Space::SharedPages::withdraw);
+  EXPECT_EQ(space.idle_bytes(), dsm::kPageBytes - kGranuleBytes);
+  EXPECT_NE(page_floor(space.take(Content::references, kGranuleBytes, kGranuleBytes).begin), escaped.begin);
 }
 
 TEST_F(SpaceModel, SievesHoldExactlyTheSmallHoles) {
