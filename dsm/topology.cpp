@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "base/host_limits.hpp"
+#include "dsm/patience.hpp"
 
 namespace cojvm::dsm {
 namespace {
@@ -73,6 +74,7 @@ void set_duty(Duty duty) {
   thread_local std::optional<Duty> present;
   if (std::exchange(present, duty) == duty) return;
   const bool serves = duty == Duty::serving;
+  allow_patience(!serves);
   if (!kMayRaisePriority) {
     set_scheduling(kNiceAtStart, serves ? kShortestSliceNanoseconds : 2 * kShortestSliceNanoseconds);
   } else if (serves) {

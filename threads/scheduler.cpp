@@ -10,6 +10,7 @@
 #include <thread>
 #include <utility>
 
+#include "dsm/patience.hpp"
 #include "threads/stack.hpp"
 
 namespace cojvm::threads {
@@ -55,6 +56,7 @@ class SystemThread final : public Scheduler::Started {
 class SystemScheduler final : public Scheduler {
  public:
   std::unique_ptr<Started> start(const char* name, std::function<void()> body) override {
+    dsm::end_patience();
     return std::make_unique<SystemThread>(name, std::move(body));
   }
   std::span<const std::byte> stack() override { return current_stack(); }
@@ -67,6 +69,7 @@ class SystemScheduler final : public Scheduler {
     ++queue.waiters;
     const std::uint32_t seen = queue.notifications;
     lock.unlock();
+    dsm::note_sleep(std::chrono::steady_clock::now());
     syscall(SYS_futex, &queue.notifications, FUTEX_WAIT_BITSET_PRIVATE, seen, deadline ? &end : nullptr, nullptr,
             FUTEX_BITSET_MATCH_ANY);
     lock.lock();

@@ -1,5 +1,6 @@
 #include "vm/jni/native_call.hpp"
 
+#include "dsm/patience.hpp"
 #include "vm/jdk/mapped_faults.hpp"
 #include "vm/jdk/native_lookup.hpp"
 #include "vm/jni/jni_state.hpp"
@@ -96,6 +97,7 @@ Value call_here(JavaThread& thread, Method& method, const Value* arguments) {
   Object* receiver = method.is_static() ? method.owner->mirror : arguments[0].object();
 
   jdk::restore_mapped_pages();
+  dsm::end_patience();
   env->thread.native_holds.locals.open_frame(LocalReferences::Opener::native_call);
   const Result returned = thread.blocked([&] { return binding.call(env, receiver, arguments); });
   const Value result = thread.pending_exception == nullptr ? value_of(returned, method.result_type) : Value{};

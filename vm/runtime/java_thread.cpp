@@ -6,6 +6,7 @@
 #include <system_error>
 #include <unordered_map>
 
+#include "dsm/patience.hpp"
 #include "dsm/topology.hpp"
 #include "threads/stack.hpp"
 #include "vm/runtime/cluster/mailbox.hpp"
@@ -112,6 +113,7 @@ bool try_start_vm_thread(std::string name, std::function<void(JavaThread&)> body
   pthread_attr_setstacksize(&attributes, usable_bytes + kStackReserveBytes);
   auto* launch = new Launch{std::move(name), std::move(body)};
   pthread_t handle;
+  dsm::end_patience();
   const int error = pthread_create(&handle, &attributes, run_launch, launch);
   pthread_attr_destroy(&attributes);
   if (error != 0) delete launch;
