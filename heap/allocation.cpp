@@ -13,9 +13,11 @@ namespace {
 constexpr std::size_t kBuffersAtOnce = 8;
 // A bigger object that misses the buffer is placed by itself, so that the rest of the buffer is not lost.
 constexpr std::size_t kMaxBufferedBytes = kBufferBytes / 8;
-// An object that fits none of so many holes of a sieve is placed by itself. They are passed over, or a few tiny holes
-// would block all that lie behind them.
+// A small object that fits none of so many holes of a sieve is placed by itself. They are passed over, or a few tiny
+// holes would block all that lie behind them.
 constexpr unsigned kHolesTried = 8;
+constexpr std::size_t kSmallObjectBytes = 256;
+constexpr std::size_t kCacheLineBytes = 64, kPrefetchDistance = 2048;
 
 base::Counter bytes_allocated("bytes_allocated");
 
@@ -108,13 +110,15 @@ std::uintptr_t Heap::State::allocate(Mutator& mutator, std::size_t bytes, Conten
 
 [[gnu::noinline]] bool Heap::State::move_to_next_hole(AllocationBuffer& buffer, std::size_t bytes) {
   Sieve& sieve = buffer.sieve;
-  for (unsigned tried = 0; tried < (bytes < kMinHoleBytes ? kHolesTried : 1) && sieve.range.size() != 0; ++tried) {
+  for (unsigned tried = 0; tried < (bytes < kSmallObjectBytes ? kHolesTried : 1) && sieve.range.size() != 0; ++tried) {
     const dsm::AddressRange hole = space.first_hole_in(sieve.range);
     sieve.range.begin = hole.end;
     if (hole.size() < bytes) continue;
     if (buffer.cursor != buffer.end) space.granule_at(buffer.cursor) = Granule::gap;
     sieve.free_bytes += buffer.end - buffer.cursor;
     sieve.free_bytes -= hole.size();
+    for (std::size_t line = 0; line < hole.size() + kCacheLineBytes; line += kCacheLineBytes)
+      __builtin_prefetch(reinterpret_cast<void*>(hole.begin + kPrefetchDistance + line), 1);
     std::memset(reinterpret_cast<void*>(hole.begin), 0, hole.size());
     buffer.cursor = hole.begin;
     buffer.limit = buffer.end = hole.end;

@@ -108,7 +108,9 @@ void Pacer::on_young_collected(const YoungCollection& collection) {
   own_live_bytes_ = collection.own_live_bytes;
   allocated_since_settled_ += allowance_;
   allocated_alone_bytes_ += allowance_;
-  if (!collects_often_ && collection.card_bytes > std::max(own_live_bytes_ - survivors, kMegabyte))
+  // Much of what has survived since all objects were collected may be dead.
+  const std::uint64_t old_bytes = settled_bytes_ != 0 ? settled_bytes_ : own_live_bytes_ - survivors;
+  if (!collects_often_ && collection.card_bytes > std::max(old_bytes, kMegabyte))
     pause_left_ = pause_ = std::clamp(2 * pause_, kFirstPause, kLongestPause);
   plan(survivors + collection.root_effort,
        static_cast<double>(survivors) / static_cast<double>(collection.allocated_bytes + 1));

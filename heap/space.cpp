@@ -1,5 +1,7 @@
 #include "heap/space.hpp"
 
+#include <emmintrin.h>
+
 #include <bit>
 #include <cstring>
 #include <utility>
@@ -84,11 +86,20 @@ Sieve Space::take_sieve(Content content, std::size_t bytes) {
 }
 
 AddressRange Space::first_hole_in(AddressRange sieve) const {
-  std::uintptr_t begin = sieve.begin;
-  while (begin < sieve.end && granule_at(begin) != Granule::gap) begin += kGranuleBytes;
-  std::uintptr_t end = std::min(begin + kGranuleBytes, sieve.end);
-  while (end < sieve.end && granule_at(end) == Granule::nothing) end += kGranuleBytes;
-  return {begin, end};
+  const auto find = [&](std::uintptr_t from, Granule granule, bool is_equal) {
+    constexpr std::size_t kStepBytes = sizeof(__m128i) * kGranuleBytes;
+    for (; from + kStepBytes <= sieve.end; from += kStepBytes) {
+      const __m128i part = _mm_loadu_si128(reinterpret_cast<const __m128i*>(&granule_at(from)));
+      const auto equal =
+          static_cast<std::uint16_t>(_mm_movemask_epi8(_mm_cmpeq_epi8(part, _mm_set1_epi8(raw(granule)))));
+      const std::uint16_t found = is_equal ? equal : ~equal;
+      if (found != 0) return from + std::countr_zero(found) * kGranuleBytes;
+    }
+    while (from < sieve.end && (granule_at(from) == granule) != is_equal) from += kGranuleBytes;
+    return from;
+  };
+  const std::uintptr_t begin = find(sieve.begin, Granule::gap, true);
+  return {begin, find(std::min(begin + kGranuleBytes, sieve.end), Granule::nothing, false)};
 }
 
 void Space::give_back(Content content, AddressRange range, Bytes bytes) {

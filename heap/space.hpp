@@ -21,7 +21,7 @@ inline constexpr std::size_t kLargeObjectBytes = std::size_t{128} * 1024;
 inline constexpr std::size_t kRowBytes = std::size_t{8} * 1024;
 
 /// Smaller holes are not listed one by one, but gathered into sieves.
-inline constexpr std::size_t kMinHoleBytes = 256;
+inline constexpr std::size_t kMinHoleBytes = 1024;
 
 /// The objects that a collection may free.
 enum class Ages : std::uint8_t { young, all };
