@@ -69,6 +69,22 @@ class PageCache {
   dsm::AddressRange last_;
 };
 
+struct Remembered {
+  std::uintptr_t address = 0;
+  std::uint64_t epoch = 0;
+  base::Bytes bytes;
+};
+
+thread_local Remembered remembered;
+
+bool read_remembered(std::uintptr_t address, std::span<std::uint8_t> into) {
+  const std::size_t offset = address - remembered.address;
+  const bool has_all = offset <= remembered.bytes.size() && into.size() <= remembered.bytes.size() - offset;
+  if (!has_all || remembered.epoch != dsm::epoch) return false;
+  std::copy_n(remembered.bytes.data() + offset, into.size(), into.begin());
+  return true;
+}
+
 [[gnu::noinline]] PageCache* make_own_cache() {
   thread_local const std::unique_ptr<PageCache> kOwn = std::make_unique<PageCache>();
   return kOwn.get();
@@ -93,7 +109,8 @@ bool read_cached_raw(JavaThread& thread, std::uintptr_t address, void* into, std
 }
 
 void read_raw(JavaThread& thread, std::uintptr_t address, std::span<std::uint8_t> into) {
-  if (into.empty() || read_cached_raw(thread, address, into.data(), into.size())) return;
+  if (into.empty() || read_remembered(address, into) || read_cached_raw(thread, address, into.data(), into.size()))
+    return;
   for (std::size_t done = 0; done < into.size(); done += kPieceBytes) {
     const auto* from = reinterpret_cast<const std::uint8_t*>(address + done);
     std::ranges::copy(consult_node<&read_piece>(thread, kFirstNode, from, std::min(into.size() - done, kPieceBytes)),
@@ -109,6 +126,9 @@ void write_raw(JavaThread& thread, std::uintptr_t address, base::ByteView bytes)
     outdate_cached_raw();
   }
 }
+
+// Whoever has written there since the read has raced with it.
+void remember_raw(std::uintptr_t address, base::Bytes bytes) { remembered = {address, dsm::epoch, std::move(bytes)}; }
 
 void outdate_cached_raw() { ++dsm::epoch; }
 

@@ -14,6 +14,8 @@ bool read_cached_raw(JavaThread& thread, std::uintptr_t address, void* into, std
 /// The bytes travel in the calls. These throw if they lie beyond the end of a mapped file.
 void read_raw(JavaThread& thread, std::uintptr_t address, std::span<std::uint8_t> into);
 void write_raw(JavaThread& thread, std::uintptr_t address, base::ByteView bytes);
+/// For bytes that the thread has just read from a file to there, and will likely copy next. They last as a page's do.
+void remember_raw(std::uintptr_t address, base::Bytes bytes);
 /// For a node that has changed raw memory in any other call that does not synchronize.
 void outdate_cached_raw();
 
