@@ -9,6 +9,7 @@
 #include "vm/interpreter/packed_activation.hpp"
 #include "vm/runtime/cluster/calls.hpp"
 #include "vm/runtime/library.hpp"
+#include "vm/runtime/placement/errands.hpp"
 #include "vm/runtime/placement/travel.hpp"
 
 namespace cojvm::vm {
@@ -129,6 +130,10 @@ Outcome send_and_wait(JavaThread& thread, InterpretedFrame& frame, const PackedA
 }  // namespace
 
 bool is_free_to_move(JavaThread& thread) noexcept {
+  if (may_task_end_soon()) {
+    thread.itinerary.give_up();
+    return false;
+  }
   const bool is_free = thread.itinerary.pins == 0 && thread.monitors_held == 0 && thread.pending_exception == nullptr;
   if (!is_free) thread.itinerary.pay(Itinerary::kPriceOfLook);
   return is_free;

@@ -21,6 +21,9 @@ constexpr std::int64_t kQuickSuccession = 20'000;
 constexpr std::uint32_t kMostQuickInARow = 32;
 constexpr std::int64_t kPauseAfterQuickErrands = 100'000'000;
 
+/// A task keeps to its node for so many times the length of the carrier's last one, within these bounds.
+constexpr std::int64_t kStayPerLastTask = 4, kShortestStay = 200'000'000, kLongestStay = 1'500'000'000;
+
 base::Counter errands_run("errands");
 base::Counter tasks_received("tasks_received");
 
@@ -68,6 +71,18 @@ Value call(JavaThread& thread, Method& method, const Value* arguments) noexcept 
   return method.entry.load(std::memory_order_acquire)(thread, method, arguments);
 }
 
+thread_local std::int64_t last_task_length = 0, stays_until = 0;
+
+Value call_task(JavaThread& thread, Method& task, const Value* arguments) noexcept {
+  const std::int64_t start = now();
+  const std::int64_t stay = std::clamp(kStayPerLastTask * last_task_length, kShortestStay, kLongestStay);
+  const std::int64_t outer_stays_until = std::exchange(stays_until, start + stay);
+  const Value result = call(thread, task, arguments);
+  stays_until = outer_stays_until;
+  last_task_length = now() - start;
+  return result;
+}
+
 Value call_unwrapped(JavaThread& thread, Method& method, const Value* arguments) noexcept {
   return method.wrapped_entry.load(std::memory_order_acquire)(thread, method, arguments);
 }
@@ -99,7 +114,7 @@ void receive_guest(JavaThread& thread, const Summons& summons, base::WireReader&
   (is_errand ? errands_run : tasks_received).add();
   dsm::set_duty(is_errand ? dsm::Duty::serving : dsm::Duty::computing);
   const std::int64_t start = thread.itinerary.errands.last_return = now();
-  report.result = run_guest(thread, is_errand ? run_errand_here : call, method, arguments.data(), callers);
+  report.result = run_guest(thread, is_errand ? run_errand_here : call_task, method, arguments.data(), callers);
   report.nanoseconds = now() - start;
   reply.object = take_exception(thread);
   report.outcome = reply.object != nullptr ? Outcome::thrown : Outcome::returned;
@@ -197,10 +212,12 @@ Value run_short_task(JavaThread& thread, Method& task, const Value* arguments) n
 
 Value run_task_here(JavaThread& thread, Method& task, const Value* arguments) noexcept {
   dsm::set_duty(dsm::Duty::computing);
-  return call(thread, task, arguments);
+  return call_task(thread, task, arguments);
 }
 
 }  // namespace
+
+bool may_task_end_soon() { return now() < stays_until && !the_vm.options->stress.move_threads; }
 
 void make_errand(Method& method, Errand kind) {
   method.wrapped_entry = method.entry.exchange(kind == Errand::brief ? enter_brief_errand : enter_lasting_errand);

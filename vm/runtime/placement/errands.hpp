@@ -26,6 +26,10 @@ enum class TaskLength : std::uint8_t { as_usual, unforeseeable };
 /// As the method's entry, for a caller that is on an errand.
 Value run_task(JavaThread& thread, Method& task, const Value* arguments, TaskLength length) noexcept;
 
+/// Whether the calling carrier runs a task that has not yet taken unusually long. That had better not move: it would
+/// leave its objects behind, and the next task starts at the new place anyway.
+bool may_task_end_soon();
+
 /// For a thread that has just started, and already belongs on another node. False if it has to stay after all.
 bool start_elsewhere(JavaThread& thread, NodeId node, Method& run, const Value* arguments) noexcept;
 
