@@ -64,9 +64,8 @@ start_on_three_hosts() {
   await_output '^1$'
 }
 
-case_failures_on_other_hosts() {
-  make_hosts
-  start_on_three_hosts
+# A job must be running on three hosts.
+reports_a_lost_node_and_a_lost_host() {
   kill -KILL "$(node_process 2)"
   await_status 137
   says_only 'cojvm: node 2 on gamma ended unexpectedly (Killed)'
@@ -77,6 +76,12 @@ case_failures_on_other_hosts() {
   await_status 1
   says_only 'cojvm: host beta was lost: *'
   nothing_is_left_on_the_hosts
+}
+
+case_failures_on_other_hosts() {
+  make_hosts
+  start_on_three_hosts
+  reports_a_lost_node_and_a_lost_host
 
   start_on_three_hosts
   kill -KILL "$job"

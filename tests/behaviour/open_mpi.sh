@@ -60,16 +60,7 @@ case_open_mpi_five_from_a_module_on_three_hosts() {
   [[ $(readlink "/proc/$(ps -o ppid= -p "$node" | xargs)/exe") == "$open_mpi_5"/* ]] || fail "another daemon runs"
   grep -qF "$open_mpi_5/lib/libmpi.so" "/proc/$node/maps" || fail "the library path was not passed on"
   grep -qzx CUDA_HOME=/modules/cuda "/proc/$node/environ" || fail "CUDA_HOME was not passed on"
-  kill -KILL "$node"
-  await_status 137
-  says_only 'cojvm: node 2 on gamma ended unexpectedly (Killed)'
-  nothing_is_left_on_the_hosts
-
-  start_on_three_hosts
-  kill -KILL "$(ps -o ppid= -p "$(node_process 1)")"
-  await_status 1
-  says_only 'cojvm: host beta was lost: *'
-  nothing_is_left_on_the_hosts
+  reports_a_lost_node_and_a_lost_host
 
   complains 'a host cannot be reached' --hosts alpha,absent "${program[@]}" Echo
   survives_signals_to_all --hosts alpha,beta,gamma "${program[@]}"
