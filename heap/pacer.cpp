@@ -44,41 +44,44 @@ std::uint64_t Pacer::headroom_for(std::uint64_t live_bytes) const {
 }
 
 // If every node stays within this, -Xmx forces no collection of the cluster.
-std::uint64_t Pacer::share_of_room(std::uint64_t own_live_bytes) const {
-  return minus(max_bytes_, others_live_bytes_ + own_live_bytes) / nodes_ * 3 / 4;
+std::uint64_t Pacer::share_of_room() const {
+  return minus(max_bytes_, others_live_bytes_ + truly_live_bytes_) / nodes_ * 3 / 4;
 }
 
-bool Pacer::has_room_of_its_own(std::uint64_t own_live_bytes) const {
-  return nodes_ > 1 && share_of_room(own_live_bytes) >= std::max(own_live_bytes, kMegabyte);
+bool Pacer::has_room_of_its_own() const {
+  return nodes_ > 1 && share_of_room() >= std::max(truly_live_bytes_, kMegabyte);
 }
 
-// The share holds whichever collection comes next, and however much garbage has escaped. Or else a node's peak would
-// depend on how the nodes race for -Xmx, and on which pages the others happened to fetch.
+// The share holds whichever collection comes next. Or else a node's peak would depend on how the nodes race for -Xmx.
 std::uint64_t Pacer::headroom() const {
   const std::uint64_t mean_live_bytes = (truly_live_bytes_ + others_live_bytes_) / nodes_;
   const std::uint64_t bytes =
       headroom_for(may_collect_alone() ? truly_live_bytes_ : std::max(truly_live_bytes_, mean_live_bytes));
-  if (!has_room_of_its_own(truly_live_bytes_)) return bytes;
-  return std::min(bytes, std::max(share_of_room(settled_bytes_), kMegabyte));
+  return has_room_of_its_own() ? std::min(bytes, share_of_room()) : bytes;
+}
+
+// This takes up headroom. Or else the peak would depend on which pages the other nodes happened to fetch.
+std::uint64_t Pacer::unreclaimed_bytes() const {
+  return collects_often_ ? 0 : minus(settled_bytes_, truly_live_bytes_) + idle_bytes_;
 }
 
 std::uint64_t Pacer::room() const { return minus(headroom(), promoted_bytes()); }
 
 // Garbage that another node has seen survives a node's own collections, and so piles up.
 bool Pacer::may_collect_alone() const {
+  const std::uint64_t own_headroom = headroom_for(truly_live_bytes_);
   const std::uint64_t most_headrooms = collects_often_ ? kHeadroomsAloneUnderStress : kMostHeadroomsAlone;
-  const bool is_overdue = allocated_alone_bytes_ >= most_headrooms * headroom_for(truly_live_bytes_);
+  const bool is_overdue = allocated_alone_bytes_ >= most_headrooms * own_headroom;
   const std::uint64_t growth = minus(settled_bytes_, truly_live_bytes_);
-  const bool has_piled_up = growth > std::max(truly_live_bytes_, kLeastHeadroom) / 8;
-  const std::uint64_t most_idle_bytes =
-      std::min(std::max(truly_live_bytes_, kLeastHeadroom / 2), share_of_room(truly_live_bytes_) / 2);
-  return has_room_of_its_own(settled_bytes_) && !is_overdue && !has_piled_up && idle_bytes_ <= most_idle_bytes;
+  const bool has_piled_up = growth > std::max(truly_live_bytes_, kLeastHeadroom) / 8 ||
+                            unreclaimed_bytes() > std::min(own_headroom, share_of_room()) / 2;
+  return has_room_of_its_own() && !is_overdue && !has_piled_up;
 }
 
 void Pacer::plan(std::uint64_t young_effort, double surviving_part) {
-  const std::uint64_t limit = std::min(headroom(), share_of_room(settled_bytes_));
-  // Fresh memory is dear, and a program that builds its data is soon done with that. So the
-  // room doubles only once young collections have cost as much as that will.
+  const std::uint64_t limit = std::min(headroom(), share_of_room());
+  // Fresh memory is dear, and a program that builds its data is soon done with that. So the room doubles only once
+  // young collections have cost as much as that will.
   effort_since_growth_ += young_effort;
   const std::uint64_t affordable =
       (effort_since_growth_ >= most_young_bytes_ / kFreshBytesPerEffort ? 2 : 1) * most_young_bytes_;
@@ -99,7 +102,7 @@ void Pacer::plan(std::uint64_t young_effort, double surviving_part) {
   } else {
     next_scope_ = may_collect_alone() ? Scope::node : Scope::cluster;
     // Near -Xmx every collection is the cluster's, and those must be few.
-    allowance_ = is_filling || (nodes_ > 1 && !has_room_of_its_own(settled_bytes_)) ? room() : young_bytes;
+    allowance_ = is_filling || (nodes_ > 1 && !has_room_of_its_own()) ? room() : young_bytes;
   }
 }
 

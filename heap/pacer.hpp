@@ -49,9 +49,11 @@ class Pacer {
  private:
   std::uint64_t headroom_for(std::uint64_t live_bytes) const;
   std::uint64_t headroom() const;
-  std::uint64_t share_of_room(std::uint64_t own_live_bytes) const;
-  bool has_room_of_its_own(std::uint64_t own_live_bytes) const;
-  std::uint64_t promoted_bytes() const { return own_live_bytes_ - settled_bytes_; }
+  std::uint64_t share_of_room() const;
+  bool has_room_of_its_own() const;
+  /// What the node's own collections have left beyond the last one of the cluster.
+  std::uint64_t unreclaimed_bytes() const;
+  std::uint64_t promoted_bytes() const { return own_live_bytes_ - settled_bytes_ + unreclaimed_bytes(); }
   void settle(std::uint64_t own_live_bytes);
   /// `surviving_part` is that of the young objects, as it was last seen.
   void plan(std::uint64_t young_effort, double surviving_part);

@@ -83,11 +83,11 @@ TEST(Pacer, IdleMemoryCallsForACollectionOfTheCluster) {
 }
 
 TEST(Pacer, EscapedGarbageEarnsNoMoreThanANodesShare) {
-  for (std::uint64_t escaped = 0; escaped < 32 * kMegabyte; escaped += kMegabyte) {
+  for (std::uint64_t escaped = 0; escaped < 24 * kMegabyte; escaped += kMegabyte) {
     Pacer pacer({.nodes = 2, .max_heap_bytes = 64 * kMegabyte});
     pacer.on_cluster_collected(0, 0);
     pacer.on_node_collected(escaped);
-    EXPECT_LE(pacer.allowance(), 24 * kMegabyte) << escaped;
+    EXPECT_LE(escaped + pacer.allowance(), 24 * kMegabyte) << escaped;
   }
 }
 
