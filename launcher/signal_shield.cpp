@@ -55,6 +55,9 @@ void on_signal(int signal, siginfo_t* info, void* context) {
   for (int signal = 1; signal < NSIG; ++signal) {
     if (is_shielded(signal) || signal == kStopSignal) real_sigaction(signal, &action, nullptr);
   }
+  // mpirun may write to a node that has just died, and must live to say which. Its own handler is not always in place.
+  action.sa_sigaction = [](int, siginfo_t*, void*) {};
+  real_sigaction(SIGPIPE, &action, nullptr);
 }
 
 }  // namespace
