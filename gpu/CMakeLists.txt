@@ -28,6 +28,14 @@ if(COJVM_CUDA AND COJVM_CUDA_INCLUDE AND COJVM_LIBDEVICE)
   set_source_files_properties(device/cuda_device.cpp device/nvrtc.cpp PROPERTIES
     COMPILE_DEFINITIONS "COJVM_LIBDEVICE=\"${COJVM_LIBDEVICE}\";COJVM_CUDA_HOME=\"${toolkit}\""
     COMPILE_OPTIONS "-isystem;${COJVM_CUDA_INCLUDE}")
+
+  set(log_kernels ${CMAKE_CURRENT_BINARY_DIR}/log_kernels.ptx)
+  add_custom_command(OUTPUT ${log_kernels} DEPENDS device/log_kernels.cu device/log_format.hpp VERBATIM
+    COMMAND ${COJVM_BITCODE_COMPILER} -std=c++20 -O2 -Wall -Wextra -Werror -S -I${PROJECT_SOURCE_DIR} -o ${log_kernels}
+      --cuda-device-only --cuda-gpu-arch=sm_50 --cuda-feature=+ptx78 --cuda-path=/nonexistent -nocudainc -nocudalib
+      ${CMAKE_CURRENT_SOURCE_DIR}/device/log_kernels.cu)
+  set_property(SOURCE device/cuda_device.cpp APPEND PROPERTY COMPILE_DEFINITIONS "COJVM_LOG_KERNELS=\"${log_kernels}\"")
+  set_property(SOURCE device/cuda_device.cpp PROPERTY OBJECT_DEPENDS ${log_kernels})
 else()
   message(STATUS "CUDA is left out: the CUDA Toolkit was not found or not wanted. @Parallel loops will use the cores.")
 endif()

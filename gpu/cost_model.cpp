@@ -9,6 +9,8 @@ namespace cojvm::gpu {
 namespace {
 
 constexpr double kDeviceTimePerOperation = 0.001;
+/// A device often does far better than that, which speaks against splitting until it has been measured.
+constexpr double kGoodDeviceTimePerOperation = 0.0001;
 /// Of a single thread there.
 constexpr double kDeviceLatencyPerOperation = 2;
 constexpr double kTimePerByte = 0.08;
@@ -18,7 +20,8 @@ constexpr double kTimeToWakeThreads = 40e3;
 constexpr double kTimeToLaunch = 20e3;
 constexpr double kTimeToReachNodes = 1e6;
 constexpr double kTimeToCompile = 10e6;
-constexpr double kTimeToStartDevice = 400e6;
+/// What a start in the background costs the program, mostly at its exit.
+constexpr double kTimeLostToStart = 20e6;
 
 /// From then on, its data is expected to stay on the device.
 constexpr unsigned kRunsOfRepeatedRegion = 8;
@@ -88,14 +91,23 @@ double CostModel::gain_of_device(const Work& work, std::size_t bytes) const {
   if (!device_.is_open()) return 0;
   const double computing = std::max(work.operations * kDeviceTimePerOperation,
                                     work.operations / work.iterations * kDeviceLatencyPerOperation);
-  const double copying = device_.usual_runs() < kRunsOfRepeatedRegion ? static_cast<double>(bytes) * kTimePerByte : 0;
+  const double copying = is_new() ? static_cast<double>(bytes) * kTimePerByte : 0;
   return device_.usual_time(work.operations, estimate_on(vm::the_vm.node->cluster_cores())) - kTimeToLaunch -
          computing - copying;
 }
 
-bool CostModel::is_worth_starting_device(double gain) {
+CostModel::DeviceStart CostModel::forgo_device(double gain) {
   static std::atomic<double> forgone{0};
-  return (forgone += gain) >= kTimeToStartDevice;
+  const double all = forgone += gain;
+  return all >= kTimeToStartDevice ? DeviceStart::now
+         : all >= kTimeLostToStart ? DeviceStart::in_background
+                                   : DeviceStart::later;
+}
+
+bool CostModel::is_new() const { return device_.usual_runs() < kRunsOfRepeatedRegion; }
+
+double CostModel::time_on_one_device(double operations) const {
+  return operations * one_device_.per_operation().value_or(kGoodDeviceTimePerOperation);
 }
 
 bool CostModel::may_follow_data() const {

@@ -51,6 +51,9 @@ class CostModel {
   static constexpr double kCoreTimePerOperation = 0.3;
   /// A loop with fewer never gains from being a kernel by itself.
   static constexpr double kLeastOperations = 4096;
+  static constexpr double kTimeToStartDevice = 400e6;
+
+  enum class DeviceStart : std::uint8_t { later, in_background, now };
 
   /// One entry into the region.
   struct Work {
@@ -65,8 +68,11 @@ class CostModel {
 
   /// What the devices are expected to gain over the cores if so many bytes must travel; negative for a loss.
   double gain_of_device(const Work& work, std::size_t bytes) const;
-  /// Whether the gains that all regions have forgone so far, with this one, would have paid for starting the devices.
-  static bool is_worth_starting_device(double gain);
+  /// Adds to the gains that all regions have forgone for want of a device, and says when to start one.
+  static DeviceStart forgo_device(double gain);
+  /// Whether it is too early to tell that the region is entered again and again.
+  bool is_new() const;
+  double time_on_one_device(double operations) const;
   /// Whether a region that gains nothing by itself should be asked where its data is.
   bool may_follow_data() const;
   /// It is then not asked again until more data may have gone to a device.
@@ -76,6 +82,7 @@ class CostModel {
 
   void record_on_cores(double operations, double time, unsigned nodes);
   void record_in_order(double operations);
+  void record_on_one_device(double operations, double time) { one_device_.record(operations, time); }
   /// `bytes_kept` is for a region that only followed its data: what the cores would have had to take back.
   void record_on_device(double operations, double time, std::optional<std::size_t> bytes_kept);
 
@@ -85,6 +92,7 @@ class CostModel {
   std::uint64_t leaders_when_on_host_ = 0;
   Trial all_nodes_;
   Trial device_;
+  Pace one_device_;
 };
 
 }  // namespace cojvm::gpu

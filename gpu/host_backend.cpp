@@ -12,6 +12,8 @@ namespace {
 
 /// A kernel does not poll, so a chunk should be short. Many chunks also even out iterations of unequal cost.
 constexpr double kOperationsPerChunk = 1e6;
+/// What such a chunk notes should stay in the core's cache.
+constexpr double kOperationsPerChunkWithAdditions = 2.5e5;
 constexpr unsigned kLeastChunksPerThread = 4;
 constexpr std::uint64_t kMaxChunks = 1 << 16;
 /// In nanoseconds. Less is not worth waking a thread for.
@@ -25,7 +27,7 @@ void fill_with(std::byte* place, std::uint64_t count, vm::Value value) {
 /// Runs a range of the outermost loop on the calling thread.
 class Chunk {
  public:
-  Chunk(const KernelCode& code, const Job& job, CoreEntry entry, base::Bytes& bins)
+  Chunk(const KernelCode& code, const Job& job, CoreEntry entry, base::Bytes& bins, ChunkAdditions* additions)
       : code_(code), job_(job), entry_(entry), parameters_(entry_parameters(job, 0, 0)) {
     thread_local std::vector<std::uint64_t> own_results;
     own_results.resize(std::max(own_results.size(), partials_offset(code.reductions.size()) / sizeof(std::uint64_t)));
@@ -33,6 +35,7 @@ class Chunk {
     parameters_[kResults] = reinterpret_cast<std::uint64_t>(results_);
     parameters_[kFailures] = reinterpret_cast<std::uint64_t>(failures_.data());
     parameters_[kBins] = reinterpret_cast<std::uint64_t>(bins.data());
+    parameters_[kAdditions] = reinterpret_cast<std::uint64_t>(additions);
   }
 
   Outcome run(std::uint64_t first, std::uint64_t end) {
@@ -135,8 +138,9 @@ Outcome run_on_cores(vm::JavaThread& thread, NodeKernel& kernel, const Job& job)
   const auto threads = static_cast<unsigned>(
       std::clamp<double>(operations * std::max(measured, least) / kTimePerThread, 1, job.is_serial ? 1 : node_cores()));
   const std::uint64_t granule = code.has_ordered_reduction() ? job.strands.granule() : 1;
-  const auto wanted = static_cast<std::uint64_t>(std::clamp<double>(
-      operations / kOperationsPerChunk, threads == 1 ? 1 : threads * kLeastChunksPerThread, kMaxChunks));
+  const double per_chunk = code.traits.sums_reals_in_place ? kOperationsPerChunkWithAdditions : kOperationsPerChunk;
+  const auto wanted = static_cast<std::uint64_t>(
+      std::clamp<double>(operations / per_chunk, threads == 1 ? 1 : threads * kLeastChunksPerThread, kMaxChunks));
   const std::uint64_t chunks = std::min(divide_up(units, granule), wanted);
 
   const Stopwatch watch;
@@ -154,7 +158,8 @@ Outcome run_on_cores(vm::JavaThread& thread, NodeKernel& kernel, const Job& job)
     outcomes[chunk] =
         code.is_block_kernel()
             ? run_blocks(code, job, reinterpret_cast<SimulatedEntry>(entry), start_of(chunk), start_of(chunk + 1))
-            : Chunk(code, job, reinterpret_cast<CoreEntry>(entry), bins).run(start_of(chunk), start_of(chunk + 1));
+            : Chunk(code, job, reinterpret_cast<CoreEntry>(entry), bins, additions ? &*additions : nullptr)
+                  .run(start_of(chunk), start_of(chunk + 1));
     pool.give_back(std::move(bins));
     outcomes[chunk].measured.kernel_ns = own_watch.elapsed();
     if (outcomes[chunk].failure_site != 0) failed_chunk = chunk;

@@ -56,7 +56,7 @@ struct Traits {
   bool has_open_loops = false;
   /// It updates the heap atomically, so it must run on one device, or on one node's cores.
   bool is_indivisible = false;
-  /// It has a @Reduce of reals without bins, whose additions only the cores keep in order.
+  /// Its iterations may add to the same reals, which have no bins. See gpu/ordered_additions.hpp.
   bool sums_reals_in_place = false;
 };
 

@@ -99,8 +99,8 @@ std::optional<std::string> Launch::find_dependence() const {
   return gpu::find_dependence(kernel_, evaluator_, arguments_);
 }
 
-bool Launch::can_repeat() const {
-  return std::ranges::none_of(kernel_.hazards, [&](const auto& pair) { return may_share(pair.first, pair.second); });
+bool Launch::meets_hazard() const {
+  return std::ranges::any_of(kernel_.hazards, [&](const auto& pair) { return may_share(pair.first, pair.second); });
 }
 
 bool Launch::may_share(std::uint32_t first, std::uint32_t second) const {
@@ -200,7 +200,10 @@ bool Launch::writes_apart() const {
 }
 
 void Launch::describe_memory(Job& job) const {
-  const bool never_fails = !job.may_fail && !kernel_.traits.checks_references && !kernel_.traits.checks_rows;
+  const Traits& traits = kernel_.traits;
+  // A launch whose log of additions overflows is undone.
+  const bool never_fails =
+      !job.may_fail && !traits.checks_references && !traits.checks_rows && !traits.sums_reals_in_place;
   job.windows.reserve(kernel_.accesses.size());
   for (const Access& access : kernel_.accesses) {
     if (!suits(access)) continue;

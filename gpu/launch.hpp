@@ -26,8 +26,8 @@ class Launch {
   std::optional<std::string> find_obstacle() const;
   /// Why the iterations cannot run side by side.
   std::optional<std::string> find_dependence() const;
-  /// Whether what the kernel may have to run twice can do so.
-  bool can_repeat() const;
+  /// Whether an array has two names where the kernel needs it to have one. See Kernel::hazards.
+  bool meets_hazard() const;
   /// Whether the kernel may get to one array from both arguments. A safepoint.
   bool may_share(std::uint32_t first, std::uint32_t second) const;
 

@@ -39,6 +39,8 @@ struct NodeKernel {
     CompiledVariants variants;
     std::atomic<std::uint64_t> launches{0};
     std::atomic<unsigned> errors{0};  ///< In a row.
+    /// To reals without bins, in the last launch. Zero before that.
+    std::atomic<double> additions_per_iteration{0};
   };
 
   explicit NodeKernel(KernelCode kernel_code) : code(std::move(kernel_code)) {}

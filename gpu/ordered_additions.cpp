@@ -1,51 +1,49 @@
 #include "gpu/ordered_additions.hpp"
 
+#include "gpu/workers.hpp"
+
 namespace cojvm::gpu {
 namespace {
 
-constexpr std::size_t kMostNoted = std::size_t{1} << 16;
-
-thread_local ChunkAdditions* current = nullptr;
+/// A cache line belongs to one group.
+constexpr std::size_t kLineBytes = 64;
 
 }  // namespace
 
-void ChunkAdditions::Addition::make() const {
-  if (is_float) {
-    *static_cast<float*>(place) += static_cast<float>(amount);
-  } else {
-    *static_cast<double*>(place) += amount;
+ChunkAdditions::ChunkAdditions(vm::JavaThread& thread, AdditionTurns& turns, std::uint32_t chunk)
+    : thread_(thread), turns_(turns), chunk_(chunk) {}
+
+ChunkAdditions::~ChunkAdditions() {
+  for (std::size_t group = 0; group < kAdditionGroups; ++group) {
+    add_to(group);
+    turns_.groups[group].chunk = chunk_ + 1;
+    turns_.groups[group].chunk.notify_all();
   }
 }
 
-ChunkAdditions::ChunkAdditions(vm::JavaThread& thread, AdditionTurns& turns, std::size_t chunk)
-    : thread_(thread), turns_(turns), chunk_(chunk), has_turn_(turns.chunk_ == chunk) {
-  current = this;
+ChunkAdditions::Notes& ChunkAdditions::own_notes() {
+  thread_local const std::unique_ptr<Notes> kNotes = std::make_unique_for_overwrite<Notes>();
+  return *kNotes;
 }
 
-ChunkAdditions::~ChunkAdditions() {
-  current = nullptr;
-  if (!has_turn_) take_turn();
-  const std::lock_guard lock(turns_.mutex_);
-  ++turns_.chunk_;
-  turns_.passed_.notify_all();
-}
-
-void ChunkAdditions::add(void* place, double amount, bool is_float) {
-  ChunkAdditions& self = *current;
-  const Addition addition{place, amount, is_float};
-  if (self.has_turn_) return addition.make();
-  self.noted_.push_back(addition);
-  if (self.noted_.size() == kMostNoted) self.take_turn();
+void ChunkAdditions::note(ChunkAdditions* self, std::uintptr_t place, double amount) {
+  const std::size_t group = place / kLineBytes % kAdditionGroups;
+  self->notes_[group][self->counts_[group]++] = {place, amount};
+  if (self->counts_[group] == kMostNoted) self->add_to(group);
 }
 
 // The kernel's arguments keep the places alive.
-void ChunkAdditions::take_turn() {
-  thread_.blocked([&] {
-    std::unique_lock lock(turns_.mutex_);
-    turns_.passed_.wait(lock, [&] { return turns_.chunk_ == chunk_; });
-  });
-  has_turn_ = true;
-  for (const Addition& addition : noted_) addition.make();
+void ChunkAdditions::add_to(std::size_t group) {
+  const std::atomic<std::uint32_t>& turn = turns_.groups[group].chunk;
+  spin_until([&] { return turn == chunk_; });
+  for (std::uint32_t seen = turn; seen != chunk_; seen = turn) thread_.blocked([&] { turn.wait(seen); });
+  for (const auto [place, amount] : std::span(notes_[group]).first(std::exchange(counts_[group], 0))) {
+    if ((place & kFloatPlace) != 0) {
+      *reinterpret_cast<float*>(place - kFloatPlace) += static_cast<float>(amount);
+    } else {
+      *reinterpret_cast<double*>(place) += amount;
+    }
+  }
 }
 
 }  // namespace cojvm::gpu

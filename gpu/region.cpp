@@ -3,7 +3,6 @@
 #include <nlohmann/json.hpp>
 
 #include "gpu/conflict_check.hpp"
-#include "gpu/device/node_device.hpp"
 #include "gpu/independence.hpp"
 #include "gpu/shares.hpp"
 #include "vm/runtime/classes/linker.hpp"
@@ -19,11 +18,6 @@ namespace {
 using base::ParallelMode;
 using vm::the_vm;
 
-/// A smaller stream would not pay for its kernel before long.
-constexpr double kLeastOperationsOfStream = 3e7;
-/// For each iteration, the host works out a ticket.
-constexpr double kLeastOperationsPerTicket = 100;
-constexpr double kMostTimeOfQueuedLoop = 30e3;  // In nanoseconds.
 constexpr std::string_view kTooLittleWork = "it is too little work";
 
 void throw_own(vm::JavaThread& thread, const OwnException& own, std::int32_t first, std::int32_t second) {
@@ -38,18 +32,6 @@ void throw_own(vm::JavaThread& thread, const OwnException& own, std::int32_t fir
   vm::invoke(thread, *own.maker, arguments.data());
   vm::throw_object(thread, exception);
 }
-
-/// An estimate, which knows nothing of the objects' sizes.
-std::size_t bytes_to_move(const Job& job) {
-  constexpr std::size_t kBytesPerIteration = 16;
-  std::size_t bytes = job.starts.size() * job.extents[0] * job.inner_iterations() * kBytesPerIteration;
-  for (const Window& window : job.windows) {
-    bytes += window.run_for(0, job.extents[0]).size() * (window.kind.is_written && window.kind.is_read ? 2 : 1);
-  }
-  return bytes;
-}
-
-bool sums_reals_in_bins(const KernelCode& code) { return std::ranges::any_of(code.bins, &Bins::is_real); }
 
 std::string_view reason_for(Fallback fallback) {
   constexpr std::array kReasons{"", "a node has no GPU", "its data does not fit the GPU",
@@ -117,14 +99,14 @@ Region::Attempt Region::run_kernel(vm::JavaThread& thread, vm::Value* locals) {
   if (variant == nullptr) return {Result::no_kernel, kernels_.refusal()};
   const Kernel& kernel = *variant->kernel;
   if (const std::optional<Attempt> obstacle = measure(*launch)) return *obstacle;
-  if (is_too_small(*launch, variant->code)) return {Result::not_worth_it, std::string(kTooLittleWork)};
+  if (chooser_.is_too_small(*launch, variant->code)) return {Result::not_worth_it, std::string(kTooLittleWork)};
   if (const std::optional<std::string> obstacle = launch->find_obstacle()) return {Result::in_order, *obstacle};
   if (nest_.kind == Nest::Kind::stream && !proves_independence(*launch))
     return {Result::in_order, "its elements cannot be proved independent"};
   if (const std::optional<std::string> dependence =
           mode != ParallelMode::check ? launch->find_dependence() : std::nullopt)
     return {Result::in_order, *dependence};
-  if (!launch->can_repeat())
+  if (launch->meets_hazard())
     return {Result::no_kernel, !kernel.reason_for_departures.empty()
                                    ? kernel.reason_for_departures
                                    : "it writes an array that it reads under another name"};
@@ -157,9 +139,8 @@ Region::Attempt Region::run_kernel(vm::JavaThread& thread, vm::Value* locals) {
 
 std::optional<Outcome> Region::execute(vm::JavaThread& thread, const Launch& launch, const KernelCode& code) {
   if (the_vm.options->parallel == ParallelMode::check) return check(thread, launch, code);
-  Choice choice = choose(thread, launch, code);
+  const Choice choice = chooser_.choose(thread, launch, code);
   if (choice.is_in_order) return std::nullopt;
-  choice.job.is_split &= !code.traits.is_indivisible;
   const unsigned nodes = nodes_for(code, choice.job);
   const Stopwatch watch;
   Outcome outcome = run_job(thread, code, choice.job);
@@ -211,105 +192,13 @@ Region::Attempt Region::run_plainly(vm::JavaThread& thread, vm::Value* locals, c
   return {Result::in_order, obstacle.reason};
 }
 
-// A tiny loop may still follow its data to a device, if that cannot change a bit of its results.
-bool Region::is_too_small(const Launch& launch, const KernelCode& code) {
-  const bool is_automatic = the_vm.options->parallel == ParallelMode::automatic;
-  if (nest_.kind == Nest::Kind::stream)
-    return launch.operations() < (is_automatic ? kLeastOperationsOfStream : CostModel::kLeastOperations);
-  if (!is_automatic || nest_.kind == Nest::Kind::blocks) return false;
-  if (launch.kernel().tickets &&
-      launch.operations() < kLeastOperationsPerTicket * static_cast<double>(launch.iterations()))
-    return true;
-  if (launch.operations() >= CostModel::kLeastOperations) return false;
-  if (node_devices().empty() || code.traits.rounds_freely || code.has_ordered_reduction() || sums_reals_in_bins(code))
-    return true;
-  const std::lock_guard lock(mutex_);
-  return !cost_model_.may_follow_data();
-}
-
 void Region::record(const Choice& choice, const Outcome& outcome, unsigned nodes, double time) {
   note(outcome.backend, nodes, outcome.fallback != Fallback::none ? reason_for(outcome.fallback) : choice.reason);
+  chooser_.record(choice, outcome, nodes, time);
   const std::lock_guard lock(mutex_);
   measured_ += outcome.measured;
   last_bytes_ = outcome.measured.bytes_to_device + outcome.measured.bytes_from_device;
   if (outcome.measured.queued == 0) last_kernel_ns_ = outcome.measured.kernel_ns;
-  if (the_vm.options->parallel != ParallelMode::automatic) return;
-  const double operations = choice.job.total_operations();
-  time = std::max(time - static_cast<double>(outcome.measured.compile_ns) / nodes, 1.0);
-  if (!choice.job.wants_device) return cost_model_.record_on_cores(operations, time, nodes);
-  // Such a loop may have waited for all those before it in the queue.
-  if (outcome.measured.queued != 0 && nodes == 1 && last_bytes_ == 0) time = std::min(time, kMostTimeOfQueuedLoop);
-  if (choice.follows_data) return cost_model_.record_on_device(operations, time, bytes_to_move(choice.job));
-  // What the host takes back later is a cost of the device too.
-  cost_model_.record_on_device(operations, time + static_cast<double>(take_time_of_returns()), std::nullopt);
-}
-
-Region::Choice Region::choose(vm::JavaThread& thread, const Launch& launch, const KernelCode& code) {
-  const ParallelMode mode = the_vm.options->parallel;
-  Choice choice{launch.job()};
-  Job& job = choice.job;
-  const bool may_use_gpu =
-      mode == ParallelMode::cuda || (mode == ParallelMode::automatic && may_cluster_have_gpu(thread));
-  // The cores then round as a GPU does, so that it makes no difference which of them runs the kernel.
-  if (may_use_gpu && code.traits.rounds_freely) job.math = MathSource::gpu;
-
-  if (mode == ParallelMode::host) {
-    choice.reason = "--parallel=host";
-  } else if (mode == ParallelMode::cuda) {
-    const DeviceSurvey& devices = survey_devices(thread);
-    if (!devices.node) base::fatal("--parallel=cuda needs a GPU, but {}", devices.problem);
-    launch.describe_memory(job);
-  } else {
-    choice.reason = may_use_gpu ? plan_for_device(thread, launch, code, choice) : "there is no GPU";
-    job.wants_device = choice.reason.empty();
-  }
-  if (mode != ParallelMode::automatic || job.wants_device) {
-    job.is_split = is_worth_splitting(job);
-    return choice;
-  }
-
-  // In order, such a loop would give other bits. Only its size may decide that, and not what has happened before.
-  const bool must_be_kernel = job.math == MathSource::gpu || code.has_ordered_reduction() || sums_reals_in_bins(code) ||
-                              nest_.kind != Nest::Kind::marked || launch.kernel().tickets;
-  const std::lock_guard lock(mutex_);
-  choice.is_in_order = !must_be_kernel && !cost_model_.is_worth_a_kernel(job.total_operations());
-  if (choice.is_in_order) cost_model_.record_in_order(job.total_operations());
-  job.is_split = cost_model_.is_worth_all_nodes(job.total_operations());
-  return choice;
-}
-
-std::string_view Region::plan_for_device(vm::JavaThread& thread, const Launch& launch, const KernelCode& code,
-                                         Choice& choice) {
-  if (code.traits.sums_reals_in_place) return "a GPU would add its reals in no fixed order";
-  if (are_devices_surveyed() && !survey_devices(thread).node) return survey_devices(thread).problem;
-  Job& job = choice.job;
-  const CostModel::Work work{job.total_operations(),
-                             static_cast<double>(code.is_block_kernel() ? volume_of(job.blocks) * volume_of(code.block)
-                                                                        : job.extents[0] * job.inner_iterations())};
-  std::unique_lock lock(mutex_);
-  const bool may_gain = cost_model_.gain_of_device(work, 0) > 0;
-  const bool may_follow = cost_model_.may_follow_data();
-  lock.unlock();
-  if (!may_gain && !may_follow) return "the cores are faster";
-
-  launch.describe_memory(job);
-  lock.lock();
-  const double gain = may_gain ? cost_model_.gain_of_device(work, bytes_to_move(job)) : 0;
-  lock.unlock();
-  if (gain > 0) {
-    if (!are_devices_surveyed() && !CostModel::is_worth_starting_device(gain))
-      return "it is too little work to start a GPU for";
-    return survey_devices(thread).problem;
-  }
-  if (may_follow && is_data_on_devices(thread, code, job)) {
-    lock.lock();
-    choice.follows_data = cost_model_.is_worth_following_data();
-    if (choice.follows_data) return {};
-  } else if (may_follow) {
-    lock.lock();
-    cost_model_.note_data_on_host();
-  }
-  return may_gain ? "copying would cost more than a GPU gains" : "the cores are faster";
 }
 
 std::uint32_t Region::throw_failure(vm::JavaThread& thread, const Kernel& kernel, const Outcome& outcome) const {

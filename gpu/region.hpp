@@ -3,7 +3,7 @@
 #include <mutex>
 #include <nlohmann/json_fwd.hpp>
 
-#include "gpu/cost_model.hpp"
+#include "gpu/chooser.hpp"
 #include "gpu/launch.hpp"
 #include "gpu/plain_loop.hpp"
 #include "gpu/variants.hpp"
@@ -38,14 +38,6 @@ class Region {
     std::optional<std::uint32_t> bci;  ///< Of the exception that is pending.
   };
 
-  struct Choice {
-    Job job;
-    std::string_view reason;  ///< Why it is not for the devices.
-    bool is_in_order = false;
-    /// It is for the devices only since its data is there.
-    bool follows_data = false;
-  };
-
   // These may throw Thrown.
   Attempt run_kernel(vm::JavaThread& thread, vm::Value* locals);
   Attempt run_plainly(vm::JavaThread& thread, vm::Value* locals, const std::string& refusal);
@@ -56,12 +48,6 @@ class Region {
   void say(vm::JavaThread& thread, std::string_view text);
 
   static std::optional<Attempt> measure(Launch& launch);
-  /// Whether it runs in order, without a look at its data.
-  bool is_too_small(const Launch& launch, const KernelCode& code);
-  /// For `auto`: makes it a job for the devices, or gives the reason why not.
-  std::string_view plan_for_device(vm::JavaThread& thread, const Launch& launch, const KernelCode& code,
-                                   Choice& choice);
-  Choice choose(vm::JavaThread& thread, const Launch& launch, const KernelCode& code);
   void record(const Choice& choice, const Outcome& outcome, unsigned nodes, double time);
   std::uint32_t throw_failure(vm::JavaThread& thread, const Kernel& kernel, const Outcome& outcome) const;
   void note(Backend backend, unsigned nodes, std::string_view reason);
@@ -71,12 +57,11 @@ class Region {
   Variants kernels_{nest_, Purpose::kernel};
   Variants surveys_{nest_, Purpose::survey};
   PlainLoop plain_{nest_};
+  Chooser chooser_{nest_.kind};
   std::atomic<std::uint64_t> plain_launches_{0};
   std::atomic<bool> has_said_{false};
 
   std::mutex mutex_;  ///< Never held across a safepoint.
-  CostModel cost_model_;
-
   std::uint64_t entries_ = 0;
   std::uint64_t launches_ = 0;
   Backend best_backend_ = Backend::sequential;

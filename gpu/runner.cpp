@@ -102,4 +102,8 @@ std::unique_ptr<vm::RegionRunner> make_region_runner(vm::LoopLibrary& library) {
   return std::make_unique<Runner>();
 }
 
+void prepare_devices() {
+  if (vm::the_vm.options->parallel == base::ParallelMode::cuda) begin_starting_devices();
+}
+
 }  // namespace cojvm::gpu

@@ -47,6 +47,12 @@ class SpreadArrays {
     });
   }
 
+  void forget() {
+    const std::lock_guard lock(mutex_);
+    arrays_.clear();
+    is_empty_ = true;
+  }
+
  private:
   /// Whether the outermost loop moves over most of a large array, or of an array of references.
   static bool follows_split(const Window& window, const Job& job) {
@@ -122,15 +128,27 @@ Outcome run_on_node(vm::JavaThread& thread, NodeId node, const KernelCode& code,
   return Outcome::decode(!answer.empty() ? answer : vm::on_node<run_share>(thread, node, code.encode(), encoded));
 }
 
+void begin_starting_here(vm::JavaThread& /*thread*/) { begin_starting_devices(); }
+
 unsigned count_if_may_have_gpu(vm::JavaThread& /*thread*/) { return vm::may_have_gpu() ? 1 : 0; }
+
+std::optional<std::int64_t> split_size() {
+  static const std::optional<std::int64_t> kSetting = test_setting("split.operations");
+  return kSetting;
+}
 
 }  // namespace
 
+bool is_split_size_set() { return split_size().has_value(); }
+
+bool uses_spread_arrays(const Job& job) { return spread_arrays.are_used_by(job); }
+
+void forget_spread_arrays() { spread_arrays.forget(); }
+
 bool is_worth_splitting(const Job& job) {
   if (!the_vm.is_distributed && (!job.wants_device || node_devices().size() < 2)) return false;
-  static const std::optional<std::int64_t> kSetting = test_setting("split.operations");
   const bool is_for_gpus = job.wants_device && !the_vm.options->stress.simulated_gpu;
-  const std::int64_t least = kSetting.value_or(is_for_gpus ? kLeastSplitOnGpus : kLeastSplitOnCores);
+  const std::int64_t least = split_size().value_or(is_for_gpus ? kLeastSplitOnGpus : kLeastSplitOnCores);
   return job.total_operations() >= static_cast<double>(least) || spread_arrays.are_used_by(job);
 }
 
@@ -169,6 +187,19 @@ const DeviceSurvey& survey_devices(vm::JavaThread& thread) {
 }
 
 bool are_devices_surveyed() { return survey != nullptr; }
+
+void begin_starting_cluster_devices(vm::JavaThread& thread) {
+  static std::atomic<bool> has_begun{false};
+  if (has_begun.exchange(true)) return;
+  for (unsigned node = 0; node < the_vm.node->node_count(); ++node)
+    vm::on_node<begin_starting_here>(thread, NodeId(node));
+}
+
+double count_cluster_devices() {
+  const double nodes = the_vm.node->node_count();
+  if (node_devices().empty()) return nodes;
+  return nodes * static_cast<double>(node_devices().size()) / node_devices().front()->device->sharers();
+}
 
 bool may_cluster_have_gpu(vm::JavaThread& thread) {
   constexpr unsigned kUnknown = ~0U;

@@ -9,6 +9,12 @@ namespace cojvm::gpu {
 
 /// Whether the job has enough work for more than one node or device, or its data is spread over them already.
 bool is_worth_splitting(const Job& job);
+/// Whether a property says how much work is enough, under `auto` too.
+bool is_split_size_set();
+
+/// Whether it uses arrays that split jobs have left in parts on several devices, since these were last forgotten.
+bool uses_spread_arrays(const Job& job);
+void forget_spread_arrays();
 
 /// How many nodes the job runs on.
 unsigned nodes_for(const KernelCode& code, const Job& job);
@@ -28,6 +34,10 @@ struct DeviceSurvey {
 /// The first call starts CUDA on every node, which is slow.
 const DeviceSurvey& survey_devices(vm::JavaThread& thread);
 bool are_devices_surveyed();
+/// Lets every node start in the background.
+void begin_starting_cluster_devices(vm::JavaThread& thread);
+/// How many there are if all nodes are like this one. Nodes that share a device count as one.
+double count_cluster_devices();
 /// Judged without that, so the answer is the same on every node and at any time.
 bool may_cluster_have_gpu(vm::JavaThread& thread);
 

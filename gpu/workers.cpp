@@ -10,14 +10,6 @@
 namespace cojvm::gpu {
 namespace {
 
-/// Loops tend to follow each other closely, and waking a thread takes longer than this.
-constexpr auto kSpinTime = std::chrono::microseconds(50);
-
-void spin_until(const auto& is_done) {
-  const auto deadline = std::chrono::steady_clock::now() + kSpinTime;
-  while (!is_done() && node_cores() > 1 && std::chrono::steady_clock::now() < deadline) __builtin_ia32_pause();
-}
-
 struct Group {
   const Task& task;
   const std::size_t count;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <functional>
 
 #include "vm/runtime/java_thread.hpp"
@@ -17,5 +18,13 @@ bool delegate(vm::JavaThread& caller, const Task& task);
 
 /// This node's share of its host's cores.
 unsigned node_cores();
+
+/// For at most as long as waking a thread would take. Loops tend to follow each other more closely, and so do chunks.
+void spin_until(const auto& is_done) {
+  constexpr auto kSpinTime = std::chrono::microseconds(50);
+  if (is_done() || node_cores() == 1) return;
+  const auto deadline = std::chrono::steady_clock::now() + kSpinTime;
+  while (!is_done() && std::chrono::steady_clock::now() < deadline) __builtin_ia32_pause();
+}
 
 }  // namespace cojvm::gpu

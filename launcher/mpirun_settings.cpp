@@ -10,6 +10,10 @@ namespace {
 
 using Words = std::vector<std::string>;
 
+/// Or else mpirun and its daemons start each GPU's driver, only to list the devices, which takes a large part of a
+/// second.
+constexpr std::string_view kWithoutGpuSurvey = "-opencl,-cuda,-nvml,-gl,-rsmi,-levelzero";
+
 /// The names of one setting, in Open MPI 4 and in Open MPI 5.
 struct Setting {
   std::string in_4;
@@ -42,6 +46,7 @@ MpirunSettings common_settings(unsigned nodes) {
   if (geteuid() == 0) add(settings, {"--allow-run-as-root"});
   set(settings, {"odls_base_sigkill_timeout", "odls_base_sigkill_timeout"}, "0");
   set(settings, {"state_base_verbose", "state_base_verbose"}, "1");  // See is_state_trace.
+  if (variable("HWLOC_COMPONENTS").empty()) settings.variables["HWLOC_COMPONENTS"] = kWithoutGpuSurvey;
   return settings;
 }
 
@@ -57,7 +62,7 @@ void pass_environment_on(MpirunSettings& settings) {
 void wrap_daemons(MpirunSettings& settings, const std::string& shield) {
   const Setting agent{"orte_launch_agent", "prte_launch_agent"};
   if (agent.is_users()) return;
-  std::string wrapper = "/usr/bin/env";
+  std::string wrapper = fmt::format("/usr/bin/env HWLOC_COMPONENTS={}", kWithoutGpuSurvey);
   if (!shield.empty()) wrapper += " LD_PRELOAD=" + shield;
   if (const std::string path = variable("LD_LIBRARY_PATH"); is_plain_word(path)) wrapper += " LD_LIBRARY_PATH=" + path;
   settings.variables[agent.variable_in_4()] = wrapper + " orted";

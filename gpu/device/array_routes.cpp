@@ -14,6 +14,7 @@ constexpr unsigned kSamples = 3;
 constexpr std::uint32_t kSamplePages = 256;
 /// An array gives up its room to one that has been used so many times since it last was.
 constexpr std::uint64_t kIdleRounds = 4;
+constexpr std::size_t kMostRoles = 4096;
 
 std::array<PageRun, kSamples> samples_of(const Run& part) {
   const PageRun pages = pages_under(part);
@@ -69,13 +70,17 @@ bool ArrayRoutes::find_room(Array& array, std::uint64_t bytes) {
   return true;
 }
 
-bool ArrayRoutes::stays(const Window& window, const Run& part) {
+bool ArrayRoutes::stays(const Window& window, const Run& part, Role role) {
   const std::lock_guard lock(mutex_);
   ++uses_;
   Array& array = arrays_[window.array];
   // Another node's array may have died unnoticed.
   const bool is_known = std::exchange(array.length, window.length) == window.length;
-  if (!is_known || !was_left_alone(array.last_part) || !find_room(array, part.size())) leave(array);
+  const bool should_stay = is_known ? was_left_alone(array.last_part) : roles_that_stay_.erase(role) != 0;
+  const std::optional<Role> first_role = std::exchange(array.first_role, is_known ? std::nullopt : std::optional(role));
+  if (roles_that_stay_.size() == kMostRoles) roles_that_stay_.clear();
+  if (is_known && should_stay && first_role) roles_that_stay_.insert(*first_role);
+  if (!should_stay || !find_room(array, part.size())) leave(array);
   array.last_part = part;
   array.last_use = uses_;
   return array.room != 0;

@@ -23,8 +23,11 @@ asm(".pushsection .rodata\n"
     "cojvm_libdevice_begin: .incbin \"" COJVM_LIBDEVICE
     "\"\n"
     "cojvm_libdevice_end:\n"
+    "cojvm_log_kernels: .incbin \"" COJVM_LOG_KERNELS
+    "\"\n"
+    ".byte 0\n"
     ".popsection");
-extern "C" [[gnu::visibility("hidden")]] const char cojvm_libdevice_begin[], cojvm_libdevice_end[];
+extern "C" [[gnu::visibility("hidden")]] const char cojvm_libdevice_begin[], cojvm_libdevice_end[], cojvm_log_kernels[];
 
 namespace cojvm::gpu {
 namespace {
@@ -91,13 +94,19 @@ class CudaDevice final : public Device {
     std::size_t free = 0;
     std::size_t total = 0;
     require(bound().memory_info(&free, &total));
-    capacity_ = free / 10 * 9 / divide_up(node.nodes_on_gpus(), count);
+    sharers_ = divide_up(node.nodes_on_gpus(), count);
+    capacity_ = free / 10 * 9 / sharers_;
     capability_ = attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) * 10 +
                   attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
     copy_kernel_ = load(kCopyKernel, kCopyKernelName);
   }
 
   CUfunction copy_kernel() const { return copy_kernel_; }
+  /// One of log_kernels.cu, which few programs need.
+  CUfunction log_kernel(const char* name) const {
+    std::call_once(log_kernels_loaded_, [&] { log_kernels_ = load_module(cojvm_log_kernels); });
+    return function_in(log_kernels_, name);
+  }
 
   /// The driver, with this device's context current on the calling thread.
   const Driver& bound() const {
@@ -109,6 +118,7 @@ class CudaDevice final : public Device {
 
   Backend backend() const override { return Backend::cuda; }
   std::uint64_t capacity() const override { return capacity_; }
+  unsigned sharers() const override { return sharers_; }
   std::unique_ptr<Device> open_next() const override {
     return next_ordinal_ ? std::make_unique<CudaDevice>(*next_ordinal_) : nullptr;
   }
@@ -201,7 +211,10 @@ class CudaDevice final : public Device {
   std::uint64_t capacity_ = 0;
   unsigned capability_ = 0;
   std::optional<unsigned> next_ordinal_;
+  unsigned sharers_ = 1;
   CUfunction copy_kernel_ = nullptr;
+  mutable std::once_flag log_kernels_loaded_;
+  mutable CUmodule log_kernels_ = nullptr;
 };
 
 class CudaStream final : public Stream {
@@ -249,6 +262,23 @@ class CudaStream final : public Stream {
                         threads[2], 0, stream_, places_.data(), nullptr),
           "start a kernel");
     if (timing == Timing::events) check(driver.record_event(ended_, stream_), "time a kernel");
+  }
+
+  void add_up(const WrittenLog& log) override {
+    constexpr std::uint64_t kLeastEntriesPerBlock = 4096;
+    const auto run = [&](const char* name, std::uint64_t blocks, std::vector<std::uint64_t> parameters) {
+      launch(device_.log_kernel(name), {{static_cast<unsigned>(blocks), 1, 1}, {kSortingThreads, 1, 1}}, parameters,
+             Timing::none);
+    };
+    const std::uint64_t blocks =
+        std::min<std::uint64_t>(divide_up(log.count, kLeastEntriesPerBlock), kMostSortingWarps / kWarpsPerBlock);
+    std::uint64_t from = raw(log.entries), to = raw(log.spare_entries);
+    for (unsigned shift = 0; shift < log.key_bits; shift += kDigitBits, std::swap(from, to)) {
+      run("count_digits", blocks, {from, log.count, shift, raw(log.tables)});
+      run("sum_counts", 1, {raw(log.tables), blocks * kWarpsPerBlock});
+      run("move_entries", blocks, {from, log.count, shift, raw(log.tables), to});
+    }
+    run("add_entries", divide_up(log.count, kSortingThreads), {from, log.count, log.lowest_place, log.iteration_bits});
   }
 
   void wait_for_start() override { check(device_.bound().await_event(started_), "receive data"); }

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "dsm/node.hpp"
+#include "gpu/device/log_format.hpp"
 #include "gpu/kernel/entry_points.hpp"
 
 namespace cojvm::gpu {
@@ -37,6 +38,17 @@ struct Grid {
   std::size_t block_count() const { return std::size_t{blocks[0]} * blocks[1] * blocks[2]; }
 };
 
+/// A log of additions that a kernel has written, with room for sorting it. It is not empty.
+struct WrittenLog {
+  DevicePtr entries;
+  DevicePtr spare_entries;
+  DevicePtr tables;
+  std::uint64_t count;
+  std::uint64_t lowest_place;
+  std::uint64_t iteration_bits;
+  unsigned key_bits;
+};
+
 inline constexpr std::size_t kStagingBytes = std::size_t{8} << 20;
 
 enum class Timing : std::uint8_t { none, events };
@@ -61,6 +73,8 @@ class Stream {
   virtual void copy(std::span<const DeviceCopy> copies) = 0;
   /// Each parameter lies in the low bytes of its word.
   virtual void launch(void* kernel, const Grid& grid, std::span<std::uint64_t> parameters, Timing timing) = 0;
+  /// Makes the log's additions, in the order of their keys.
+  virtual void add_up(const WrittenLog& log) = 0;
   /// For all that came before the last launch, which was timed.
   virtual void wait_for_start() = 0;
   virtual void wait() = 0;
@@ -84,6 +98,8 @@ class Device {
   virtual Backend backend() const = 0;
   /// The memory that this node may fill.
   virtual std::uint64_t capacity() const = 0;
+  /// How many nodes use it.
+  virtual unsigned sharers() const = 0;
   /// The node's next device, or null. Throws NoDevice.
   virtual std::unique_ptr<Device> open_next() const = 0;
 

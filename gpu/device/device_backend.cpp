@@ -9,6 +9,7 @@ namespace cojvm::gpu {
 namespace {
 
 base::Counter errors("gpu_errors");
+base::Counter log_overflows("gpu_log_overflows");
 base::Counter tiled_launches("gpu_tiled_launches");
 
 /// Each try may cost a compilation.
@@ -44,12 +45,26 @@ Transfer::Terms terms_for(const KernelCode& code, const Job& job, std::uint64_t 
           .is_first_launch = earlier_launches == 0};
 }
 
-Outcome try_to_run(vm::JavaThread& thread, NodeDevice& node, NodeKernel& kernel, const Job& job) {
+/// Somewhat more than the kernel's last launch needed, or else an addition for each pass of its inner loop.
+std::uint64_t log_capacity(const Job& job, const NodeKernel::OnDevice& own) {
+  constexpr double kMargin = 1.125;
+  constexpr std::uint64_t kLeastEntries = 4096;
+  const double measured = own.additions_per_iteration;
+  const double each = measured != 0 ? measured : static_cast<double>(std::max<std::uint64_t>(job.inner_passes, 1));
+  const double all = each * static_cast<double>(job.extents[0] * job.inner_iterations()) * kMargin;
+  return kLeastEntries + static_cast<std::uint64_t>(std::min<double>(all, UINT32_MAX));
+}
+
+/// Nothing if the job was undone, and has to start over.
+std::optional<Outcome> try_to_run(vm::JavaThread& thread, NodeDevice& node, NodeKernel& kernel, const Job& job) {
   const KernelCode& code = kernel.code;
   NodeKernel::OnDevice& own = kernel.on_devices[raw(node.id)];
   const Footprint footprint(thread, node, job, &code);
-  Transfer transfer(thread, node, job, footprint, terms_for(code, job, own.launches++));
-  if (!transfer.plan()) return {.fallback = Fallback::too_large};
+  Transfer::Terms terms = terms_for(code, job, own.launches++);
+  std::optional<AdditionLog> log;
+  if (code.traits.sums_reals_in_place) terms.log = &log.emplace(node, job, footprint, log_capacity(job, own));
+  Transfer transfer(thread, node, job, footprint, terms);
+  if (!transfer.plan()) return Outcome{.fallback = Fallback::too_large};
 
   Flavour flavour{.proofs = footprint.proofs, .tiles = tile_wish(code, job)};
   flavour.proofs.apart &= flavour.tiles.line != 0;
@@ -66,7 +81,13 @@ Outcome try_to_run(vm::JavaThread& thread, NodeDevice& node, NodeKernel& kernel,
   outcome.measured += compiling;
   outcome.backend = node.device->backend();
   own.errors = 0;
-  return outcome;
+  if (!log) return outcome;
+
+  own.additions_per_iteration =
+      static_cast<double>(log->count() + 1) / static_cast<double>(job.extents[0] * job.inner_iterations());
+  if (!log->has_overflowed()) return outcome;
+  log_overflows.add();
+  return std::nullopt;
 }
 
 }  // namespace
@@ -74,7 +95,9 @@ Outcome try_to_run(vm::JavaThread& thread, NodeDevice& node, NodeKernel& kernel,
 Outcome run_on_device(vm::JavaThread& thread, NodeDevice& node, NodeKernel& kernel, const Job& job) {
   std::atomic<unsigned>& errors_in_a_row = kernel.on_devices[raw(node.id)].errors;
   try {
-    if (!node.is_lost && errors_in_a_row < kMaxErrorsInARow) return try_to_run(thread, node, kernel, job);
+    while (!node.is_lost && errors_in_a_row < kMaxErrorsInARow) {
+      if (std::optional<Outcome> outcome = try_to_run(thread, node, kernel, job)) return std::move(*outcome);
+    }
   } catch (const DeviceError& error) {
     errors.add();
     if (errors_in_a_row++ == 0)

@@ -1,6 +1,7 @@
 #include "gpu/device/device_memory.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 namespace cojvm::gpu {
 namespace {
@@ -24,9 +25,9 @@ bool overlap(std::span<const hlrc::PageRun> some, std::span<const hlrc::PageRun>
 DeviceMemory::DeviceMemory(Device& device, dsm::AddressRange heap, std::uint64_t capacity, Evacuation evacuate)
     : device_(device),
       heap_(heap),
-      base_(device.reserve(2 * heap_.size())),
       chunk_bytes_(capacity >= kCapacityForLargeChunks ? kLargeChunkBytes : kMappingGranule),
       capacity_chunks_(capacity / chunk_bytes_),
+      base_(device.reserve(2 * heap_.size() + log_bytes())),
       mapping_limit_(capacity_chunks_),
       evacuate_(std::move(evacuate)) {}
 
@@ -50,6 +51,12 @@ std::vector<std::size_t> DeviceMemory::chunks_of(std::span<const Run> runs,
   }
   std::ranges::sort(chunks);
   chunks.erase(std::unique(chunks.begin(), chunks.end()), chunks.end());
+  return chunks;
+}
+
+std::vector<std::size_t> DeviceMemory::chunks_of_log(std::uint64_t bytes) const {
+  std::vector<std::size_t> chunks(divide_up(bytes, chunk_bytes_));
+  std::iota(chunks.begin(), chunks.end(), 2 * heap_.size() / chunk_bytes_);
   return chunks;
 }
 

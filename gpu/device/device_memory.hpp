@@ -10,7 +10,8 @@
 namespace cojvm::gpu {
 
 /// A sparse mirror of the heap on the device, at a fixed offset, so that objects and aliases need no marshalling. A
-/// second mirror holds twins. Memory is mapped in chunks, which stay until their room is needed.
+/// second mirror holds twins, and a log of additions follows. Memory is mapped in chunks, which stay until their room
+/// is needed.
 ///
 /// All of this may block, and none of it touches the heap.
 class DeviceMemory {
@@ -23,6 +24,8 @@ class DeviceMemory {
   std::uint64_t offset() const { return raw(base_) - heap_.begin; }
   DevicePtr data(std::uintptr_t address) const { return DevicePtr{address + offset()}; }
   DevicePtr twin(std::uintptr_t address) const { return data(address) + heap_.size(); }
+  DevicePtr log() const { return base_ + 2 * heap_.size(); }
+  std::uint64_t log_bytes() const { return capacity_chunks_ * chunk_bytes_; }
 
   std::size_t chunk_bytes() const { return chunk_bytes_; }
   /// For claims. It falls when the device turns out to have less memory than it had.
@@ -31,6 +34,8 @@ class DeviceMemory {
   void restore_limit() { mapping_limit_ = capacity_chunks_; }
   /// Sorted numbers of the chunks under the runs, the twins of those that need one, and the pages.
   std::vector<std::size_t> chunks_of(std::span<const Run> runs, std::span<const hlrc::PageRun> pages = {}) const;
+  /// Those under the log's first bytes. Their numbers are above all others.
+  std::vector<std::size_t> chunks_of_log(std::uint64_t bytes) const;
 
   /// Keeps chunks mapped. Unless a Claim covers their number, there may be no room. Throws DeviceError.
   class Pin {
@@ -84,9 +89,9 @@ class DeviceMemory {
 
   Device& device_;
   const dsm::AddressRange heap_;
-  const DevicePtr base_;
   const std::size_t chunk_bytes_;
   const std::size_t capacity_chunks_;
+  const DevicePtr base_;
   std::atomic<std::size_t> mapping_limit_;
   const Evacuation evacuate_;
 

@@ -98,7 +98,9 @@ Footprint::Footprint(vm::JavaThread& thread, NodeDevice& node, const Job& job, c
     const auto has_it = [&](const Reached& one) {
       return std::ranges::binary_search(one.reach->arrays_of_numbers, window.array);
     };
-    if (ArrayRoutes::may_stream(window) && std::ranges::none_of(reached, has_it) && !node.routes.stays(window, part)) {
+    const ArrayRoutes::Role role{job.kernel, &window - job.windows.data()};
+    if (ArrayRoutes::may_stream(window) && std::ranges::none_of(reached, has_it) &&
+        !node.routes.stays(window, part, role)) {
       streamed.push_back(window);
       continue;
     }

@@ -50,6 +50,11 @@ class Lane {
   /// The same for what it wrote after the run was as in `before`, which must last until then.
   void download_changes(const Run& run, const std::byte* before);
   void finish();
+  /// Finishes, and lends the stream with its staging buffer.
+  Stream& idle_stream() {
+    finish();
+    return *stream_;
+  }
 
   Measurements measured;
 

@@ -6,6 +6,7 @@
 #include "gpu/device/inventory.hpp"
 #include "gpu/workers.hpp"
 #include "vm/runtime/vm.hpp"
+#include "vm/runtime/working_arrays.hpp"
 
 namespace cojvm::gpu {
 namespace {
@@ -127,6 +128,15 @@ std::string start_devices(vm::JavaThread& thread) {
     return kProblem;
   });
 }
+
+void begin_starting_devices() {
+  static std::atomic<bool> has_begun{false};
+  if (!vm::may_have_gpu() || has_begun.exchange(true)) return;
+  // Without a thread, the first loop that needs them starts them.
+  std::ignore = vm::try_start_vm_thread("gpu-start", start_devices);
+}
+
+bool has_own_device(vm::JavaThread& thread) { return vm::may_have_gpu() && start_devices(thread).empty(); }
 
 std::span<const std::unique_ptr<NodeDevice>> node_devices() {
   const NodeDevices* devices = started;

@@ -26,6 +26,8 @@ struct NodeDevice {
   ArrayRoutes routes;
   /// Null unless this is the cluster's only device.
   std::unique_ptr<PinnedArrays> pinned_arrays;
+  /// Held by the launch that uses the log of additions.
+  std::mutex log_mutex;
   /// While one runs, a short kernel may have to wait long, and so is not left in the queue.
   std::atomic<unsigned> long_kernels{0};
   /// Also set by any error after a kernel has started, since the device's memory is then not to be trusted.
@@ -34,7 +36,11 @@ struct NodeDevice {
 
 /// Opens this node's devices, once. Gives the reason if it has none, and else nothing.
 std::string start_devices(vm::JavaThread& thread);
-/// None until that has succeeded.
+/// Does that on a thread of its own, if there may be any.
+void begin_starting_devices();
+/// Waits for the start, if there may be any.
+bool has_own_device(vm::JavaThread& thread);
+/// None until a start has succeeded.
 std::span<const std::unique_ptr<NodeDevice>> node_devices();
 
 /// The nanoseconds that the host has spent on taking pages back since the last call.

@@ -20,6 +20,13 @@ std::int64_t limit_named(std::string_view name) {
   return test_setting(name).value_or(std::numeric_limits<std::int64_t>::max());
 }
 
+void sort_by_digit(std::span<LogEntry> entries, unsigned shift) {
+  std::array<std::vector<LogEntry>, kDigitValues> by_digit;
+  for (const LogEntry& entry : entries) by_digit[entry.key >> shift & (kDigitValues - 1)].push_back(entry);
+  auto next = entries.begin();
+  for (const std::vector<LogEntry>& some : by_digit) next = std::ranges::copy(some, next).out;
+}
+
 /// What a device shares with its streams.
 struct Simulation {
   void check_health() const {
@@ -70,6 +77,18 @@ class SimulatedStream final : public Stream {
       kernel_ns_ = watch.elapsed();
     });
   }
+  void add_up(const WrittenLog& log) override {
+    queue_.emplace_back([log] {
+      const std::span entries(reinterpret_cast<LogEntry*>(on_host(log.entries)), log.count);
+      for (unsigned shift = 0; shift < log.key_bits; shift += kDigitBits) sort_by_digit(entries, shift);
+      for (const auto& [key, amount] : entries) {
+        const LogWord place = key >> log.iteration_bits;
+        std::byte* sum = on_host(DevicePtr{log.lowest_place + (place & ~kFloatKey) * 2});
+        if ((place & kFloatKey) != 0) *reinterpret_cast<float*>(sum) += static_cast<float>(amount);
+        if ((place & kFloatKey) == 0) *reinterpret_cast<double*>(sum) += amount;
+      }
+    });
+  }
   void wait_for_start() override {
     std::function<void()> kernel = std::move(queue_.back());
     queue_.pop_back();
@@ -108,6 +127,7 @@ class SimulatedDevice final : public Device {
 
   Backend backend() const override { return Backend::simulated; }
   std::uint64_t capacity() const override { return std::uint64_t{1} << 30; }
+  unsigned sharers() const override { return 1; }
   std::unique_ptr<Device> open_next() const override {
     return others_ > 0 ? std::make_unique<SimulatedDevice>(others_ - 1) : nullptr;
   }

@@ -70,6 +70,12 @@ Transfer::Transfer(vm::JavaThread& thread, NodeDevice& node, const Job& job, con
 bool Transfer::plan() {
   if (!footprint_.streamed.empty()) thread_.blocked([&] { sort_streamed(); });
   common_chunks_ = node_.memory.chunks_of(common_, footprint_.used);
+  if (terms_.log != nullptr) {
+    if (!terms_.log->is_possible() || count_ > terms_.most_per_batch) return false;
+    std::vector<std::size_t> all;
+    std::ranges::set_union(common_chunks_, terms_.log->chunks(), std::back_inserter(all));
+    common_chunks_ = std::move(all);
+  }
   const std::vector<Run> sliding = windows_for(0, count_);
   const std::size_t bytes = total_size(sliding);
   const bool stages = std::ranges::any_of(sliding, is_staged);
@@ -97,7 +103,7 @@ void Transfer::sort_streamed() {
   for (Window window : footprint_.streamed) {
     const std::size_t bytes = window.run_for(job_.first, count_).size();
     window.kind.is_pinned = node_.pinned_arrays && node_.pinned_arrays->note_trip(window, bytes);
-    if (window.slides(count_)) {
+    if (window.slides(count_) && terms_.log == nullptr) {
       sliding_.push_back(window);
     } else {
       common_.push_back(window.run_for(job_.first, count_));
@@ -268,7 +274,8 @@ void Transfer::end_writing() {
 }
 
 bool Transfer::may_queue() const {
-  return terms_.weight && batches_ == 1 && footprint_.streamed.empty() && borrowed_.empty() && node_.long_kernels == 0;
+  return terms_.weight && terms_.log == nullptr && batches_ == 1 && footprint_.streamed.empty() && borrowed_.empty() &&
+         node_.long_kernels == 0;
 }
 
 void Transfer::run_queued(const Batch& batch) {
@@ -285,11 +292,21 @@ void Transfer::run_batch(Lane& lane, const Batch& batch, std::size_t number) {
   KernelCall call = batch(first, count);
 
   for (const Run& run : runs) lane.upload(run);
+  std::unique_lock log_turn(node_.log_mutex, std::defer_lock);
+  if (terms_.log != nullptr) {
+    log_turn.lock();
+    call.parameters[kAdditions] = raw(terms_.log->open(lane.idle_stream()));
+  }
   lane.launch(call);
   if (++started_batches_ == batches_) claim_->end_uploads();
   if (!terms_.weight) ++node_.long_kernels;
   const auto ended = llvm::make_scope_exit([&] { node_.long_kernels -= terms_.weight ? 0 : 1; });
   outcomes_[number] = lane.await_kernel(call);
+  if (terms_.log != nullptr) {
+    const Stopwatch watch;
+    terms_.log->close(lane.idle_stream());
+    lane.measured.kernel_ns += watch.elapsed();
+  }
 
   if (std::ranges::any_of(runs, &Run::is_written)) has_written_ = true;
   for (const Run& run : runs) lane.download(run);

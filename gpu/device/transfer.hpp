@@ -12,7 +12,7 @@
 // Once a program has settled, the first and the last have nothing to do, and there is one batch. If that is short, it
 // just joins the device's queue.
 
-#include "gpu/device/footprint.hpp"
+#include "gpu/device/addition_log.hpp"
 
 namespace cojvm::gpu {
 
@@ -29,6 +29,8 @@ class Transfer {
     std::optional<double> weight;
     /// Nothing says yet that the loop will run again, so a few results come back at once.
     bool is_first_launch = false;
+    /// If the kernel needs one. It is then neither cut nor queued.
+    AdditionLog* log = nullptr;
   };
 
   Transfer(vm::JavaThread& thread, NodeDevice& node, const Job& job, const Footprint& footprint, const Terms& terms);

@@ -4,6 +4,7 @@
 
 #include "gpu/kernel/device_passes.hpp"
 #include "gpu/kernel/outline.hpp"
+#include "gpu/kernel/real_additions.hpp"
 #include "gpu/kernel/updates.hpp"
 
 namespace cojvm::gpu {
@@ -38,8 +39,9 @@ EntryFunction::EntryFunction(llvm::Function& iteration_function, const KernelCod
   ir.CreateStore(parameters_[kHeapOffset], slot(arguments_, code.argument_count));
   accumulators_ = ir.new_variable(llvm::ArrayType::get(ir.getInt64Ty(), kAccumulatorSlots));
   ir.CreateStore(ir.CreateAddrSpaceCast(pointer(kBins), ir.getPtrTy()), accumulator(kBinsSlot));
+  ir.CreateStore(ir.CreateAddrSpaceCast(pointer(kAdditions), ir.getPtrTy()), accumulator(kAdditionsSlot));
   settle_bin_updates(iteration, target != Target::cores);
-  if (target == Target::cores) order_real_additions(iteration);
+  if (code.traits.sums_reals_in_place) note_real_additions(iteration, target != Target::cores);
   for (std::size_t i = 0; i < code.reductions.size(); ++i) {
     ir.CreateStore(ir.constant(code.reductions[i].identity(), code.reductions[i].type), accumulator(i));
   }
@@ -82,7 +84,7 @@ std::vector<Value*> EntryFunction::iteration_arguments(const Indices& indices) {
 
 void EntryFunction::run_iteration(const Indices& indices) {
   const auto wide = [&](Value* value) { return ir.CreateZExt(value, ir.getInt64Ty()); };
-  if (code.has_choice()) {
+  if (code.has_choice() || code.traits.sums_reals_in_place) {
     Value* position = ir.CreateAdd(parameters_[kFirstIteration], wide(indices[0]));
     for (unsigned d = 1; d < code.dimensions; ++d)
       position = ir.CreateAdd(ir.CreateMul(position, parameters_[kExtents + d]), wide(indices[d]));

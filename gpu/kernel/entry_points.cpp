@@ -157,6 +157,7 @@ void note_partials(const KernelCode& code, const std::byte* results, std::uint64
     return vm::load_value(results + partials_offset(reduction) + index * vm::bytes_of(type), type);
   };
   outcome.totals.resize(code.reductions.size());
+  std::array<std::optional<std::uint64_t>, kMaxReductions> winners;  // By the choice's position.
   for (std::size_t i = 0; i < code.reductions.size(); ++i) {
     const Reduction& reduction = code.reductions[i];
     Total& total = outcome.totals[i];
@@ -166,10 +167,14 @@ void note_partials(const KernelCode& code, const std::byte* results, std::uint64
                 is_ordered ? count : unordered_count);
       continue;
     }
-    for (std::uint64_t k = 0; k < unordered_count; ++k) {
-      total.add(reduction, Total::Pick{partial(reduction.position, k).as<std::int64_t>(), partial(reduction.key, k),
-                                       partial(i, k)});
+    std::optional<std::uint64_t>& best = winners[reduction.position];
+    if (!best) {
+      best = reduction.find_winner(results + partials_offset(reduction.key),
+                                   reinterpret_cast<const std::int64_t*>(results + partials_offset(reduction.position)),
+                                   unordered_count);
     }
+    total.add(reduction, Total::Pick{partial(reduction.position, *best).as<std::int64_t>(),
+                                     partial(reduction.key, *best), partial(i, *best)});
   }
 }
 

@@ -17,6 +17,7 @@ enum EntryParameter : unsigned {
   kFailures,
   kResults,
   kBins,
+  kAdditions,   ///< A core's ChunkAdditions, or a device's LogHeader.
   kHeapOffset,  ///< From a heap address to its place on the device.
   kEntryParameters,
 };

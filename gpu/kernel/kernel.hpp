@@ -213,7 +213,7 @@ struct Kernel {
   std::optional<Tickets> tickets;
   /// A check may fail that would not be made in order, so after a failure the whole loop runs again.
   bool repeats_after_failure = false;
-  /// Iterations can run twice only if the kernel gets to no array from both arguments of a pair.
+  /// Iterations can run twice, and additions can wait, only if the kernel gets to no array from both of a pair.
   std::set<std::pair<std::uint32_t, std::uint32_t>> hazards;
   /// Why some paths are left to ordinary code, if any are.
   std::string reason_for_departures;

@@ -10,9 +10,9 @@ namespace cojvm::gpu {
 
 /// The parameters of the iteration function.
 enum IterationParameter : unsigned { kArgumentsParameter, kAccumulatorsParameter, kIndexParameters };
-/// What follows the accumulators: the iteration's number for a choice, and the address of the bins. In a block kernel
-/// that parameter is the shared memory instead.
-enum AccumulatorSlot : unsigned { kPositionSlot = kMaxReductions, kBinsSlot, kAccumulatorSlots };
+/// What follows the accumulators: the iteration's number for a choice or a log, the address of the bins, and where
+/// additions are noted. In a block kernel that parameter is the shared memory instead.
+enum AccumulatorSlot : unsigned { kPositionSlot = kMaxReductions, kBinsSlot, kAdditionsSlot, kAccumulatorSlots };
 
 /// `i32 (i32 is_of_block, i32 axis)`: the index of a block kernel's thread, or of its block.
 inline constexpr const char* kPositionName = "cojvm.position";

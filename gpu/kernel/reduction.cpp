@@ -70,6 +70,20 @@ bool Reduction::beats(vm::Value later, vm::Value earlier) const {
   return visit_number(key_type, compare).bits != 0;
 }
 
+std::uint64_t Reduction::find_winner(const void* keys, const std::int64_t* positions, std::uint64_t count) const {
+  std::uint64_t best = 0;
+  visit_number(key_type, [&]<typename T>(T) {
+    const T* key_at = static_cast<const T*>(keys);
+    for (std::uint64_t k = 1; k < count; ++k) {
+      const bool wins = key_at[k] == key_at[best] ? (positions[k] > positions[best]) == prefers_later()
+                                                  : (key_at[k] > key_at[best]) == prefers_greater();
+      if (positions[k] >= 0 && (wins || positions[best] < 0)) best = k;
+    }
+    return T{};
+  });
+  return best;
+}
+
 vm::Value Reduction::combine(vm::Value left, vm::Value right) const {
   return visit_number(type, [&]<typename T>(T) { return apply(op, left.as<T>(), right.as<T>()); });
 }

@@ -29,6 +29,8 @@ struct Reduction {
   bool prefers_later() const { return op == Op::last_least || op == Op::last_greatest; }
   /// For the keys of a choice.
   bool beats(vm::Value later, vm::Value earlier) const;
+  /// The index of the packed key that a choice takes, or any if none has a position.
+  std::uint64_t find_winner(const void* keys, const std::int64_t* positions, std::uint64_t count) const;
 
   vm::Value identity() const;
   vm::Value combine(vm::Value left, vm::Value right) const;

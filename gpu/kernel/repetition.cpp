@@ -23,7 +23,8 @@ Blocks blocks_before(llvm::ArrayRef<const BasicBlock*> targets) {
   return blocks;
 }
 
-/// Null unless it is an access to a field or an element in the heap.
+}  // namespace
+
 const llvm::Value* place_in_heap(Instruction& access) {
   const bool is_atomic = llvm::isa<llvm::AtomicRMWInst, llvm::AtomicCmpXchgInst>(access) && !is_bin_update(access);
   if (!is_atomic && !access.hasMetadata(llvm::LLVMContext::MD_tbaa)) return nullptr;
@@ -31,8 +32,6 @@ const llvm::Value* place_in_heap(Instruction& access) {
   if (place == nullptr || memory_of(place) == Memory::own) return nullptr;
   return jit::as_call_of(llvm::getUnderlyingObject(place, 0), jit::kAllocate) == nullptr ? place : nullptr;
 }
-
-}  // namespace
 
 bool can_repeat(const Nest& nest, const Outline& outline, Kernel& kernel) {
   const bool repeats_loop =

@@ -8,8 +8,8 @@
 
 #include "gpu/kernel/accumulation.hpp"
 #include "gpu/kernel/data_flow.hpp"
+#include "gpu/kernel/real_additions.hpp"
 #include "gpu/kernel/shared_stores.hpp"
-#include "gpu/ordered_additions.hpp"
 #include "jit/frontend/emitter.hpp"
 
 namespace cojvm::gpu {
@@ -128,6 +128,7 @@ class Search {
       if (!access.is_atomic || access.may_collide) continue;
       throw jit::Refusal{fmt::format("line {} updates a large array atomically, or uses the result", access.line)};
     }
+    guard_real_additions(found_, outline_, kernel_);
     return std::move(found_);
   }
 
@@ -157,13 +158,14 @@ class Search {
     }
     const bool is_atomic = direct != nullptr && direct->is_atomic;
     const bool is_marked = kernel_.arguments[group.argument].is_marked;
-    // Without a mark, a sum of reals must keep its order. It runs in parallel only where no collision can be seen.
-    const bool may_collide = is_marked || !updates[0].load->getType()->isFloatingPointTy();
-    if (!is_atomic && (nest_.kind != Nest::Kind::marked || !(is_random || is_marked || (is_shared && may_collide))))
+    // Without a mark, a sum of reals must keep its order, which bins do not.
+    const bool may_reorder = is_marked || !updates[0].load->getType()->isFloatingPointTy();
+    const bool may_collide = may_reorder || is_random;
+    if (!is_atomic && (nest_.kind != Nest::Kind::marked || !(is_random || is_marked || (is_shared && may_reorder))))
       return;
 
     const std::optional<std::size_t> binned =
-        direct != nullptr && may_collide ? add_bins(*direct, updates[0].op) : std::nullopt;
+        direct != nullptr && may_reorder ? add_bins(*direct, updates[0].op) : std::nullopt;
     if (!binned && is_atomic) return;
     if (!binned && updates[0].load->getType()->getScalarSizeInBits() < 32) {
       if (!is_random) return;
@@ -172,7 +174,7 @@ class Search {
                       line_of(*updates[0].store))};
     }
     kernel_.traits.is_indivisible |= !binned;
-    kernel_.traits.sums_reals_in_place |= !binned && is_marked && updates[0].load->getType()->isFloatingPointTy();
+    kernel_.traits.sums_reals_in_place |= !binned && updates[0].load->getType()->isFloatingPointTy();
     for (Update& update : updates) {
       update.binned = binned;
       found_.push_back(update);
@@ -329,24 +331,6 @@ void settle_bin_updates(llvm::Function& iteration, bool are_bins_shared) {
     ir.store(llvm::buildAtomicRMWValue(update.getOperation(), ir, old, update.getValOperand()),
              update.getPointerOperand(), kind);
     update.eraseFromParent();
-  }
-}
-
-void order_real_additions(llvm::Function& iteration) {
-  for (Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(iteration))) {
-    auto* update = llvm::dyn_cast<AtomicRMWInst>(&instruction);
-    if (update == nullptr || !update->isFloatingPointOperation() || !update->hasMetadata(kMayCollide)) continue;
-    Emitter ir(update);
-    auto* type = llvm::FunctionType::get(ir.getVoidTy(), {ir.getPtrTy(), ir.getDoubleTy(), ir.getInt8Ty()}, false);
-    Value* add = ir.CreateIntToPtr(ir.getInt64(reinterpret_cast<std::uintptr_t>(&ChunkAdditions::add)), ir.getPtrTy());
-    llvm::CallInst* call =
-        ir.CreateCall(type, add,
-                      {update->getPointerOperand(), ir.CreateFPCast(update->getValOperand(), ir.getDoubleTy()),
-                       ir.getInt8(update->getType()->isFloatTy() ? 1 : 0)});
-    call->addParamAttr(2, llvm::Attribute::ZExt);
-    call->setDoesNotThrow();
-    call->setOnlyAccessesInaccessibleMemory();  // The kernel has no other use for the sums.
-    update->eraseFromParent();
   }
 }
 

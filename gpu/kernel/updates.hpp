@@ -1,7 +1,7 @@
 #pragma once
 
 // Updates such as `counts[x[i]]++`, which iterations may make to the same element. A small array gets bins, and a
-// large one is updated in place by atomic instructions.
+// large one is updated in place: integers by atomic instructions, and reals as real_additions.hpp says.
 
 #include "gpu/kernel/outline.hpp"
 #include "gpu/kernel/plan.hpp"
@@ -36,8 +36,6 @@ void rewrite_updates(std::span<const Update> updates, Outline& outline, Kernel& 
 /// Until this is called, the updates of bins are atomic in name only. They become so in fact, or plain.
 void settle_bin_updates(llvm::Function& iteration, bool are_bins_shared);
 bool is_bin_update(const llvm::Instruction& instruction);
-/// For the cores: hands the additions of a @Reduce of reals without bins to ChunkAdditions.
-void order_real_additions(llvm::Function& iteration);
 llvm::AtomicRMWInst::BinOp merging_operation(const Bins& bins);
 
 }  // namespace cojvm::gpu

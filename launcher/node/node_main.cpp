@@ -49,6 +49,7 @@ namespace {
   vm::start_diagnosis();
   node.start();
   report_start();
+  gpu::prepare_devices();
   if (vm::the_vm.is_first_node) vm::jdk::start_program();
   for (;;) pause();
 }

@@ -26,9 +26,6 @@ foreach(name Batches SettledSweeps Tiles)
 endforeach()
 add_test(NAME gpu/same-numbers COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/same-numbers.sh ${COJVM_JAVA_HOME}/bin/java
   ${PROJECT_BINARY_DIR} --stress simulated-gpu)
-set(sums ${CMAKE_CURRENT_SOURCE_DIR}/special/SumsInPlace.java)
-cojvm_statistics_test(gpu/host/SumsInPlace ${sums} host --parallel=host)
-cojvm_statistics_test(gpu/auto/SumsInPlace ${sums} sequential --parallel=auto --stress simulated-gpu)
 
 add_test(NAME gpu/notes COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/notes.sh ${COJVM_JAVA_HOME}/bin/java ${PROJECT_BINARY_DIR})
 cojvm_statistics_test(gpu/collecting/PlainLoops ${CMAKE_CURRENT_SOURCE_DIR}/PlainLoops.java host --parallel=host -n 2

@@ -1,0 +1,185 @@
+#include "gpu/chooser.hpp"
+
+#include "gpu/device/node_device.hpp"
+#include "gpu/shares.hpp"
+#include "gpu/split_trial.hpp"
+#include "vm/runtime/vm.hpp"
+
+namespace cojvm::gpu {
+namespace {
+
+using base::ParallelMode;
+using vm::the_vm;
+
+/// A smaller stream would not pay for its kernel before long.
+constexpr double kLeastOperationsOfStream = 3e7;
+/// For each iteration, the host works out a ticket.
+constexpr double kLeastOperationsPerTicket = 100;
+constexpr double kMostTimeOfQueuedLoop = 30e3;  // In nanoseconds.
+
+/// After a region's own, and never held across a safepoint.
+std::mutex split_mutex;
+SplitTrial split_trial;
+
+/// An estimate, which knows nothing of the objects' sizes.
+std::size_t bytes_to_move(const Job& job) {
+  constexpr std::size_t kBytesPerIteration = 16;
+  std::size_t bytes = job.starts.size() * job.extents[0] * job.inner_iterations() * kBytesPerIteration;
+  for (const Window& window : job.windows) {
+    bytes += window.run_for(0, job.extents[0]).size() * (window.kind.is_written && window.kind.is_read ? 2 : 1);
+  }
+  return bytes;
+}
+
+bool sums_reals_in_bins(const KernelCode& code) { return std::ranges::any_of(code.bins, &Bins::is_real); }
+
+/// Gives the reason if a region that would gain so much has to do without a device for now.
+std::string_view obtain_device(vm::JavaThread& thread, double gain, Choice& choice) {
+  if (!node_devices().empty()) return {};
+  const CostModel::DeviceStart start =
+      are_devices_surveyed() ? CostModel::DeviceStart::now : CostModel::forgo_device(gain);
+  if (start == CostModel::DeviceStart::now)
+    return has_own_device(thread) ? std::string_view() : survey_devices(thread).problem;
+  choice.awaits_device = true;
+  if (start == CostModel::DeviceStart::later) return "it is too little work to start a GPU for";
+  begin_starting_devices();
+  return "it ended before the GPU had started";
+}
+
+}  // namespace
+
+// A tiny loop may still follow its data to a device, if that cannot change a bit of its results.
+bool Chooser::is_too_small(const Launch& launch, const KernelCode& code) {
+  const bool is_automatic = the_vm.options->parallel == ParallelMode::automatic;
+  if (kind_ == Nest::Kind::stream)
+    return launch.operations() < (is_automatic ? kLeastOperationsOfStream : CostModel::kLeastOperations);
+  if (!is_automatic || kind_ == Nest::Kind::blocks) return false;
+  if (launch.kernel().tickets &&
+      launch.operations() < kLeastOperationsPerTicket * static_cast<double>(launch.iterations()))
+    return true;
+  if (launch.operations() >= CostModel::kLeastOperations) return false;
+  if (node_devices().empty() || code.traits.rounds_freely || code.has_ordered_reduction() || sums_reals_in_bins(code))
+    return true;
+  const std::lock_guard lock(mutex_);
+  return !cost_model_.may_follow_data();
+}
+
+Choice Chooser::choose(vm::JavaThread& thread, const Launch& launch, const KernelCode& code) {
+  const ParallelMode mode = the_vm.options->parallel;
+  Choice choice{launch.job()};
+  Job& job = choice.job;
+  const bool may_use_gpu =
+      mode == ParallelMode::cuda || (mode == ParallelMode::automatic && may_cluster_have_gpu(thread));
+  // The cores then round as a GPU does, so that it makes no difference which of them runs the kernel.
+  if (may_use_gpu && code.traits.rounds_freely) job.math = MathSource::gpu;
+
+  if (mode == ParallelMode::host) {
+    choice.reason = "--parallel=host";
+  } else if (mode == ParallelMode::cuda) {
+    const DeviceSurvey& devices = survey_devices(thread);
+    if (!devices.node) base::fatal("--parallel=cuda needs a GPU, but {}", devices.problem);
+    launch.describe_memory(job);
+  } else {
+    choice.reason = may_use_gpu ? plan_for_device(thread, launch, code, choice) : "there is no GPU";
+    job.wants_device = choice.reason.empty();
+  }
+
+  if (mode == ParallelMode::automatic && !job.wants_device) {
+    plan_for_cores(launch, code, choice);
+  } else if (!code.traits.is_indivisible) {
+    const bool is_measured = mode == ParallelMode::automatic && !is_split_size_set();
+    job.is_split = is_measured ? should_use_all_devices(thread, job) : is_worth_splitting(job);
+  }
+  return choice;
+}
+
+void Chooser::plan_for_cores(const Launch& launch, const KernelCode& code, Choice& choice) {
+  Job& job = choice.job;
+  // In order, such a loop would give other bits. Only its size may decide that, and not what has happened before.
+  const bool must_be_kernel = job.math == MathSource::gpu || code.has_ordered_reduction() || sums_reals_in_bins(code) ||
+                              kind_ != Nest::Kind::marked || launch.kernel().tickets;
+  const std::lock_guard lock(mutex_);
+  choice.is_in_order = !must_be_kernel && !cost_model_.is_worth_a_kernel(job.total_operations());
+  if (choice.is_in_order) cost_model_.record_in_order(job.total_operations());
+  // Data that went to the other nodes now would have to come back for the device.
+  job.is_split =
+      !code.traits.is_indivisible && !choice.awaits_device && cost_model_.is_worth_all_nodes(job.total_operations());
+}
+
+std::string_view Chooser::plan_for_device(vm::JavaThread& thread, const Launch& launch, const KernelCode& code,
+                                          Choice& choice) {
+  if (are_devices_surveyed() && !survey_devices(thread).node) return survey_devices(thread).problem;
+  Job& job = choice.job;
+  const CostModel::Work work{job.total_operations(),
+                             static_cast<double>(code.is_block_kernel() ? volume_of(job.blocks) * volume_of(code.block)
+                                                                        : job.extents[0] * job.inner_iterations())};
+  std::unique_lock lock(mutex_);
+  const bool may_gain = cost_model_.gain_of_device(work, 0) > 0;
+  const bool may_follow = cost_model_.may_follow_data();
+  lock.unlock();
+  if (!may_gain && !may_follow) return "the cores are faster";
+
+  launch.describe_memory(job);
+  lock.lock();
+  const double gain = may_gain ? cost_model_.gain_of_device(work, bytes_to_move(job)) : 0;
+  // If it is entered again and again, its data will stay on the device.
+  choice.awaits_device = may_gain && cost_model_.is_new();
+  lock.unlock();
+  if (gain > 0) return obtain_device(thread, gain, choice);
+  if (may_follow && is_data_on_devices(thread, code, job)) {
+    lock.lock();
+    choice.follows_data = cost_model_.is_worth_following_data();
+    if (choice.follows_data) return {};
+  } else if (may_follow) {
+    lock.lock();
+    cost_model_.note_data_on_host();
+  }
+  return may_gain ? "copying would cost more than a GPU gains" : "the cores are faster";
+}
+
+bool Chooser::should_use_all_devices(vm::JavaThread& thread, const Job& job) {
+  const double devices = count_cluster_devices();
+  if (devices <= 1) return false;
+  std::unique_lock own(mutex_);
+  const double gain = SplitTrial::gain_of(cost_model_.time_on_one_device(job.total_operations()), devices);
+  own.unlock();
+  const bool follows_spread_data = uses_spread_arrays(job);
+
+  std::unique_lock lock(split_mutex);
+  const bool is_open = split_trial.admits(gain, bytes_to_move(job));
+  const bool is_near = split_trial.is_near();
+  lock.unlock();
+  if (is_near) begin_starting_cluster_devices(thread);
+  if (!is_open && follows_spread_data) forget_spread_arrays();
+  return is_open && (gain > 0 || follows_spread_data);
+}
+
+void Chooser::record(const Choice& choice, const Outcome& outcome, unsigned nodes, double time) {
+  if (the_vm.options->parallel != ParallelMode::automatic) return;
+  time = std::max(time - static_cast<double>(outcome.measured.compile_ns) / nodes, 1.0);
+  const std::lock_guard lock(mutex_);
+  if (choice.job.wants_device) return record_on_device(choice, outcome, time);
+  cost_model_.record_on_cores(choice.job.total_operations(), time, nodes);
+}
+
+void Chooser::record_on_device(const Choice& choice, const Outcome& outcome, double time) {
+  const double operations = choice.job.total_operations();
+  const double on_one_device = cost_model_.time_on_one_device(operations);
+  std::unique_lock lock(split_mutex);
+  if (choice.job.is_split) split_trial.record(time, on_one_device, count_cluster_devices());
+  const bool is_data_spread = choice.job.is_split || split_trial.is_gathering();
+  lock.unlock();
+
+  // Such a loop may have waited for all those before it in the queue.
+  if (outcome.measured.queued != 0 && outcome.measured.bytes_to_device + outcome.measured.bytes_from_device == 0)
+    time = std::min(time, kMostTimeOfQueuedLoop);
+  // What a split costs speaks only against the split.
+  if (is_data_spread) time = std::min(time, on_one_device);
+  if (!is_data_spread) cost_model_.record_on_one_device(operations, time);
+  if (choice.follows_data) return cost_model_.record_on_device(operations, time, bytes_to_move(choice.job));
+  // What the host takes back later is a cost of the device too.
+  const auto returns = static_cast<double>(take_time_of_returns());
+  cost_model_.record_on_device(operations, is_data_spread ? time : time + returns, std::nullopt);
+}
+
+}  // namespace cojvm::gpu

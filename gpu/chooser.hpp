@@ -1,0 +1,45 @@
+#pragma once
+
+#include <mutex>
+
+#include "gpu/cost_model.hpp"
+#include "gpu/launch.hpp"
+
+namespace cojvm::gpu {
+
+struct Choice {
+  Job job;
+  std::string_view reason;  ///< Why it is not for the devices.
+  bool is_in_order = false;
+  /// It is for the devices only since its data is there.
+  bool follows_data = false;
+  /// It would be for a device, had that been started.
+  bool awaits_device = false;
+};
+
+/// Chooses where each entry into one region runs. Many threads may use it at once.
+class Chooser {
+ public:
+  explicit Chooser(Nest::Kind kind) : kind_(kind) {}
+
+  /// Whether it runs in order, without a look at its data.
+  bool is_too_small(const Launch& launch, const KernelCode& code);
+  /// A safepoint.
+  Choice choose(vm::JavaThread& thread, const Launch& launch, const KernelCode& code);
+  void record(const Choice& choice, const Outcome& outcome, unsigned nodes, double time);
+
+ private:
+  // These are for `auto`.
+  /// Makes it a job for the devices, or gives the reason why not.
+  std::string_view plan_for_device(vm::JavaThread& thread, const Launch& launch, const KernelCode& code,
+                                   Choice& choice);
+  void plan_for_cores(const Launch& launch, const KernelCode& code, Choice& choice);
+  bool should_use_all_devices(vm::JavaThread& thread, const Job& job);
+  void record_on_device(const Choice& choice, const Outcome& outcome, double time);
+
+  const Nest::Kind kind_;
+  std::mutex mutex_;  ///< Never held across a safepoint.
+  CostModel cost_model_;
+};
+
+}  // namespace cojvm::gpu
