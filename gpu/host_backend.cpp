@@ -119,29 +119,54 @@ Outcome run_blocks(const KernelCode& code, const Job& job, SimulatedEntry entry,
   return outcome;
 }
 
+void* entry_for(vm::JavaThread& thread, NodeKernel& kernel, const Job& job, bool adds_at_once, Measurements& measured) {
+  const Flavour flavour{
+      .proofs = {.provable_checks = job.proofs.provable_checks}, .math = job.math, .adds_at_once = adds_at_once};
+  const auto compile = [&] {
+    return (kernel.code.is_block_kernel() ? compile_blocks_for_cores : compile_for_cores)(kernel.code, flavour);
+  };
+  return kernel.for_cores.get(thread, flavour, 0, measured, compile).entry.get();
+}
+
+unsigned threads_for(const NodeKernel& kernel, const Job& job) {
+  // Noting an addition costs more than making it, so a loop that does little else is faster on one core.
+  if (job.is_serial || kernel.time_adding_alone < kernel.time_adding_together) return 1;
+  const double measured = kernel.time_per_operation;
+  // What an open loop costs may change with the data, so only the estimate can ask for fewer threads then.
+  const double least = kernel.code.traits.has_open_loops || measured == 0 ? CostModel::kCoreTimePerOperation : 0;
+  return static_cast<unsigned>(
+      std::clamp<double>(job.total_operations() * std::max(measured, least) / kTimePerThread, 1, node_cores()));
+}
+
+std::uint64_t chunks_wanted(const KernelCode& code, const Job& job, unsigned threads) {
+  const double per_chunk = code.traits.sums_reals_in_place ? kOperationsPerChunkWithAdditions : kOperationsPerChunk;
+  return static_cast<std::uint64_t>(std::clamp<double>(job.total_operations() / per_chunk,
+                                                       threads == 1 ? 1 : threads * kLeastChunksPerThread, kMaxChunks));
+}
+
+/// The first chunk always adds at once, and so tells what one core would take.
+void note_times_of_adding(NodeKernel& kernel, unsigned threads, double all, double by_first_chunk) {
+  if (threads == 1) {
+    kernel.time_adding_alone = all;
+    return;
+  }
+  kernel.time_adding_alone = by_first_chunk;
+  kernel.time_adding_together = all;
+}
+
 }  // namespace
 
 Outcome run_on_cores(vm::JavaThread& thread, NodeKernel& kernel, const Job& job) {
   const KernelCode& code = kernel.code;
   Outcome total{.backend = Backend::host};
-  const Flavour flavour{.proofs = {.provable_checks = job.proofs.provable_checks}, .math = job.math};
-  const CompiledKernel& compiled = kernel.for_cores.get(thread, flavour, 0, total.measured, [&] {
-    return (code.is_block_kernel() ? compile_blocks_for_cores : compile_for_cores)(code, flavour);
-  });
-  void* entry = compiled.entry.get();
-  const std::uint64_t units = code.is_block_kernel() ? volume_of(job.blocks) : job.extents[0];
+  const unsigned threads = threads_for(kernel, job);
+  const bool takes_notes = code.traits.sums_reals_in_place && threads > 1;
+  void* first_entry = entry_for(thread, kernel, job, true, total.measured);
+  void* later_entry = takes_notes ? entry_for(thread, kernel, job, false, total.measured) : first_entry;
 
-  const double operations = job.total_operations();
-  const double measured = kernel.time_per_operation;
-  // What an open loop costs may change with the data, so only the estimate can ask for fewer threads then.
-  const double least = code.traits.has_open_loops || measured == 0 ? CostModel::kCoreTimePerOperation : 0;
-  const auto threads = static_cast<unsigned>(
-      std::clamp<double>(operations * std::max(measured, least) / kTimePerThread, 1, job.is_serial ? 1 : node_cores()));
+  const std::uint64_t units = code.is_block_kernel() ? volume_of(job.blocks) : job.extents[0];
   const std::uint64_t granule = code.has_ordered_reduction() ? job.strands.granule() : 1;
-  const double per_chunk = code.traits.sums_reals_in_place ? kOperationsPerChunkWithAdditions : kOperationsPerChunk;
-  const auto wanted = static_cast<std::uint64_t>(
-      std::clamp<double>(operations / per_chunk, threads == 1 ? 1 : threads * kLeastChunksPerThread, kMaxChunks));
-  const std::uint64_t chunks = std::min(divide_up(units, granule), wanted);
+  const std::uint64_t chunks = std::min(divide_up(units, granule), chunks_wanted(code, job, threads));
 
   const Stopwatch watch;
   std::vector<Outcome> outcomes(chunks);
@@ -150,9 +175,10 @@ Outcome run_on_cores(vm::JavaThread& thread, NodeKernel& kernel, const Job& job)
   AdditionTurns turns;
   run_tasks(thread, chunks, threads, [&](vm::JavaThread& worker, std::size_t chunk) {
     std::optional<ChunkAdditions> additions;
-    if (code.traits.sums_reals_in_place) additions.emplace(worker, turns, chunk);
+    if (takes_notes) additions.emplace(worker, turns, chunk);
     if (chunk > failed_chunk) return;
     const Stopwatch own_watch;
+    void* entry = chunk == 0 ? first_entry : later_entry;
     const auto start_of = [&](std::size_t index) { return job.first + part_start(units, granule, chunks, index); };
     base::Bytes bins = pool.take();
     outcomes[chunk] =
@@ -166,8 +192,16 @@ Outcome run_on_cores(vm::JavaThread& thread, NodeKernel& kernel, const Job& job)
   });
   for (const Outcome& outcome : outcomes) total.append(outcome, code);
   pool.merge_into(total.bins);
-  kernel.time_per_operation = static_cast<double>(total.measured.kernel_ns) / std::max(operations, 1.0);
+
+  const auto per_operation = [&](std::uint64_t time) {
+    return static_cast<double>(time) / std::max(job.total_operations(), 1.0);
+  };
+  kernel.time_per_operation = per_operation(total.measured.kernel_ns);
   total.measured.kernel_ns = watch.elapsed();
+  if (code.traits.sums_reals_in_place) {
+    note_times_of_adding(kernel, threads, per_operation(total.measured.kernel_ns),
+                         per_operation(outcomes[0].measured.kernel_ns * chunks));
+  }
   return total;
 }
 

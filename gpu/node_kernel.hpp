@@ -49,6 +49,8 @@ struct NodeKernel {
   CompiledVariants for_cores;
   /// On one core, in nanoseconds, as last measured. Zero before that.
   std::atomic<double> time_per_operation{0};
+  /// For a kernel that adds to reals in place, likewise: on one core that adds at once, and on all that take notes.
+  std::atomic<double> time_adding_alone{0}, time_adding_together{0};
   std::array<OnDevice, hlrc::kMaxDevices> on_devices;
 };
 

@@ -4,7 +4,7 @@
 // made afterwards, each place's in the loop's order. This is for the cores; gpu/device/addition_log.hpp is for a GPU.
 //
 // Places are dealt into groups, and each group passes from one chunk of iterations to the next. So several chunks add
-// at once, to different groups.
+// at once, to different groups. The first chunk has all the turns, and need not note anything.
 
 #include <array>
 #include <atomic>

@@ -4,7 +4,6 @@
 
 #include "gpu/kernel/device_passes.hpp"
 #include "gpu/kernel/outline.hpp"
-#include "gpu/kernel/real_additions.hpp"
 #include "gpu/kernel/updates.hpp"
 
 namespace cojvm::gpu {
@@ -41,7 +40,6 @@ EntryFunction::EntryFunction(llvm::Function& iteration_function, const KernelCod
   ir.CreateStore(ir.CreateAddrSpaceCast(pointer(kBins), ir.getPtrTy()), accumulator(kBinsSlot));
   ir.CreateStore(ir.CreateAddrSpaceCast(pointer(kAdditions), ir.getPtrTy()), accumulator(kAdditionsSlot));
   settle_bin_updates(iteration, target != Target::cores);
-  if (code.traits.sums_reals_in_place) note_real_additions(iteration, target != Target::cores);
   for (std::size_t i = 0; i < code.reductions.size(); ++i) {
     ir.CreateStore(ir.constant(code.reductions[i].identity(), code.reductions[i].type), accumulator(i));
   }

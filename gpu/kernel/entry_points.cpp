@@ -12,6 +12,7 @@
 #include "gpu/kernel/load_grouping.hpp"
 #include "gpu/kernel/loop_versions.hpp"
 #include "gpu/kernel/outline.hpp"
+#include "gpu/kernel/real_additions.hpp"
 #include "gpu/kernel/tile_plan.hpp"
 #include "jit/code_memory.hpp"
 #include "jit/engine.hpp"
@@ -44,6 +45,7 @@ DeviceEntry build_for_device(llvm::Module& module, const KernelCode& code, const
   convert_loaded_references(iteration, code.argument_count, flavour.proofs.references);
   if (target == Target::gpu) use_global_memory(iteration);
   const std::optional<TilePlan> plan = code.is_block_kernel() ? std::nullopt : plan_tiles(iteration, code, flavour);
+  if (code.traits.sums_reals_in_place) settle_real_additions(iteration, Adding::by_log_of_device);
   EntryFunction entry(iteration, code, target);
   if (code.is_block_kernel()) {
     emit_block_thread(entry);
@@ -102,7 +104,10 @@ void print_kernel(std::string_view name, std::string_view text) {
 
 CompiledKernel compile_for_cores(const KernelCode& code, const Flavour& flavour) {
   const jit::OwnedModule module(code.bitcode);
-  EntryFunction entry(choose_iteration(*module, flavour.proofs), code, Target::cores);
+  llvm::Function& iteration = choose_iteration(*module, flavour.proofs);
+  if (code.traits.sums_reals_in_place)
+    settle_real_additions(iteration, flavour.adds_at_once ? Adding::at_once : Adding::by_notes_of_chunk);
+  EntryFunction entry(iteration, code, Target::cores);
   emit_loops(entry);
   if (flavour.math == MathSource::gpu) link_own_math(*module);
   return {generate(module, entry.ir.function(), code.name, Target::cores)};

@@ -62,6 +62,8 @@ struct Flavour {
   Proofs proofs;
   MathSource math = MathSource::gpu;
   TileWish tiles;
+  /// For a core that has the turn to add to all reals, and so need not note anything.
+  bool adds_at_once = false;
 
   auto operator<=>(const Flavour&) const = default;
 };

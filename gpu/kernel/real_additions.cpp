@@ -27,6 +27,12 @@ Value* load_slot(Emitter& ir, llvm::Type* type, AccumulatorSlot slot) {
   return ir.CreateLoad(type, ir.at(ir.function().getArg(kAccumulatorsParameter), slot * sizeof(vm::Value)));
 }
 
+void add_at_once(Emitter& ir, AtomicRMWInst& addition) {
+  llvm::MDNode* kind = addition.getMetadata(llvm::LLVMContext::MD_tbaa);
+  Value* old = ir.load(addition.getType(), addition.getPointerOperand(), kind);
+  ir.store(ir.CreateFAdd(old, addition.getValOperand()), addition.getPointerOperand(), kind);
+}
+
 void note_on_core(Emitter& ir, AtomicRMWInst& addition) {
   auto* type = llvm::FunctionType::get(ir.getVoidTy(), {ir.getPtrTy(), ir.getInt64Ty(), ir.getDoubleTy()}, false);
   Value* note = ir.CreateIntToPtr(ir.getInt64(reinterpret_cast<std::uintptr_t>(&ChunkAdditions::note)), ir.getPtrTy());
@@ -86,7 +92,8 @@ void guard_real_additions(std::span<const Update> updates, const Outline& outlin
   }
 }
 
-void note_real_additions(llvm::Function& iteration, bool is_for_device) {
+void settle_real_additions(llvm::Function& iteration, Adding adding) {
+  constexpr std::array kWays{add_at_once, note_on_core, note_on_device};
   std::vector<AtomicRMWInst*> additions;
   for (Instruction& instruction : llvm::instructions(iteration)) {
     auto* update = llvm::dyn_cast<AtomicRMWInst>(&instruction);
@@ -94,7 +101,7 @@ void note_real_additions(llvm::Function& iteration, bool is_for_device) {
   }
   for (AtomicRMWInst* addition : additions) {
     Emitter ir(addition);
-    (is_for_device ? note_on_device : note_on_core)(ir, *addition);
+    kWays[raw(adding)](ir, *addition);
     addition->eraseFromParent();
   }
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-// A kernel's side of the additions to reals that have no bins. It only notes them; see gpu/ordered_additions.hpp.
+// A kernel's side of the additions to reals that have no bins. See gpu/ordered_additions.hpp.
 
 #include "gpu/kernel/updates.hpp"
 
@@ -10,7 +10,9 @@ namespace cojvm::gpu {
 /// launch can tell. Throws jit::Refusal.
 void guard_real_additions(std::span<const Update> updates, const Outline& outline, Kernel& kernel);
 
+enum class Adding : std::uint8_t { at_once, by_notes_of_chunk, by_log_of_device };
+
 /// Until this is called, they are atomic instructions.
-void note_real_additions(llvm::Function& iteration, bool is_for_device);
+void settle_real_additions(llvm::Function& iteration, Adding adding);
 
 }  // namespace cojvm::gpu
