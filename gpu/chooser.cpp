@@ -2,7 +2,6 @@
 
 #include "gpu/device/node_device.hpp"
 #include "gpu/shares.hpp"
-#include "gpu/split_trial.hpp"
 #include "vm/runtime/vm.hpp"
 
 namespace cojvm::gpu {
@@ -16,20 +15,6 @@ constexpr double kLeastOperationsOfStream = 3e7;
 /// For each iteration, the host works out a ticket.
 constexpr double kLeastOperationsPerTicket = 100;
 constexpr double kMostTimeOfQueuedLoop = 30e3;  // In nanoseconds.
-
-/// After a region's own, and never held across a safepoint.
-std::mutex split_mutex;
-SplitTrial split_trial;
-
-/// An estimate, which knows nothing of the objects' sizes.
-std::size_t bytes_to_move(const Job& job) {
-  constexpr std::size_t kBytesPerIteration = 16;
-  std::size_t bytes = job.starts.size() * job.extents[0] * job.inner_iterations() * kBytesPerIteration;
-  for (const Window& window : job.windows) {
-    bytes += window.run_for(0, job.extents[0]).size() * (window.kind.is_written && window.kind.is_read ? 2 : 1);
-  }
-  return bytes;
-}
 
 bool sums_reals_in_bins(const KernelCode& code) { return std::ranges::any_of(code.bins, &Bins::is_real); }
 
@@ -79,31 +64,36 @@ Choice Chooser::choose(vm::JavaThread& thread, const Launch& launch, const Kerne
     const DeviceSurvey& devices = survey_devices(thread);
     if (!devices.node) base::fatal("--parallel=cuda needs a GPU, but {}", devices.problem);
     launch.describe_memory(job);
+    job.wants_device = true;
   } else {
     choice.reason = may_use_gpu ? plan_for_device(thread, launch, code, choice) : "there is no GPU";
     job.wants_device = choice.reason.empty();
+    choice.is_in_order = !job.wants_device && should_run_in_order(launch, code, job);
   }
-
-  if (mode == ParallelMode::automatic && !job.wants_device) {
-    plan_for_cores(launch, code, choice);
-  } else if (!code.traits.is_indivisible) {
-    const bool is_measured = mode == ParallelMode::automatic && !is_split_size_set();
-    job.is_split = is_measured ? should_use_all_devices(thread, job) : is_worth_splitting(job);
-  }
+  job.is_split = !choice.is_in_order && !code.traits.is_indivisible && should_split(thread, launch, choice);
   return choice;
 }
 
-void Chooser::plan_for_cores(const Launch& launch, const KernelCode& code, Choice& choice) {
-  Job& job = choice.job;
+bool Chooser::should_run_in_order(const Launch& launch, const KernelCode& code, const Job& job) {
   // In order, such a loop would give other bits. Only its size may decide that, and not what has happened before.
-  const bool must_be_kernel = job.math == MathSource::gpu || code.has_ordered_reduction() || sums_reals_in_bins(code) ||
-                              kind_ != Nest::Kind::marked || launch.kernel().tickets;
+  if (job.math == MathSource::gpu || code.has_ordered_reduction() || sums_reals_in_bins(code) ||
+      kind_ != Nest::Kind::marked || launch.kernel().tickets)
+    return false;
   const std::lock_guard lock(mutex_);
-  choice.is_in_order = !must_be_kernel && !cost_model_.is_worth_a_kernel(job.total_operations());
-  if (choice.is_in_order) cost_model_.record_in_order(job.total_operations());
-  // Data that went to the other nodes now would have to come back for the device.
-  job.is_split =
-      !code.traits.is_indivisible && !choice.awaits_device && cost_model_.is_worth_all_nodes(job.total_operations());
+  if (cost_model_.is_worth_a_kernel(job.total_operations())) return false;
+  cost_model_.record_in_order(job.total_operations());
+  return true;
+}
+
+bool Chooser::should_split(vm::JavaThread& thread, const Launch& launch, Choice& choice) {
+  Job& job = choice.job;
+  if (the_vm.options->parallel != ParallelMode::automatic || is_split_size_set()) return is_worth_splitting(job);
+  if (!job.wants_device) {
+    // Data that went to the other nodes now would have to come back for the device.
+    if (!the_vm.is_distributed || choice.awaits_device) return false;
+    if (job.windows.empty()) launch.describe_memory(job);
+  }
+  return splitter_.should_split(thread, job);
 }
 
 std::string_view Chooser::plan_for_device(vm::JavaThread& thread, const Launch& launch, const KernelCode& code,
@@ -137,49 +127,22 @@ std::string_view Chooser::plan_for_device(vm::JavaThread& thread, const Launch& 
   return may_gain ? "copying would cost more than a GPU gains" : "the cores are faster";
 }
 
-bool Chooser::should_use_all_devices(vm::JavaThread& thread, const Job& job) {
-  const double devices = count_cluster_devices();
-  if (devices <= 1) return false;
-  std::unique_lock own(mutex_);
-  const double gain = SplitTrial::gain_of(cost_model_.time_on_one_device(job.total_operations()), devices);
-  own.unlock();
-  const bool follows_spread_data = uses_spread_arrays(job);
-
-  std::unique_lock lock(split_mutex);
-  const bool is_open = split_trial.admits(gain, bytes_to_move(job));
-  const bool is_near = split_trial.is_near();
-  lock.unlock();
-  if (is_near) begin_starting_cluster_devices(thread);
-  if (!is_open && follows_spread_data) forget_spread_arrays();
-  return is_open && (gain > 0 || follows_spread_data);
-}
-
 void Chooser::record(const Choice& choice, const Outcome& outcome, unsigned nodes, double time) {
   if (the_vm.options->parallel != ParallelMode::automatic) return;
-  time = std::max(time - static_cast<double>(outcome.measured.compile_ns) / nodes, 1.0);
-  const std::lock_guard lock(mutex_);
-  if (choice.job.wants_device) return record_on_device(choice, outcome, time);
-  cost_model_.record_on_cores(choice.job.total_operations(), time, nodes);
-}
-
-void Chooser::record_on_device(const Choice& choice, const Outcome& outcome, double time) {
-  const double operations = choice.job.total_operations();
-  const double on_one_device = cost_model_.time_on_one_device(operations);
-  std::unique_lock lock(split_mutex);
-  if (choice.job.is_split) split_trial.record(time, on_one_device, count_cluster_devices());
-  const bool is_data_spread = choice.job.is_split || split_trial.is_gathering();
-  lock.unlock();
-
+  const Job& job = choice.job;
+  const Measurements& measured = outcome.measured;
+  time = std::max(time - static_cast<double>(measured.compile_ns) / nodes, 1.0);
   // Such a loop may have waited for all those before it in the queue.
-  if (outcome.measured.queued != 0 && outcome.measured.bytes_to_device + outcome.measured.bytes_from_device == 0)
+  if (measured.queued != 0 && !job.is_split && measured.bytes_to_device + measured.bytes_from_device == 0)
     time = std::min(time, kMostTimeOfQueuedLoop);
-  // What a split costs speaks only against the split.
-  if (is_data_spread) time = std::min(time, on_one_device);
-  if (!is_data_spread) cost_model_.record_on_one_device(operations, time);
-  if (choice.follows_data) return cost_model_.record_on_device(operations, time, bytes_to_move(choice.job));
+  time = splitter_.record(job, time);
+
+  const std::lock_guard lock(mutex_);
+  if (!job.wants_device) return cost_model_.record_on_cores(job.total_operations(), time);
+  if (choice.follows_data) return cost_model_.record_on_device(job.total_operations(), time, bytes_to_move(job));
   // What the host takes back later is a cost of the device too.
   const auto returns = static_cast<double>(take_time_of_returns());
-  cost_model_.record_on_device(operations, is_data_spread ? time : time + returns, std::nullopt);
+  cost_model_.record_on_device(job.total_operations(), job.is_split ? time : time + returns, std::nullopt);
 }
 
 }  // namespace cojvm::gpu

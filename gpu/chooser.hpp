@@ -2,8 +2,8 @@
 
 #include <mutex>
 
-#include "gpu/cost_model.hpp"
 #include "gpu/launch.hpp"
+#include "gpu/splitter.hpp"
 
 namespace cojvm::gpu {
 
@@ -29,17 +29,16 @@ class Chooser {
   void record(const Choice& choice, const Outcome& outcome, unsigned nodes, double time);
 
  private:
-  // These are for `auto`.
-  /// Makes it a job for the devices, or gives the reason why not.
+  /// For `auto`: the reason why it is not for the devices, if any.
   std::string_view plan_for_device(vm::JavaThread& thread, const Launch& launch, const KernelCode& code,
                                    Choice& choice);
-  void plan_for_cores(const Launch& launch, const KernelCode& code, Choice& choice);
-  bool should_use_all_devices(vm::JavaThread& thread, const Job& job);
-  void record_on_device(const Choice& choice, const Outcome& outcome, double time);
+  bool should_run_in_order(const Launch& launch, const KernelCode& code, const Job& job);
+  bool should_split(vm::JavaThread& thread, const Launch& launch, Choice& choice);
 
   const Nest::Kind kind_;
   std::mutex mutex_;  ///< Never held across a safepoint.
   CostModel cost_model_;
+  Splitter splitter_;
 };
 
 }  // namespace cojvm::gpu

@@ -2,15 +2,12 @@
 
 #include <atomic>
 
-#include "gpu/workers.hpp"
 #include "vm/runtime/vm.hpp"
 
 namespace cojvm::gpu {
 namespace {
 
 constexpr double kDeviceTimePerOperation = 0.001;
-/// A device often does far better than that, which speaks against splitting until it has been measured.
-constexpr double kGoodDeviceTimePerOperation = 0.0001;
 /// Of a single thread there.
 constexpr double kDeviceLatencyPerOperation = 2;
 constexpr double kTimePerByte = 0.08;
@@ -18,7 +15,6 @@ constexpr double kTimeToTakeBack = 40e3;
 constexpr double kTimePerByteTakenBack = 0.3;
 constexpr double kTimeToWakeThreads = 40e3;
 constexpr double kTimeToLaunch = 20e3;
-constexpr double kTimeToReachNodes = 1e6;
 constexpr double kTimeToCompile = 10e6;
 /// What a start in the background costs the program, mostly at its exit.
 constexpr double kTimeLostToStart = 20e6;
@@ -81,12 +77,6 @@ bool CostModel::is_worth_a_kernel(double operations) {
   return time_in_order_ >= kTimeToCompile;
 }
 
-bool CostModel::is_worth_all_nodes(double operations) const {
-  // An estimate has to be clear about it. Else one run on this node tells.
-  const double least = all_nodes_.usual_runs() == 0 ? kDoubt * kDoubt * kTimeToReachNodes : kTimeToReachNodes;
-  return all_nodes_.is_open() && all_nodes_.usual_time(operations, estimate_on(node_cores())) >= least;
-}
-
 double CostModel::gain_of_device(const Work& work, std::size_t bytes) const {
   if (!device_.is_open()) return 0;
   const double computing = std::max(work.operations * kDeviceTimePerOperation,
@@ -106,10 +96,6 @@ CostModel::DeviceStart CostModel::forgo_device(double gain) {
 
 bool CostModel::is_new() const { return device_.usual_runs() < kRunsOfRepeatedRegion; }
 
-double CostModel::time_on_one_device(double operations) const {
-  return operations * one_device_.per_operation().value_or(kGoodDeviceTimePerOperation);
-}
-
 bool CostModel::may_follow_data() const {
   return device_.is_open() && followers_in_a_row < kMostFollowersInARow && leaders_when_on_host_ != leaders;
 }
@@ -119,12 +105,6 @@ void CostModel::note_data_on_host() { leaders_when_on_host_ = leaders; }
 bool CostModel::is_worth_following_data() {
   if (entries_beside_device_ < kEntriesBeforeFollowing) ++entries_beside_device_;
   return entries_beside_device_ == kEntriesBeforeFollowing;
-}
-
-void CostModel::record_on_cores(double operations, double time, unsigned nodes) {
-  device_.record_usual(operations, time);
-  if (nodes == 1) return all_nodes_.record_usual(operations, time);
-  all_nodes_.record_bold(time, all_nodes_.usual_time(operations, estimate_on(node_cores())));
 }
 
 void CostModel::record_in_order(double operations) {

@@ -64,7 +64,6 @@ class CostModel {
   /// False while all the region's entries so far would not have paid for compiling a kernel, or this one for waking
   /// the threads.
   bool is_worth_a_kernel(double operations);
-  bool is_worth_all_nodes(double operations) const;
 
   /// What the devices are expected to gain over the cores if so many bytes must travel; negative for a loss.
   double gain_of_device(const Work& work, std::size_t bytes) const;
@@ -72,7 +71,6 @@ class CostModel {
   static DeviceStart forgo_device(double gain);
   /// Whether it is too early to tell that the region is entered again and again.
   bool is_new() const;
-  double time_on_one_device(double operations) const;
   /// Whether a region that gains nothing by itself should be asked where its data is.
   bool may_follow_data() const;
   /// It is then not asked again until more data may have gone to a device.
@@ -80,9 +78,8 @@ class CostModel {
   /// For one whose data is on a device: whether that has happened often enough to compile a kernel.
   bool is_worth_following_data();
 
-  void record_on_cores(double operations, double time, unsigned nodes);
+  void record_on_cores(double operations, double time) { device_.record_usual(operations, time); }
   void record_in_order(double operations);
-  void record_on_one_device(double operations, double time) { one_device_.record(operations, time); }
   /// `bytes_kept` is for a region that only followed its data: what the cores would have had to take back.
   void record_on_device(double operations, double time, std::optional<std::size_t> bytes_kept);
 
@@ -90,9 +87,7 @@ class CostModel {
   double time_in_order_ = 0;
   unsigned entries_beside_device_ = 0;
   std::uint64_t leaders_when_on_host_ = 0;
-  Trial all_nodes_;
   Trial device_;
-  Pace one_device_;
 };
 
 }  // namespace cojvm::gpu

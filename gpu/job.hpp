@@ -195,7 +195,7 @@ struct Job {
   std::uint64_t inner_passes = 0;
   bool has_known_passes = false;  ///< The bounds of all counted loops could be measured.
   std::vector<std::uint64_t> arguments;
-  // The rest is only for a device.
+  // The rest is for a device, and for the choice whether to split.
   std::vector<Window> windows;  ///< One for each array.
   std::vector<Run> fields;
   std::vector<Start> starts;

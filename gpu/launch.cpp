@@ -221,7 +221,6 @@ void Launch::describe_memory(Job& job) const {
     if (argument.is_loose && arguments_[i] != 0)
       job.starts.push_back({{arguments_[i]}, true, argument.leads_to_stores});
   }
-  job.wants_device = true;
   job.proofs.row_lengths = find_row_needs(job);
   job.proofs.apart = job.inner_passes != 0 && writes_apart();
 }

@@ -33,7 +33,7 @@ class Launch {
 
   /// All the iterations.
   Job job() const;
-  /// Makes it a job for devices.
+  /// Adds what a device needs to know.
   void describe_memory(Job& job) const;
   // launch_results.cpp. These may throw Thrown.
   /// Leaves all that the loop reduces as the loop would have.

@@ -149,7 +149,7 @@ unsigned run_on_all_nodes(JavaThread& caller, const Work& work, std::uint64_t fi
   const auto start_of = [&](std::size_t share) { return first + part_start(work.head.chunks - first, nodes, share); };
   const base::Bytes encoded = work.encode();
   std::vector<std::uint64_t> reached(nodes);
-  run_tasks(caller, nodes, nodes, [&](JavaThread& thread, std::size_t share) {
+  run_shares(caller, nodes, 0, [&](JavaThread& thread, std::size_t share) {
     const auto node = static_cast<NodeId>((raw(the_vm.node->self()) + share) % the_vm.node->node_count());
     reached[share] = share == 0 ? run_chunks(thread, work, start_of(0), start_of(1))
                                 : vm::on_node<run_share>(thread, node, encoded, start_of(share), start_of(share + 1));

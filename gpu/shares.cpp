@@ -77,16 +77,13 @@ std::uint64_t parts_for(const KernelCode& code, const Job& job, std::size_t avai
   return job.is_split ? std::min<std::uint64_t>(available, divide_up(job.extents[0], granule_of(code, job))) : 1;
 }
 
-/// Runs the parts side by side, starting with the `first_part`th on the caller.
-Outcome run_parts(vm::JavaThread& thread, const KernelCode& code, const Job& job, std::size_t parts,
-                  std::size_t first_part, const std::function<Outcome(vm::JavaThread&, std::size_t, const Job&)>& run) {
-  std::vector<Outcome> outcomes(parts);
-  run_tasks(thread, parts, parts, [&](vm::JavaThread& worker, std::size_t index) {
-    const std::size_t part = (first_part + index) % parts;
-    outcomes[part] = run(worker, part, job.part(granule_of(code, job), parts, part));
-  });
+Job part_of(const KernelCode& code, const Job& job, std::size_t parts, std::size_t index) {
+  return job.part(granule_of(code, job), parts, index);
+}
+
+Outcome total_of(const KernelCode& code, std::span<const Outcome> parts) {
   Outcome total;
-  for (const Outcome& outcome : outcomes) total.append(outcome, code);
+  for (const Outcome& outcome : parts) total.append(outcome, code);
   return total;
 }
 
@@ -104,10 +101,12 @@ Outcome run_here(vm::JavaThread& thread, NodeKernel& kernel, const Job& job) {
   if (!start_devices(thread).empty()) return run_on_device_or_cores(thread, nullptr, kernel, job);
   const std::size_t parts = parts_for(kernel.code, job, node_devices().size());
   if (parts == 1) return run_on_device_or_cores(thread, node_devices().front().get(), kernel, job);
-  return run_parts(thread, kernel.code, job, parts, 0,
-                   [&](vm::JavaThread& worker, std::size_t device, const Job& part) {
-                     return run_on_device_or_cores(worker, node_devices()[device].get(), kernel, part);
-                   });
+  std::vector<Outcome> outcomes(parts);
+  run_tasks(thread, parts, parts, [&](vm::JavaThread& worker, std::size_t device) {
+    outcomes[device] =
+        run_on_device_or_cores(worker, node_devices()[device].get(), kernel, part_of(kernel.code, job, parts, device));
+  });
+  return total_of(kernel.code, outcomes);
 }
 
 /// `code` is empty unless the node has said that it lacks it, which an empty answer does.
@@ -156,17 +155,17 @@ unsigned nodes_for(const KernelCode& code, const Job& job) { return parts_for(co
 
 Outcome run_job(vm::JavaThread& thread, const KernelCode& code, const Job& job) {
   const NodeId self = the_vm.node->self();
-  if (job.is_split && job.wants_device) spread_arrays.note(job);
+  if (job.is_split) spread_arrays.note(job);
   const unsigned nodes = nodes_for(code, job);
   if (nodes == 1) {
     const bool lacks_device = job.wants_device && node_devices().empty();
     return run_on_node(thread, lacks_device ? survey_devices(thread).node.value_or(self) : self, code, job);
   }
-  // The caller comes first, and had best not take this node's share while the others wait for a thread.
-  return run_parts(thread, code, job, nodes, raw(self) + 1,
-                   [&](vm::JavaThread& worker, std::size_t node, const Job& share) {
-                     return run_on_node(worker, NodeId(node), code, share);
-                   });
+  std::vector<Outcome> outcomes(nodes);
+  run_shares(thread, nodes, raw(self), [&](vm::JavaThread& worker, std::size_t node) {
+    outcomes[node] = run_on_node(worker, NodeId(node), code, part_of(code, job, nodes, node));
+  });
+  return total_of(code, outcomes);
 }
 
 bool is_data_on_devices(vm::JavaThread& thread, const KernelCode& code, const Job& job) {
@@ -177,7 +176,7 @@ const DeviceSurvey& survey_devices(vm::JavaThread& thread) {
   if (const DeviceSurvey* known = survey) return *known;
   const unsigned nodes = the_vm.node->node_count();
   std::vector<std::string> problems(nodes);
-  run_tasks(thread, nodes, nodes, [&](vm::JavaThread& worker, std::size_t node) {
+  run_shares(thread, nodes, raw(the_vm.node->self()), [&](vm::JavaThread& worker, std::size_t node) {
     problems[node] = vm::on_node<start_devices>(worker, NodeId(node));
   });
   const auto usable = std::ranges::find_if(problems, &std::string::empty);

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "gpu/cost_model.hpp"
-
 namespace cojvm::gpu {
 namespace {
 
@@ -14,32 +12,46 @@ constexpr double kTimeToShareOut = 400e3;
 constexpr double kTimePerByteSpread = 2;
 /// Homes move after two or three writes, and a program may take turns among a few arrays.
 constexpr unsigned kEntriesToSettle = 16;
-constexpr double kCreditPerPrice = 2;
+constexpr double kCreditPerPrice = 4;
+/// So much of what a split has gained is set against its later losses, which may be only a collection.
+constexpr double kMostSavings = 1e9;
 constexpr double kPausePerDebt = 8;
 
 }  // namespace
 
-double SplitTrial::gain_of(double time, double devices) { return time - time / devices - kTimeToShareOut; }
-
-bool SplitTrial::admits(double gain, std::size_t bytes) {
-  if (is_open_ || gain <= 0) return is_open_;
-  if (entries_to_gather_ != 0) --entries_to_gather_;
-  forgone_ += gain;
-  price_ = std::max(CostModel::kTimeToStartDevice, static_cast<double>(bytes) * kTimePerByteSpread);
-  return is_open_ = forgone_ >= price_;
+double SplitTrial::gain_of(double whole_time, double parts) {
+  return whole_time - whole_time / parts - kTimeToShareOut;
 }
 
-bool SplitTrial::is_near() const { return forgone_ > 0 && forgone_ >= price_ / 4; }
+bool SplitTrial::admits(Candidate& candidate, const Entry& entry) {
+  if (candidate.round != round_) candidate = {.round = round_};
+  if (entry.gain <= 0) return entry.uses_spread_data && credit_ > 0;
+  if (entries_to_gather_ != 0) --entries_to_gather_;
+  if (pause_ > 0) {
+    pause_ -= entry.gain;
+    return false;
+  }
+  if (candidate.leads || (entry.uses_spread_data && credit_ > 0)) return true;
 
-void SplitTrial::record(double time, double usual_time, double devices) {
-  if (!is_open_) return;
-  debt_ = std::max(0.0, debt_ + time - usual_time);
-  if (gain_of(usual_time, devices) > 0) losses_in_a_row_ = debt_ > 0 && time > usual_time ? losses_in_a_row_ + 1 : 0;
-  if (debt_ <= kCreditPerPrice * price_ && losses_in_a_row_ < kEntriesToSettle) return;
-  is_open_ = false;
-  forgone_ = -kPausePerDebt * std::exchange(debt_, 0);
+  candidate.forgone += entry.gain;
+  candidate.price = least_price_ + static_cast<double>(entry.bytes) * kTimePerByteSpread;
+  candidate.leads = candidate.forgone >= candidate.price;
+  // An entry that pays the price by itself is likely to take longer to settle.
+  if (candidate.leads) credit_ += kCreditPerPrice * std::max(candidate.price, entry.gain);
+  return candidate.leads;
+}
+
+bool SplitTrial::record(double time, double whole_time, double parts) {
+  if (credit_ == 0) return false;
+  debt_ = std::max(-kMostSavings, debt_ + time - whole_time);
+  if (gain_of(whole_time, parts) > 0) losses_in_a_row_ = debt_ > 0 && time > whole_time ? losses_in_a_row_ + 1 : 0;
+  if (debt_ <= credit_ && losses_in_a_row_ < kEntriesToSettle) return false;
+  ++round_;
+  pause_ = kPausePerDebt * std::exchange(debt_, 0);
+  credit_ = 0;
   losses_in_a_row_ = 0;
   entries_to_gather_ = kEntriesToSettle;
+  return true;
 }
 
 }  // namespace cojvm::gpu

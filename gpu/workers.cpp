@@ -2,9 +2,11 @@
 
 #include <condition_variable>
 #include <deque>
+#include <latch>
 #include <mutex>
 
 #include "dsm/survey.hpp"
+#include "vm/runtime/cluster/after_request.hpp"
 #include "vm/runtime/vm.hpp"
 
 namespace cojvm::gpu {
@@ -94,6 +96,23 @@ void run_tasks(vm::JavaThread& caller, std::size_t count, unsigned threads, cons
   if (workers > 1) pool.invite(group, workers - 1);
   group.work(caller);
   if (workers > 1) pool.dismiss(caller, group);
+}
+
+void run_shares(vm::JavaThread& caller, std::size_t count, std::size_t own, const Task& task) {
+  std::latch unsent(static_cast<std::ptrdiff_t>(own < count ? count - 1 : count));
+  // The own share comes last, so that no thread is missing for the others while it waits.
+  run_tasks(caller, count, count, [&](vm::JavaThread& worker, std::size_t index) {
+    const std::size_t share = (own + 1 + index) % count;
+    if (share != own) {
+      const vm::AfterRequest sent([&] { unsent.count_down(); });
+      return task(worker, share);
+    }
+    worker.blocked([&] {
+      spin_until([&] { return unsent.try_wait(); });
+      unsent.wait();
+    });
+    task(worker, share);
+  });
 }
 
 bool delegate(vm::JavaThread& caller, const Task& task) {

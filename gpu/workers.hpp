@@ -13,6 +13,10 @@ using Task = std::function<void(vm::JavaThread& thread, std::size_t index)>;
 /// Those come from a pool that grows as needed, so a task may block. A safepoint, also between tasks.
 void run_tasks(vm::JavaThread& caller, std::size_t count, unsigned threads, const Task& task);
 
+/// Runs the task for each of `count` nodes' shares, side by side. For another node it should begin with a call there.
+/// The `own` share, if it is among them, starts once those have left, or they would wait for a core until it has ended.
+void run_shares(vm::JavaThread& caller, std::size_t count, std::size_t own, const Task& task);
+
 /// Runs the task on a thread of the pool, and waits for it. False if the system has no thread to give.
 bool delegate(vm::JavaThread& caller, const Task& task);
 

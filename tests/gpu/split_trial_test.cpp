@@ -8,6 +8,7 @@ namespace cojvm::gpu {
 namespace {
 
 constexpr double kMilli = 1e6;
+constexpr double kLeastPrice = 400 * kMilli;
 constexpr double kDevices = 4;
 constexpr std::size_t kBytes = std::size_t{100} << 20;
 
@@ -18,10 +19,11 @@ struct Course {
 
 /// `split_time` is given the number of split entries that came directly before.
 Course enter(unsigned entries, double usual_time, const std::function<double(unsigned)>& split_time) {
-  SplitTrial trial;
+  SplitTrial trial(kLeastPrice);
+  SplitTrial::Candidate region;
   Course course;
   for (unsigned entry = 0, in_a_row = 0; entry < entries; ++entry) {
-    const bool is_split = trial.admits(SplitTrial::gain_of(usual_time, kDevices), kBytes);
+    const bool is_split = trial.admits(region, {SplitTrial::gain_of(usual_time, kDevices), kBytes, in_a_row != 0});
     const double time = is_split ? split_time(in_a_row) : usual_time;
     if (is_split) trial.record(time, usual_time, kDevices);
     in_a_row = is_split ? in_a_row + 1 : 0;
@@ -45,7 +47,7 @@ TEST(SplitTrial, ALongKernelIsSplitAtOnce) {
 
 TEST(SplitTrial, ASplitThatGainsOnceItsDataHasSettledIsKept) {
   const Course course = enter(10'000, 4 * kMilli, [](unsigned before) { return (before < 6 ? 80 : 1.4) * kMilli; });
-  EXPECT_GT(course.split_entries, 9'800U);
+  EXPECT_GT(course.split_entries, 9'700U);
 }
 
 TEST(SplitTrial, ASplitThatKeepsLosingCostsLittle) {
@@ -54,6 +56,19 @@ TEST(SplitTrial, ASplitThatKeepsLosingCostsLittle) {
     EXPECT_GT(course.split_entries, 0U);
     EXPECT_LT(course.time, 1.15 * 20'000 * 4 * kMilli);
   }
+}
+
+TEST(SplitTrial, SmallLoopsFollowTheDataOnlyWhileTheSplitLasts) {
+  SplitTrial trial(kLeastPrice);
+  SplitTrial::Candidate large, small;
+  const double small_gain = SplitTrial::gain_of(0.1 * kMilli, kDevices);
+  ASSERT_TRUE(trial.admits(large, {1000 * kMilli, kBytes, false}));
+  EXPECT_FALSE(trial.admits(small, {small_gain, kBytes, false}));
+  EXPECT_TRUE(trial.admits(small, {small_gain, kBytes, true}));
+
+  ASSERT_TRUE(trial.record(9000 * kMilli, 0.1 * kMilli, kDevices));
+  EXPECT_FALSE(trial.admits(small, {small_gain, kBytes, true}));
+  EXPECT_FALSE(trial.admits(large, {1000 * kMilli, kBytes, true}));
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 
 #include "base/counters.hpp"
 #include "dsm/topology.hpp"
+#include "vm/runtime/cluster/after_request.hpp"
 #include "vm/runtime/exceptions.hpp"
 #include "vm/runtime/vm.hpp"
 
@@ -226,6 +227,7 @@ Letter exchange_letters(JavaThread& thread, Address to, ServiceId service, base:
   Envelope envelope = envelope_from(thread, LetterKind::request, to.synchronizes);
   envelope.service = service;
   off_the_account(thread, [&] { post(to.node, envelope, request, to.subject); });
+  AfterRequest::run_pending();
   return serve_until_answered(thread);
 }
 
