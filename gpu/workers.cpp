@@ -6,6 +6,7 @@
 #include <mutex>
 
 #include "dsm/survey.hpp"
+#include "dsm/topology.hpp"
 #include "vm/runtime/cluster/after_request.hpp"
 #include "vm/runtime/vm.hpp"
 
@@ -100,6 +101,9 @@ void run_tasks(vm::JavaThread& caller, std::size_t count, unsigned threads, cons
 
 void run_shares(vm::JavaThread& caller, std::size_t count, std::size_t own, const Task& task) {
   std::latch unsent(static_cast<std::ptrdiff_t>(own < count ? count - 1 : count));
+  // A sender that thought its core free would receive for the node, and stall that when the own share displaced it.
+  const int coming_threads = own < count && count > 1 ? static_cast<int>(node_cores()) : 0;
+  dsm::ready_threads += coming_threads;
   // The own share comes last, so that no thread is missing for the others while it waits.
   run_tasks(caller, count, count, [&](vm::JavaThread& worker, std::size_t index) {
     const std::size_t share = (own + 1 + index) % count;
@@ -111,6 +115,7 @@ void run_shares(vm::JavaThread& caller, std::size_t count, std::size_t own, cons
       spin_until([&] { return unsent.try_wait(); });
       unsent.wait();
     });
+    dsm::ready_threads -= coming_threads;
     task(worker, share);
   });
 }
