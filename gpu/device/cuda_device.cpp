@@ -10,6 +10,7 @@
 
 #include "gpu/device/copy_kernel.hpp"
 #include "gpu/device/driver_version.hpp"
+#include "gpu/device/log_passes.hpp"
 #include "gpu/device/nvrtc.hpp"
 #include "gpu/kernel/entry_points.hpp"
 #include "vm/runtime/vm.hpp"
@@ -265,20 +266,8 @@ class CudaStream final : public Stream {
   }
 
   void add_up(const WrittenLog& log) override {
-    constexpr std::uint64_t kLeastEntriesPerBlock = 4096;
-    const auto run = [&](const char* name, std::uint64_t blocks, std::vector<std::uint64_t> parameters) {
-      launch(device_.log_kernel(name), {{static_cast<unsigned>(blocks), 1, 1}, {kSortingThreads, 1, 1}}, parameters,
-             Timing::none);
-    };
-    const std::uint64_t blocks =
-        std::min<std::uint64_t>(divide_up(log.count, kLeastEntriesPerBlock), kMostSortingWarps / kWarpsPerBlock);
-    std::uint64_t from = raw(log.entries), to = raw(log.spare_entries);
-    for (unsigned shift = 0; shift < log.key_bits; shift += kDigitBits, std::swap(from, to)) {
-      run("count_digits", blocks, {from, log.count, shift, raw(log.tables)});
-      run("sum_counts", 1, {raw(log.tables), blocks * kWarpsPerBlock});
-      run("move_entries", blocks, {from, log.count, shift, raw(log.tables), to});
-    }
-    run("add_entries", divide_up(log.count, kSortingThreads), {from, log.count, log.lowest_place, log.iteration_bits});
+    for (auto& [kernel, grid, parameters] : launches_for(log))
+      launch(device_.log_kernel(kernel.c_str()), grid, parameters, Timing::none);
   }
 
   void wait_for_start() override { check(device_.bound().await_event(started_), "receive data"); }

@@ -2,28 +2,34 @@
 
 #include "gpu/device/log_format.hpp"
 
+// A test has its own of these, for the CPU.
+#ifdef __CUDA__
 #define KERNEL extern "C" __attribute__((global))
 #define DEVICE __attribute__((device, always_inline))
 #define SHARED __attribute__((shared))
 
+static DEVICE unsigned thread_in_block() { return __nvvm_read_ptx_sreg_tid_x(); }
+static DEVICE unsigned own_block() { return __nvvm_read_ptx_sreg_ctaid_x(); }
+static DEVICE unsigned block_count() { return __nvvm_read_ptx_sreg_nctaid_x(); }
+static DEVICE void meet_block() { __syncthreads(); }
+static DEVICE void meet_warp() { __nvvm_bar_warp_sync(~0U); }
+static DEVICE unsigned lanes_where(bool holds) { return __nvvm_vote_ballot_sync(~0U, holds); }
+#endif
+
 namespace cojvm::gpu {
 namespace {
 
-constexpr unsigned kAllLanes = ~0U;
-
-DEVICE unsigned thread_in_block() { return __nvvm_read_ptx_sreg_tid_x(); }
-DEVICE unsigned thread_in_grid() { return __nvvm_read_ptx_sreg_ctaid_x() * kSortingThreads + thread_in_block(); }
+DEVICE unsigned thread_in_grid() { return own_block() * kSortingThreads + thread_in_block(); }
 DEVICE unsigned own_lane() { return thread_in_block() % kWarpThreads; }
 DEVICE unsigned own_warp() { return thread_in_grid() / kWarpThreads; }
-DEVICE void meet_warp() { __nvvm_bar_warp_sync(kAllLanes); }
 
 /// Of the lanes that have an entry, those whose digit is this lane's.
 DEVICE unsigned lanes_with(unsigned digit, bool has_entry) {
-  unsigned lanes = __nvvm_vote_ballot_sync(kAllLanes, has_entry);
+  unsigned lanes = lanes_where(has_entry);
 #pragma unroll
   for (unsigned bit = 0; bit < kDigitBits; ++bit) {
     const bool is_set = (digit >> bit & 1) != 0;
-    const unsigned set = __nvvm_vote_ballot_sync(kAllLanes, is_set);
+    const unsigned set = lanes_where(is_set);
     lanes &= is_set ? set : ~set;
   }
   return lanes;
@@ -32,7 +38,7 @@ DEVICE unsigned lanes_with(unsigned digit, bool has_entry) {
 /// Gives each entry of the warp's stretch, in order, the next number of its digit. `numbers` is the warp's own.
 template <typename Visit>
 DEVICE void number_entries(const LogEntry* entries, LogWord count, LogWord shift, unsigned* numbers, Visit visit) {
-  const LogWord rounds = (count - 1) / (__nvvm_read_ptx_sreg_nctaid_x() * kSortingThreads) + 1;
+  const LogWord rounds = (count - 1) / (block_count() * kSortingThreads) + 1;
   const auto entry_at = [&](LogWord index) { return entries[index < count ? index : 0]; };
   LogWord index = own_warp() * rounds * kWarpThreads + own_lane();
   LogEntry next = entry_at(index);
@@ -92,7 +98,7 @@ KERNEL void sum_counts(DigitTables* tables, LogWord warps) {
     for (unsigned k = 0; k < kLoadsAtOnce; total += counts[k++]) tables->earlier[first + k][digit] = total;
   }
   totals[digit] = total;
-  __syncthreads();
+  meet_block();
   unsigned lower = 0;
   for (unsigned other = 0; other < digit; ++other) lower += totals[other];
   tables->lower[digit] = lower;

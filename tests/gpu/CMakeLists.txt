@@ -1,7 +1,7 @@
 cojvm_unit_test(gpu USES cojvm_gpu)
 
 set(simulated --parallel=cuda --stress simulated-gpu)
-set(only_about_transfers ResidentArrays ScatteredRows SettledSweeps SmallRegions WatchedPages)
+set(only_about_transfers FreshResults ResidentArrays ScatteredRows SettledSweeps SmallRegions WatchedPages)
 file(GLOB own_programs CONFIGURE_DEPENDS *.java)
 foreach(program ${own_programs})
   cmake_path(GET program STEM name)
@@ -26,6 +26,8 @@ foreach(name Batches SettledSweeps Tiles)
 endforeach()
 add_test(NAME gpu/same-numbers COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/same-numbers.sh ${COJVM_JAVA_HOME}/bin/java
   ${PROJECT_BINARY_DIR} --stress simulated-gpu)
+set(sweeps ${CMAKE_CURRENT_SOURCE_DIR}/special/LongSweeps.java)
+cojvm_statistics_test(gpu/auto/LongSweeps ${sweeps} host --parallel=auto -n 2)
 
 add_test(NAME gpu/notes COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/notes.sh ${COJVM_JAVA_HOME}/bin/java ${PROJECT_BINARY_DIR})
 cojvm_statistics_test(gpu/collecting/PlainLoops ${CMAKE_CURRENT_SOURCE_DIR}/PlainLoops.java host --parallel=host -n 2
