@@ -6,15 +6,19 @@
 
 #include "gpu/kernel/outline.hpp"
 #include "gpu/kernel/shared_stores.hpp"
+#include "gpu/watched_copies.hpp"
 #include "jit/frontend/emitter.hpp"
 #include "jit/frontend/placeholders.hpp"
+#include "vm/runtime/vm.hpp"
 
 namespace cojvm::gpu {
 namespace {
 
 constexpr std::uintptr_t kStretchBytes = 1024;
 
-thread_local ConflictCheck* current = nullptr;
+/// Never held across a safepoint.
+std::mutex all_mutex;
+auto& all_checks = *new std::set<ConflictCheck*>;
 
 /// No kernel stores a reference, so only numbers can conflict.
 bool can_conflict(const llvm::Instruction& access) {
@@ -54,25 +58,56 @@ void ConflictCheck::instrument(llvm::Module& module) {
   }
 }
 
-ConflictCheck::ConflictCheck(const Nest& nest, const Launch& launch) : nest_(nest), launch_(launch) { current = this; }
+ConflictCheck::ConflictCheck(const Nest& nest, const Launch& launch)
+    : nest_(nest), launch_(launch), monitors_before_(launch.thread().monitors_held) {
+  const std::lock_guard lock(all_mutex);
+  all_checks.insert(this);
+}
 
-ConflictCheck::~ConflictCheck() { current = nullptr; }
+ConflictCheck::~ConflictCheck() {
+  const std::lock_guard lock(all_mutex);
+  all_checks.erase(this);
+}
+
+void ConflictCheck::forget_dead(const heap::LivenessTest& is_live) {
+  const dsm::AddressRange own = vm::the_vm.node->own_slice();
+  const std::lock_guard lock(all_mutex);
+  for (ConflictCheck* check : all_checks) {
+    std::erase_if(check->histories_, [&](const auto& entry) {
+      const auto address = reinterpret_cast<std::uintptr_t>(entry.first.object);
+      return own.contains(address) && !is_live({address, address + heap::kHeaderBytes});
+    });
+  }
+}
+
+// What an iteration does under a monitor, it means to share.
+void ConflictCheck::note_access(vm::Object* object, const void* place, unsigned bytes, int line,
+                                std::optional<vm::Value> stored) {
+  if (conflict_ || launch_.thread().monitors_held != monitors_before_) return;
+  note(object, static_cast<const std::byte*>(place), bytes, {*plain_iteration_, line},
+       stored ? std::optional(stored->bits) : std::nullopt);
+}
+
+vm::Method& ConflictCheck::stand_in_for(vm::Method& method) { return watched_copy_of(method); }
 
 void ConflictCheck::report(vm::Object* object, const std::byte* place, std::uint64_t stored, std::uint64_t outer,
                            std::uint64_t middle, std::uint64_t inner, std::int32_t line, std::uint32_t bytes,
                            std::uint32_t is_store) noexcept {
-  if (current == nullptr || current->conflict_) return;
-  const Evaluator& evaluator = current->launch_.evaluator();
+  auto& check = static_cast<ConflictCheck&>(current());
+  if (check.conflict_) return;
+  const Evaluator& evaluator = check.launch_.evaluator();
   const auto iteration =
       static_cast<std::int64_t>((outer * *evaluator.extent(1) + middle) * *evaluator.extent(2) + inner);
-  current->note(object, place, bytes, {iteration, line}, is_store != 0 ? std::optional(stored) : std::nullopt);
+  check.note(object, place, bytes, {iteration, line}, is_store != 0 ? std::optional(stored) : std::nullopt);
 }
 
 void ConflictCheck::note(vm::Object* object, const std::byte* place, std::uint32_t bytes, Use use,
                          std::optional<std::uint64_t> stored) {
-  const auto address = reinterpret_cast<std::uintptr_t>(place);
-  History& history = histories_.try_emplace(address / kStretchBytes * kStretchBytes + bytes, kStretchBytes / bytes)
-                         .first->second[address % kStretchBytes / bytes];
+  const std::size_t offset = place - reinterpret_cast<const std::byte*>(object);
+  std::vector<History>& stretch = histories_[{object, offset / kStretchBytes * kStretchBytes + bytes}];
+  const std::size_t index = offset % kStretchBytes / bytes;
+  if (index >= stretch.size()) stretch.resize(std::bit_ceil(index + 1));
+  History& history = stretch[index];
   const auto is_foreign = [&](const Use& earlier) {
     return earlier.iteration >= 0 && earlier.iteration != use.iteration;
   };
@@ -93,7 +128,7 @@ void ConflictCheck::note(vm::Object* object, const std::byte* place, std::uint32
 /// By the values of the indices, or by its place in a list.
 std::string ConflictCheck::describe_iteration(std::int64_t iteration) const {
   const Evaluator& evaluator = launch_.evaluator();
-  std::vector<std::int64_t> indices(launch_.kernel().dimensions);
+  std::vector<std::int64_t> indices(plain_iteration_ ? 1 : launch_.kernel().dimensions);
   for (unsigned d = indices.size(); d-- > 0; iteration /= static_cast<std::int64_t>(*evaluator.extent(d))) {
     const Affine index =
         *evaluator.affine(std::ranges::find(launch_.kernel().bounds, d, &LoopBound::dimension)->tested);

@@ -1,10 +1,13 @@
 #pragma once
 
-// For --parallel=check: a kernel runs in order, and reports each access to the heap.
+// For --parallel=check: a loop runs in order, and reports each access to the heap. A kernel has calls for that, and
+// ordinary code runs as watched methods.
 
 #include <unordered_map>
 
 #include "gpu/launch.hpp"
+#include "heap/heap.hpp"
+#include "vm/interpreter/watching.hpp"
 
 namespace llvm {
 class Module;
@@ -12,16 +15,21 @@ class Module;
 
 namespace cojvm::gpu {
 
-/// Hears of the accesses that this thread's kernels make while it exists.
-class ConflictCheck {
+/// Hears of the accesses that this thread's loop makes while it exists.
+class ConflictCheck final : vm::Watcher {
  public:
   /// Adds the reports to a kernel's iterations. Its code then means something only on this node.
   static void instrument(llvm::Module& module);
+  /// For every collection, after which an address may be another object's.
+  static void forget_dead(const heap::LivenessTest& is_live);
 
   ConflictCheck(const Nest& nest, const Launch& launch);
-  ~ConflictCheck();
+  ~ConflictCheck() override;
   ConflictCheck(const ConflictCheck&) = delete;
   ConflictCheck& operator=(const ConflictCheck&) = delete;
+
+  /// For ordinary code, of which only the outermost loop is parallel.
+  void begin_iteration(std::int64_t iteration) { plain_iteration_ = iteration; }
 
   /// The first one.
   const std::optional<std::string>& conflict() const { return conflict_; }
@@ -36,6 +44,23 @@ class ConflictCheck {
     Use first_read;
   };
 
+  /// Some bytes of an object, as accesses of one width see them.
+  struct Stretch {
+    const vm::Object* object;
+    std::uint64_t offset_and_width;
+
+    bool operator==(const Stretch&) const = default;
+  };
+  struct StretchHash {
+    std::size_t operator()(const Stretch& one) const {
+      return reinterpret_cast<std::uintptr_t>(one.object) + one.offset_and_width;
+    }
+  };
+
+  void note_access(vm::Object* object, const void* place, unsigned bytes, int line,
+                   std::optional<vm::Value> stored) override;
+  vm::Method& stand_in_for(vm::Method& method) override;
+
   static void report(vm::Object* object, const std::byte* place, std::uint64_t stored, std::uint64_t outer,
                      std::uint64_t middle, std::uint64_t inner, std::int32_t line, std::uint32_t bytes,
                      std::uint32_t is_store) noexcept;
@@ -46,8 +71,9 @@ class ConflictCheck {
 
   const Nest& nest_;
   const Launch& launch_;
-  /// By the address of a stretch of the heap, plus the width of its accesses.
-  std::unordered_map<std::uintptr_t, std::vector<History>> histories_;
+  const std::uint32_t monitors_before_;
+  std::optional<std::int64_t> plain_iteration_;
+  std::unordered_map<Stretch, std::vector<History>, StretchHash> histories_;
   std::optional<std::string> conflict_;
 };
 

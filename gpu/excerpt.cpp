@@ -1,12 +1,7 @@
 #include "gpu/excerpt.hpp"
 
-#include <map>
-#include <mutex>
-
+#include "gpu/made_methods.hpp"
 #include "vm/classfile/spec_names.hpp"
-#include "vm/interpreter/cell.hpp"
-#include "vm/runtime/classes/link_records.hpp"
-#include "vm/runtime/classes/unloading.hpp"
 #include "vm/runtime/vm.hpp"
 
 namespace cojvm::gpu {
@@ -15,7 +10,7 @@ namespace {
 using vm::BasicType;
 using vm::Op;
 
-class Excerpt {
+class Excerpt : public MadeMethod {
  public:
   Excerpt(vm::Method& original, jit::LoopRange loop, const std::vector<std::uint16_t>& results)
       : flow_(*original.code), loop_(loop) {
@@ -55,13 +50,6 @@ class Excerpt {
     descriptor_ += ")V";
     describe(original, count_local + 2 + results.size());
   }
-
-  ~Excerpt() {
-    vm::forget_dynamic_sites(method);
-    delete[] method.cells.load();
-  }
-
-  vm::Method method;
 
  private:
   void emit_short(int value) {
@@ -118,35 +106,12 @@ class Excerpt {
   vm::MemberInfo info_;
 };
 
-class ExcerptTable final : vm::WeakTable {
- public:
-  vm::Method& get(vm::Method& method, jit::LoopRange loop, const std::vector<std::uint16_t>& results) {
-    const std::lock_guard lock(mutex_);
-    dead_.clear();
-    return live_.try_emplace({&method, loop.header, results}, method, loop, results).first->second.method;
-  }
-
- private:
-  // The compiler's tables may yet look at them in this collection.
-  void forget(const vm::Deaths& deaths) override {
-    const std::lock_guard lock(mutex_);
-    for (auto next = live_.begin(); next != live_.end();) {
-      if (const auto one = next++; deaths.include(*one->second.method.owner)) dead_.push_back(live_.extract(one));
-    }
-  }
-
-  using Excerpts = std::map<std::tuple<const vm::Method*, std::uint32_t, std::vector<std::uint16_t>>, Excerpt>;
-  std::mutex mutex_;
-  Excerpts live_;
-  std::vector<Excerpts::node_type> dead_;
-};
-
-ExcerptTable& table = *new ExcerptTable;
+auto& excerpts = *new MadeMethods<std::tuple<const vm::Method*, std::uint32_t, std::vector<std::uint16_t>>, Excerpt>;
 
 }  // namespace
 
 vm::Method& excerpt_of(vm::Method& method, jit::LoopRange loop, const std::vector<std::uint16_t>& results) {
-  return table.get(method, loop, results);
+  return excerpts.get({&method, loop.header, results}, method, loop, results);
 }
 
 }  // namespace cojvm::gpu

@@ -4,6 +4,7 @@
 
 #include "gpu/excerpt.hpp"
 #include "gpu/loop_library.hpp"
+#include "gpu/watched_copies.hpp"
 #include "gpu/workers.hpp"
 #include "vm/runtime/borders.hpp"
 #include "vm/runtime/classes/linker.hpp"
@@ -64,7 +65,9 @@ struct Work {
   }
 
   vm::Method& excerpt() const {
-    return excerpt_of(head.header.method(), {head.header.bci, static_cast<std::uint32_t>(head.end_bci)}, results);
+    vm::Method& plain =
+        excerpt_of(head.header.method(), {head.header.bci, static_cast<std::uint32_t>(head.end_bci)}, results);
+    return is_watched ? watched_copy_of(plain) : plain;
   }
 
   Head head;
@@ -72,6 +75,7 @@ struct Work {
   std::vector<Value> arguments;  ///< Of the excerpt, for the first chunk.
   std::vector<Step> steps;
   std::vector<vm::PackedLocation> callers;  ///< For stack traces.
+  bool is_watched = false;  ///< It then stays on its thread.
 };
 
 Object* copy_of_iterator(JavaThread& thread, Object* iterator) {
@@ -207,7 +211,7 @@ bool PlainLoop::is_too_small(const Launch& survey) {
   return ++small_entries_ % kEntriesBetweenTimings != 0;
 }
 
-unsigned PlainLoop::run(const Launch& survey, std::uint64_t count, Value* locals) {
+unsigned PlainLoop::run(const Launch& survey, std::uint64_t count, Value* locals, bool is_watched) {
   JavaThread& thread = survey.thread();
   const Kernel& kernel = survey.kernel();
   const std::uint64_t wanted =
@@ -243,6 +247,7 @@ unsigned PlainLoop::run(const Launch& survey, std::uint64_t count, Value* locals
     work.results.push_back(one.local);
   }
   work.head.exceptions = vm::new_object_array(thread, chunks);
+  work.is_watched = is_watched;
   work.excerpt();  // It may refuse.
 
   // Under `auto`, a loop that has never been timed begins on this node, and calls in the others if it lasts.

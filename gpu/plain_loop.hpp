@@ -20,8 +20,9 @@ class PlainLoop {
   bool is_too_small(const Launch& survey);
 
   /// Makes the first `count` iterations, and updates `locals`. Gives the number of nodes that took part. Throws what
-  /// the first failing iteration did, as Thrown; or jit::Refusal before any has run.
-  unsigned run(const Launch& survey, std::uint64_t count, vm::Value* locals);
+  /// the first failing iteration did, as Thrown; or jit::Refusal before any has run. Only a single iteration may be
+  /// watched, by the thread's vm::Watcher.
+  unsigned run(const Launch& survey, std::uint64_t count, vm::Value* locals, bool is_watched = false);
 
  private:
   const Nest& nest_;

@@ -56,8 +56,10 @@ std::uint32_t Region::run(vm::JavaThread& thread, vm::Value* locals) try {
   } else if (nest_.problem.empty()) {
     attempt = run_kernel(thread, locals);
   }
-  if (attempt.result == Result::no_kernel && the_vm.options->parallel != ParallelMode::check)
-    attempt = run_plainly(thread, locals, attempt.reason);
+  if (attempt.result == Result::no_kernel) {
+    attempt = the_vm.options->parallel == ParallelMode::check ? check_plainly(thread, locals)
+                                                              : run_plainly(thread, locals, attempt.reason);
+  }
   if (attempt.result == Result::done) return attempt.bci.value_or(nest_.loop.header);
 
   note(Backend::sequential, 1, attempt.reason);
@@ -160,9 +162,30 @@ Outcome Region::check(vm::JavaThread& thread, const Launch& launch, const Kernel
   job.strands = {.depth_bits = static_cast<std::uint8_t>(std::bit_width(kMaxIterations / job.inner_iterations()) - 1)};
   const ConflictCheck check(nest_, launch);
   Outcome outcome = run_job(thread, code, job);
-  note(Backend::sequential, 1, check.conflict().value_or(has_said_ ? "" : "--parallel=check found no conflict"));
-  if (check.conflict()) say(thread, "has a conflict: " + *check.conflict());
+  report(thread, check.conflict());
   return outcome;
+}
+
+Region::Attempt Region::check_plainly(vm::JavaThread& thread, vm::Value* locals) try {
+  if (has_said_) return {Result::not_worth_it};
+  std::optional<Launch> survey;
+  if (surveys_.prepare(thread, locals, survey) == nullptr) return {Result::no_kernel, surveys_.refusal()};
+  if (const std::optional<Attempt> obstacle = measure(*survey)) return *obstacle;
+  if (const std::optional<std::string> obstacle = survey->find_obstacle()) return {Result::in_order, *obstacle};
+  ConflictCheck check(nest_, *survey);
+  for (std::uint64_t iteration = 0; iteration < survey->iterations() && !check.conflict(); ++iteration) {
+    check.begin_iteration(static_cast<std::int64_t>(iteration));
+    plain_.run(*survey, 1, locals, true);
+  }
+  report(thread, check.conflict());
+  return {Result::done};  // After a conflict, the interpreter makes the remaining iterations.
+} catch (const jit::Refusal& obstacle) {
+  return {Result::no_kernel, obstacle.reason};
+}
+
+void Region::report(vm::JavaThread& thread, const std::optional<std::string>& conflict) {
+  note(Backend::sequential, 1, conflict.value_or(has_said_ ? "" : "--parallel=check found no conflict"));
+  if (conflict) say(thread, "has a conflict: " + *conflict);
 }
 
 Region::Attempt Region::run_plainly(vm::JavaThread& thread, vm::Value* locals, const std::string& refusal) try {

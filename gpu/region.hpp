@@ -44,6 +44,8 @@ class Region {
   /// Nothing if it had better run in order.
   std::optional<Outcome> execute(vm::JavaThread& thread, const Launch& launch, const KernelCode& code);
   Outcome check(vm::JavaThread& thread, const Launch& launch, const KernelCode& code);
+  Attempt check_plainly(vm::JavaThread& thread, vm::Value* locals);
+  void report(vm::JavaThread& thread, const std::optional<std::string>& conflict);
   /// On stderr, once.
   void say(vm::JavaThread& thread, std::string_view text);
 

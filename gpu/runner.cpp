@@ -3,6 +3,7 @@
 #include <list>
 #include <map>
 
+#include "gpu/conflict_check.hpp"
 #include "gpu/device/node_device.hpp"
 #include "gpu/loop_library.hpp"
 #include "gpu/reach.hpp"
@@ -98,6 +99,7 @@ std::unique_ptr<vm::RegionRunner> make_region_runner(vm::LoopLibrary& library) {
   loop_library = &library;
   vm::the_vm.heap->observe_collections(forget_dead_arrays);
   vm::the_vm.heap->observe_collections(forget_dead_reaches);
+  vm::the_vm.heap->observe_collections(ConflictCheck::forget_dead);
   vm::the_vm.heap->observe_cluster_collections([](const heap::LivenessTest& /*is_live*/) { forget_foreign_reaches(); });
   return std::make_unique<Runner>();
 }

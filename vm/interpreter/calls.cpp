@@ -1,6 +1,7 @@
 // The invoke instructions. Their cells: | handler | method | receiver profile or appendix |.
 
 #include "vm/interpreter/cell.hpp"
+#include "vm/interpreter/watching.hpp"
 #include "vm/runtime/classes/linker.hpp"
 
 namespace cojvm::vm {
@@ -12,7 +13,7 @@ enum class Dispatch : std::uint8_t { no_receiver, with_appendix, direct, by_vtab
   return guarded([&] { return &select_method(thread, receiver, resolved); });
 }
 
-template <Dispatch kDispatch, unsigned kLength>
+template <Dispatch kDispatch, unsigned kLength, bool kWatched = false>
 COJVM_HANDLER(call) {
   if constexpr (kDispatch == Dispatch::with_appendix) *sp++ = pc[2].value;
   frame.save(pc, sp);
@@ -31,6 +32,7 @@ COJVM_HANDLER(call) {
         COJVM_THROW();
     }
   }
+  if constexpr (kWatched) target = &Watcher::current().stand_in_for(*target);
   *arguments = target->entry.load(std::memory_order_acquire)(thread, *target, arguments);
   if (thread.pending_exception != nullptr) [[unlikely]]
     COJVM_THROW();
@@ -46,12 +48,18 @@ COJVM_HANDLER(call_handle) {
   COJVM_GO((call<kDispatch, 3>), pc, sp);
 }
 
-template <unsigned kLength>
+template <unsigned kLength, bool kWatched>
 Handler call_handler(const CallSite& site) {
   if (site.appendix != nullptr) return call<Dispatch::with_appendix, kLength>;
-  if (site.method->is_static()) return call<Dispatch::no_receiver, kLength>;
-  if (!site.is_virtual) return call<Dispatch::direct, kLength>;
-  return site.method->vtable_index >= 0 ? call<Dispatch::by_vtable, kLength> : call<Dispatch::by_search, kLength>;
+  if (site.method->is_static()) return call<Dispatch::no_receiver, kLength, kWatched>;
+  if (!site.is_virtual) return call<Dispatch::direct, kLength, kWatched>;
+  return site.method->vtable_index >= 0 ? call<Dispatch::by_vtable, kLength, kWatched>
+                                        : call<Dispatch::by_search, kLength, kWatched>;
+}
+
+template <unsigned kLength>
+Handler call_handler(const Method& caller, const CallSite& site) {
+  return is_watched(caller) ? call_handler<kLength, true>(site) : call_handler<kLength, false>(site);
 }
 
 Linked link_invoke(JavaThread& thread, Method& method, const Instruction& invoke, Cell* pc) {
@@ -61,7 +69,7 @@ Linked link_invoke(JavaThread& thread, Method& method, const Instruction& invoke
   if (is_static) initialize(thread, owner);
   pc[1].method = site.method;
   if (site.appendix != nullptr) pc[2].object = site.appendix;
-  Handler handler = invoke.length == 3 ? call_handler<3>(site) : call_handler<5>(site);
+  Handler handler = invoke.length == 3 ? call_handler<3>(method, site) : call_handler<5>(method, site);
   if (is_static && invoke.op == Op::invokevirtual) {
     handler = site.appendix != nullptr ? call_handle<Dispatch::with_appendix> : call_handle<Dispatch::no_receiver>;
   }

@@ -1,6 +1,7 @@
 // Fields and array elements.
 
 #include "vm/interpreter/cell.hpp"
+#include "vm/interpreter/watching.hpp"
 #include "vm/runtime/classes/coherence.hpp"
 #include "vm/runtime/classes/linker.hpp"
 #include "vm/runtime/synchronization.hpp"
@@ -43,6 +44,27 @@ COJVM_HANDLER(access_field) {
   }
 }
 
+[[gnu::noinline]] void report(const Method& method, const Cell* pc, Object* object, const void* place, unsigned bytes,
+                              const Value* stored) {
+  const int line = method.code->line_of(pc - method.cells.load(std::memory_order_relaxed));
+  Watcher::current().note_access(object, place, bytes, line, stored != nullptr ? std::optional(*stored) : std::nullopt);
+}
+
+template <typename T, bool kStatic, bool kStores>
+COJVM_HANDLER(watch_field) {
+  const Value* value = sp - (kStores ? kSlotsOf<T> : 0);
+  if (Object* object = kStatic ? pc[2].object : value[-1].object())
+    report(*frame.method, pc, object, &object->at<T>(pc[1].number), sizeof(T), kStores ? value : nullptr);
+  COJVM_GO((access_field<T, false, kStatic, kStores>), pc, sp);
+}
+
+template <typename T>
+Handler watched_field_handler(Op op) {
+  static constexpr std::array kHandlers{watch_field<T, true, false>, watch_field<T, true, true>,
+                                        watch_field<T, false, false>, watch_field<T, false, true>};
+  return kHandlers[distance(Op::getstatic, op)];
+}
+
 template <typename T, bool kVolatile>
 Handler field_handler(Op op) {
   static constexpr std::array kHandlers{access_field<T, kVolatile, true, false>, access_field<T, kVolatile, true, true>,
@@ -58,7 +80,8 @@ Linked link_field_access(JavaThread& thread, Method& method, const Instruction& 
   pc[2].object = field.owner->mirror;
   const bool is_volatile = field.has(flag::kVolatile) || is_coherent(*method.owner, field);
   const Handler handler = visit_storage(field.type, [&]<typename T>(T) {
-    return is_volatile ? field_handler<T, true>(access.op) : field_handler<T, false>(access.op);
+    if (is_volatile) return field_handler<T, true>(access.op);
+    return is_watched(method) ? watched_field_handler<T>(access.op) : field_handler<T, false>(access.op);
   });
   return {handler, !field.is_static() || field.owner->initialized};
 }
@@ -97,11 +120,22 @@ COJVM_HANDLER(access_element) {
   }
 }
 
+template <typename T, bool kStores>
+COJVM_HANDLER(watch_element) {
+  const Value* value = sp - (kStores ? kSlotsOf<T> : 0);
+  Object* array = value[-2].object();
+  const auto index = value[-1].as<std::int32_t>();
+  if (array != nullptr && index >= 0 && index < array->length)
+    report(*frame.method, pc, array, &array->elements<T>()[index], sizeof(T), kStores ? value : nullptr);
+  COJVM_GO((access_element<T, false, kStores>), pc, sp);
+}
+
 template <bool kStores>
 Handler element_handler(const Method& method, BasicType type) {
   const bool is_coherent = (kStores ? is_coherent_element_store : is_coherent_element_load)(*method.owner, type);
   return visit_storage(type, [&]<typename T>(T) {
-    return is_coherent ? access_element<T, true, kStores> : access_element<T, false, kStores>;
+    if (is_coherent) return access_element<T, true, kStores>;
+    return is_watched(method) ? watch_element<T, kStores> : access_element<T, false, kStores>;
   });
 }
 

@@ -2,6 +2,7 @@
 
 #include "vm/interpreter/cell.hpp"
 #include "vm/interpreter/moves.hpp"
+#include "vm/interpreter/watching.hpp"
 #include "vm/runtime/borders.hpp"
 #include "vm/runtime/compiler.hpp"
 #include "vm/runtime/vm.hpp"
@@ -44,6 +45,8 @@ template <typename Entry, typename... More>
   return true;
 }
 
+bool may_be_compiled(const Method& method) { return the_vm.compiler != nullptr && !is_watched(method); }
+
 /// If the jump's target is a call, the collector would take `operands` for passed on already.
 [[gnu::noinline]] OsrEntry attend_to_loop(JavaThread& thread, Method& method, std::uint32_t bci,
                                           std::span<const Value> operands) {
@@ -54,7 +57,7 @@ template <typename Entry, typename... More>
     });
   }
   if (method.loops_until_hot >= 0) return nullptr;
-  if (the_vm.compiler != nullptr) return the_vm.compiler->loop_is_hot(thread, method, bci, !operands.empty());
+  if (may_be_compiled(method)) return the_vm.compiler->loop_is_hot(thread, method, bci, !operands.empty());
   method.loops_until_hot = INT32_MAX;
   return nullptr;
 }
@@ -75,7 +78,7 @@ COJVM_HANDLER(loop_needs_attention) {
   } else if (const OsrEntry optimized = attend_to_loop(thread, method, bci, {locals + method.max_locals, sp})) {
     result = run_in_new_frame(thread, frame, optimized);
   } else {
-    if (the_vm.compiler == nullptr) COJVM_NEXT(0, sp);
+    if (!may_be_compiled(method)) COJVM_NEXT(0, sp);
     const auto [place, enter] = the_vm.compiler->baseline_loop(thread, method, bci, !has_baseline_frame);
     if (place == nullptr) COJVM_NEXT(0, sp);
     if (has_baseline_frame) {

@@ -6,6 +6,7 @@
 
 #include "vm/interpreter/cell.hpp"
 #include "vm/interpreter/continuations.hpp"
+#include "vm/interpreter/watching.hpp"
 #include "vm/runtime/borders.hpp"
 #include "vm/runtime/classes/linker.hpp"
 #include "vm/runtime/compiler.hpp"
@@ -31,7 +32,7 @@ Handler translate_instruction(const Method& method, const Instruction& instructi
 
 bool may_have_regions(const Method& method) {
   const auto is_annotation = [](const Attribute& attribute) { return attribute.name.ends_with("Annotations"); };
-  return the_vm.regions != nullptr && !method.owner->is_jdk &&
+  return the_vm.regions != nullptr && !method.owner->is_jdk && !is_watched(method) &&
          (std::ranges::any_of(method.code->attributes.all, is_annotation) ||
           std::ranges::any_of(method.info->attributes.all, is_annotation));
 }
@@ -47,7 +48,7 @@ bool may_have_regions(const Method& method) {
     bci = instruction.next();
   }
   for (const std::uint32_t bci : region_entries_of(method)) cells[bci].handler = store_and_enter_region;
-  if (the_vm.compiler != nullptr) the_vm.compiler->prepare(method);
+  if (the_vm.compiler != nullptr && !is_watched(method)) the_vm.compiler->prepare(method);
   Cell* earlier = nullptr;
   return method.cells.compare_exchange_strong(earlier, cells.get()) ? cells.release() : earlier;
 }

@@ -25,7 +25,8 @@ public class LongSweeps {
         int[] values = new int[20_000_000];
         light(values);
         long[] states = new long[4096];
-        for (int step = 0; step < 30; step++) {
+        for (long end = System.nanoTime() + 1_000_000_000, step = 0; step < 4 || System.nanoTime() < end; step++) {
+            Arrays.fill(states, 1);
             heavy(states, 12_000);
         }
         System.out.println(Arrays.hashCode(states) + " " + values[values.length - 1]);
