@@ -215,7 +215,7 @@ struct Job {
 };
 
 /// Why a node that was asked for its device used its cores.
-enum class Fallback : std::uint8_t { none, no_device, too_large, device_error };
+enum class Fallback : std::uint8_t { none, no_device, too_large, too_many_additions, device_error };
 
 struct Measurements {
   std::uint64_t compile_ns = 0;

@@ -35,6 +35,7 @@ void throw_own(vm::JavaThread& thread, const OwnException& own, std::int32_t fir
 
 std::string_view reason_for(Fallback fallback) {
   constexpr std::array kReasons{"", "a node has no GPU", "its data does not fit the GPU",
+                                "an iteration makes more additions than a GPU can note",
                                 "the GPU failed or ran out of memory"};
   return kReasons[raw(fallback)];
 }

@@ -91,6 +91,12 @@ Outcome run_on_device_or_cores(vm::JavaThread& thread, NodeDevice* device, NodeK
   Outcome tried =
       device != nullptr ? run_on_device(thread, *device, kernel, job) : Outcome{.fallback = Fallback::no_device};
   if (tried.backend != Backend::sequential) return tried;
+  if (tried.fallback == Fallback::too_many_additions && job.extents[0] > granule_of(kernel.code, job)) {
+    Outcome total = run_on_device_or_cores(thread, device, kernel, part_of(kernel.code, job, 2, 0));
+    if (total.failure_site == 0)
+      total.append(run_on_device_or_cores(thread, device, kernel, part_of(kernel.code, job, 2, 1)), kernel.code);
+    return total;
+  }
   Outcome outcome = run_on_cores(thread, kernel, job);
   outcome.fallback = tried.fallback;
   return outcome;

@@ -17,13 +17,19 @@ AdditionLog::AdditionLog(NodeDevice& node, const Job& job, const Footprint& foot
   key_bits_ = std::bit_width((high - low) / 2) + header_.iteration_bits;
 }
 
+// More would make a launch no more efficient.
+std::uint64_t AdditionLog::most_entries(const NodeDevice& node) {
+  constexpr std::uint64_t kMostBytes = std::uint64_t{2} << 30;
+  return std::min(node.memory.log_bytes() / 4, kMostBytes) / (2 * sizeof(LogEntry));
+}
+
 // After the header: the entries, as many again for sorting, and the tables.
 std::uint64_t AdditionLog::bytes() const {
   return sizeof(LogHeader) + 2 * header_.capacity * sizeof(LogEntry) + sizeof(DigitTables);
 }
 
 bool AdditionLog::is_possible() const {
-  return key_bits_ <= 8 * sizeof(LogWord) && header_.capacity <= INT32_MAX && bytes() <= node_.memory.log_bytes();
+  return key_bits_ <= 8 * sizeof(LogWord) && bytes() <= node_.memory.log_bytes();
 }
 
 std::vector<std::size_t> AdditionLog::chunks() const {

@@ -15,7 +15,10 @@ class AdditionLog {
  public:
   AdditionLog(NodeDevice& node, const Job& job, const Footprint& footprint, std::uint64_t capacity);
 
-  /// False if the places, the iterations or the entries are too many to be numbered, or to fit the device.
+  /// A job that needs more has to be cut.
+  static std::uint64_t most_entries(const NodeDevice& node);
+
+  /// False if the places and the iterations are too many for a key, or the log does not fit the device.
   bool is_possible() const;
   /// Of the device's memory, which must be pinned from `open` to `close`.
   std::vector<std::size_t> chunks() const;

@@ -45,24 +45,28 @@ Transfer::Terms terms_for(const KernelCode& code, const Job& job, std::uint64_t 
           .is_first_launch = earlier_launches == 0};
 }
 
-/// Somewhat more than the kernel's last launch needed, or else an addition for each pass of its inner loop.
-std::uint64_t log_capacity(const Job& job, const NodeKernel::OnDevice& own) {
-  constexpr double kMargin = 1.125;
-  constexpr std::uint64_t kLeastEntries = 4096;
-  const double measured = own.additions_per_iteration;
-  const double each = measured != 0 ? measured : static_cast<double>(std::max<std::uint64_t>(job.inner_passes, 1));
-  const double all = each * static_cast<double>(job.extents[0] * job.inner_iterations()) * kMargin;
-  return kLeastEntries + static_cast<std::uint64_t>(std::min<double>(all, UINT32_MAX));
+double iterations_of(const Job& job) { return static_cast<double>(job.extents[0] * job.inner_iterations()); }
+
+/// Somewhat more than the kernel's last launch would have needed, or else a generous guess. Nothing if that is too many.
+std::optional<std::uint64_t> log_capacity(const NodeDevice& node, const Job& job, const NodeKernel::OnDevice& own) {
+  constexpr double kMargin = 1.125, kLeastOperationsPerAddition = 8, kSpareEntries = 4096;
+  const auto most = static_cast<double>(AdditionLog::most_entries(node));
+  const double needed = own.additions_per_iteration * iterations_of(job);
+  if (needed > most) return std::nullopt;
+  const double wanted = needed != 0 ? needed * kMargin : job.total_operations() / kLeastOperationsPerAddition;
+  return static_cast<std::uint64_t>(std::min(wanted, most) + kSpareEntries);
 }
 
 /// Nothing if the job was undone, and has to start over.
 std::optional<Outcome> try_to_run(vm::JavaThread& thread, NodeDevice& node, NodeKernel& kernel, const Job& job) {
   const KernelCode& code = kernel.code;
   NodeKernel::OnDevice& own = kernel.on_devices[raw(node.id)];
+  const std::optional<std::uint64_t> capacity = code.traits.sums_reals_in_place ? log_capacity(node, job, own) : 0;
+  if (!capacity) return Outcome{.fallback = Fallback::too_many_additions};
   const Footprint footprint(thread, node, job, &code);
   Transfer::Terms terms = terms_for(code, job, own.launches++);
   std::optional<AdditionLog> log;
-  if (code.traits.sums_reals_in_place) terms.log = &log.emplace(node, job, footprint, log_capacity(job, own));
+  if (code.traits.sums_reals_in_place) terms.log = &log.emplace(node, job, footprint, *capacity);
   Transfer transfer(thread, node, job, footprint, terms);
   if (!transfer.plan()) return Outcome{.fallback = Fallback::too_large};
 
@@ -83,8 +87,7 @@ std::optional<Outcome> try_to_run(vm::JavaThread& thread, NodeDevice& node, Node
   own.errors = 0;
   if (!log) return outcome;
 
-  own.additions_per_iteration =
-      static_cast<double>(log->count() + 1) / static_cast<double>(job.extents[0] * job.inner_iterations());
+  own.additions_per_iteration = static_cast<double>(log->count() + 1) / iterations_of(job);
   if (!log->has_overflowed()) return outcome;
   log_overflows.add();
   return std::nullopt;

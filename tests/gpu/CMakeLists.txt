@@ -20,6 +20,8 @@ foreach(program ${own_programs} ${common_programs})
 endforeach()
 cojvm_statistics_test(gpu/small-device/Batches ${CMAKE_CURRENT_SOURCE_DIR}/Batches.java simulated ${simulated}
   --gpu-memory 24m)
+cojvm_statistics_test(gpu/small-device/SumsInPlace ${CMAKE_CURRENT_SOURCE_DIR}/SumsInPlace.java simulated ${simulated}
+  --gpu-memory 48m)
 foreach(name Batches SettledSweeps Tiles)
   cojvm_statistics_test(gpu/three-devices/${name} ${CMAKE_CURRENT_SOURCE_DIR}/${name}.java simulated ${simulated}
     -Dcojvm.simulated.devices=3)

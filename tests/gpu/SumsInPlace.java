@@ -1,4 +1,5 @@
 // expect: [.regions[] | select(.name | test("readBack|renamed") | not)] | length == 6 and all(.backend == $backend)
+// expect: $backend == "host" or ([region("deposit", "addToCentres", "smear").reason] | add == "")
 // expect: [.regions[] | select(.name | test("readBack|renamed"))] | map(.launches) | sort == [0, 2]
 // expect: $backend == "host" or ([.nodes[].gpu_log_overflows] | add >= 2)
 // Sums of reals that get no bins have the very bits of the loop in order, marked or not, on cores and GPUs.
