@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <fstream>
+#include <thread>
 
 #include "base/activity.hpp"
 #include "dsm/cluster.hpp"
@@ -99,6 +100,31 @@ void DevicePages::attach(hlrc::Residency::Devices& devices) {
 
 void DevicePages::fetch(PageRun run) {
   if (cluster_ != nullptr) cluster_->with_protocol([&](hlrc::Protocol& protocol) { protocol.fetch_for_kernel(run); });
+}
+
+// A home may keep its pages, and says nothing then.
+void DevicePages::gather_homes(std::span<const PageRun> runs) {
+  constexpr std::size_t kFewPages = 256;
+  constexpr std::chrono::milliseconds kPause{1};
+  constexpr unsigned kMostPausesInVain = 100;
+  if (cluster_ == nullptr) return;
+  std::vector<PageId> awaited;
+  for (const PageRun run : runs) {
+    for (PageId page = run.first; page < run.end(); ++page) awaited.push_back(page);
+  }
+  const auto drop_arrived = [&] {
+    const std::lock_guard guard(*this);
+    const hlrc::PageTable& pages = cluster_->locked_protocol().pages();
+    return std::erase_if(
+        awaited, [&](PageId page) { return pages.is_home(page) || pages[page].kind == hlrc::PageKind::references; });
+  };
+  drop_arrived();
+  if (awaited.size() < kFewPages) return;
+  cluster_->with_protocol([&](hlrc::Protocol& protocol) { protocol.claim_for_kernel(hlrc::runs_of(awaited)); });
+  for (unsigned in_vain = 0; awaited.size() >= kFewPages && in_vain < kMostPausesInVain;) {
+    std::this_thread::sleep_for(kPause);
+    in_vain = drop_arrived() != 0 ? 0 : in_vain + 1;
+  }
 }
 
 void DevicePages::begin_writing(hlrc::Residency::Writing& writing, std::span<const PageRun> runs) {

@@ -34,6 +34,8 @@ class DevicePages {
 
   /// Starts to fetch those of the pages that are invalid. Each must have a live object in it.
   void fetch(hlrc::PageRun run);
+  /// Asks for the homes of many pages, and blocks while they keep coming. Few are not worth waiting for.
+  void gather_homes(std::span<const hlrc::PageRun> runs);
   /// As in hlrc::Residency, with what the protocol adds to that.
   void begin_writing(hlrc::Residency::Writing& writing, std::span<const hlrc::PageRun> runs);
 

@@ -16,6 +16,9 @@ constexpr double kLeastOperationsOfStream = 3e7;
 constexpr double kLeastOperationsPerTicket = 100;
 constexpr double kMostTimeOfQueuedLoop = 30e3;  // In nanoseconds.
 
+/// Only a kernel's time tells, and a loop that runs in order for hours would cost more than any compilation.
+bool may_hide_work(const Launch& launch) { return !launch.is_work_known() && launch.iterations() > 1; }
+
 bool sums_reals_in_bins(const KernelCode& code) { return std::ranges::any_of(code.bins, &Bins::is_real); }
 
 /// Gives the reason if a region that would gain so much has to do without a device for now.
@@ -42,7 +45,7 @@ bool Chooser::is_too_small(const Launch& launch, const KernelCode& code) {
   if (launch.kernel().tickets &&
       launch.operations() < kLeastOperationsPerTicket * static_cast<double>(launch.iterations()))
     return true;
-  if (launch.operations() >= CostModel::kLeastOperations) return false;
+  if (launch.operations() >= CostModel::kLeastOperations || may_hide_work(launch)) return false;
   if (node_devices().empty() || code.traits.rounds_freely || code.has_ordered_reduction() || sums_reals_in_bins(code))
     return true;
   const std::lock_guard lock(mutex_);
@@ -77,7 +80,7 @@ Choice Chooser::choose(vm::JavaThread& thread, const Launch& launch, const Kerne
 bool Chooser::should_run_in_order(const Launch& launch, const KernelCode& code, const Job& job) {
   // In order, such a loop would give other bits. Only its size may decide that, and not what has happened before.
   if (job.math == MathSource::gpu || code.has_ordered_reduction() || sums_reals_in_bins(code) ||
-      kind_ != Nest::Kind::marked || launch.kernel().tickets)
+      kind_ != Nest::Kind::marked || launch.kernel().tickets || may_hide_work(launch))
     return false;
   const std::lock_guard lock(mutex_);
   if (cost_model_.is_worth_a_kernel(job.total_operations())) return false;

@@ -30,6 +30,8 @@ constexpr double kLeastCredit = 20e6;
 constexpr double kMostCredit = 2e9;
 /// Moving the data may take as long as so many runs.
 constexpr double kRunsOfCredit = 3;
+constexpr unsigned kRunsToSettle = 8;
+constexpr double kClearLoss = 1.5;
 constexpr double kPausePerDebt = 8;
 /// The estimates may be too high by this factor, since they know nothing of vectors.
 constexpr double kDoubt = 10;
@@ -62,8 +64,13 @@ void Trial::record_usual(double operations, double time) {
 
 void Trial::record_bold(double time, double usual_time) {
   debt_ = std::max(0.0, debt_ + time - usual_time);
-  if (debt_ > kLeastCredit + std::min(spent_, kMostCredit) + kRunsOfCredit * usual_time)
+  losses_in_a_row_ = time > kClearLoss * usual_time && usual_runs_ != 0 ? losses_in_a_row_ + 1 : 0;
+  const double credit =
+      losses_in_a_row_ >= kRunsToSettle ? 0 : std::min(spent_, kMostCredit) + kRunsOfCredit * usual_time;
+  if (debt_ > kLeastCredit + credit) {
     pause_ = kPausePerDebt * std::exchange(debt_, 0);
+    losses_in_a_row_ = 0;
+  }
   if (usual_runs_ != 0) return;
   // Once that is cheap beside what has been spent, one run in the usual way replaces the estimate.
   doubtful_time_ += time * kDoubt > usual_time ? std::min(time, usual_time) : 0;

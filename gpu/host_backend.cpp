@@ -132,8 +132,9 @@ unsigned threads_for(const NodeKernel& kernel, const Job& job) {
   // Noting an addition costs more than making it, so a loop that does little else is faster on one core.
   if (job.is_serial || kernel.time_adding_alone < kernel.time_adding_together) return 1;
   const double measured = kernel.time_per_operation;
+  if (!job.is_work_known && measured == 0) return node_cores();
   // What an open loop costs may change with the data, so only the estimate can ask for fewer threads then.
-  const double least = kernel.code.traits.has_open_loops || measured == 0 ? CostModel::kCoreTimePerOperation : 0;
+  const double least = !job.is_work_known || measured == 0 ? CostModel::kCoreTimePerOperation : 0;
   return static_cast<unsigned>(
       std::clamp<double>(job.total_operations() * std::max(measured, least) / kTimePerThread, 1, node_cores()));
 }

@@ -43,7 +43,7 @@ Job Job::part(std::uint64_t granule, std::uint64_t parts, std::uint64_t index) c
 base::Bytes Job::encode() const {
   base::WireWriter out;
   out.put(kernel).put(wants_device).put(is_split).put(math).put(proofs).put(may_fail).put(strands).put(first);
-  out.put(extents).put(operations).put(inner_passes).put(has_known_passes);
+  out.put(extents).put(operations).put(inner_passes).put(is_work_known);
   out.put_all<std::uint64_t>(arguments).put_all<Window>(windows);
   return out.put_all<Run>(fields).put_all<Start>(starts).put_all<RowNeed>(row_needs).put(blocks).take();
 }
@@ -61,7 +61,7 @@ Job Job::decode(base::ByteView bytes) {
           .extents = in.get<Extents>(),
           .operations = in.get<double>(),
           .inner_passes = in.get<std::uint64_t>(),
-          .has_known_passes = in.get<bool>(),
+          .is_work_known = in.get<bool>(),
           .arguments = in.get_all<std::uint64_t>(),
           .windows = in.get_all<Window>(),
           .fields = in.get_all<Run>(),

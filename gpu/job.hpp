@@ -193,7 +193,7 @@ struct Job {
   double operations = 0;  ///< An estimate, for each outermost iteration.
   /// The passes of the first counted loop inside an iteration; zero if there is none.
   std::uint64_t inner_passes = 0;
-  bool has_known_passes = false;  ///< The bounds of all counted loops could be measured.
+  bool is_work_known = false;  ///< Else `operations` is a mere guess.
   std::vector<std::uint64_t> arguments;
   // The rest is for a device, and for the choice whether to split.
   std::vector<Window> windows;  ///< One for each array.

@@ -131,6 +131,11 @@ double Launch::operations() const {
   return (total + 1) * static_cast<double>(volume_of(kernel_.block));
 }
 
+bool Launch::is_work_known() const {
+  const auto is_measured = [&](const LoopBound& bound) { return evaluator_.extent(bound.dimension).has_value(); };
+  return !kernel_.traits.has_open_loops && std::ranges::all_of(kernel_.bounds, is_measured);
+}
+
 bool Launch::proves_checks() const {
   const auto may_wrap = [&](const RowCheck& check) { return !evaluator_.interval_of_parts(check.index); };
   if (std::ranges::any_of(kernel_.row_checks, may_wrap)) return false;
@@ -232,13 +237,12 @@ Job Launch::job() const {
           .strands = Strands::of(extents),
           .extents = extents,
           .operations = operations() / static_cast<double>(extent(0)),
-          .has_known_passes = true,
+          .is_work_known = is_work_known(),
           .arguments = {arguments_.begin(), arguments_.end()}};
   for (std::size_t axis = 0; kernel_.block[0] != 0 && axis < job.blocks.size(); ++axis)
     job.blocks[axis] = arguments_[kernel_.grid_arguments[axis]];
   job.may_fail = !job.proofs.provable_checks || kernel_.has_other_checks;
   for (const LoopBound& bound : kernel_.bounds) {
-    job.has_known_passes &= evaluator_.extent(bound.dimension).has_value();
     if (bound.dimension == kParallelDimensions) job.inner_passes = evaluator_.extent(bound.dimension).value_or(0);
   }
   return job;

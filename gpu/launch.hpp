@@ -21,6 +21,8 @@ class Launch {
   const char* measure();
   /// An estimate for all iterations.
   double operations() const;
+  /// False if that is a mere guess, since an inner loop's passes depend on the iteration or on data.
+  bool is_work_known() const;
   std::uint64_t iterations() const { return extent(0); }
   /// Why the kernel's reductions would be wrong for these objects.
   std::optional<std::string> find_obstacle() const;

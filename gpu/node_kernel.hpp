@@ -37,7 +37,7 @@ class CompiledVariants {
 struct NodeKernel {
   struct OnDevice {
     CompiledVariants variants;
-    std::atomic<std::uint64_t> launches{0};
+    std::atomic<std::uint64_t> launches{0}, split_launches{0};
     std::atomic<unsigned> errors{0};  ///< In a row.
     /// To reals without bins, in the last launch. Zero before that.
     std::atomic<double> additions_per_iteration{0};

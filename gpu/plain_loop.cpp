@@ -75,7 +75,7 @@ struct Work {
   std::vector<Value> arguments;  ///< Of the excerpt, for the first chunk.
   std::vector<Step> steps;
   std::vector<vm::PackedLocation> callers;  ///< For stack traces.
-  bool is_watched = false;  ///< It then stays on its thread.
+  bool is_watched = false;                  ///< It then stays on its thread.
 };
 
 Object* copy_of_iterator(JavaThread& thread, Object* iterator) {

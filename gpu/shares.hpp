@@ -12,7 +12,8 @@ bool is_worth_splitting(const Job& job);
 /// Whether a property says how much work is enough, under `auto` too.
 bool is_split_size_set();
 
-/// Whether it uses arrays that split jobs have left in parts on several nodes or devices, since these were last forgotten.
+/// Whether it uses arrays that split jobs have left in parts on several nodes or devices, since these were last
+/// forgotten.
 bool uses_spread_arrays(const Job& job);
 void forget_spread_arrays();
 

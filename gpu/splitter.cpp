@@ -24,9 +24,7 @@ SplitTrial& trial_of(const Job& job) {
   return job.wants_device ? on_devices : on_cores;
 }
 
-double parts_of(const Job& job) {
-  return job.wants_device ? count_cluster_devices() : vm::the_vm.node->node_count();
-}
+double parts_of(const Job& job) { return job.wants_device ? count_cluster_devices() : vm::the_vm.node->node_count(); }
 
 double good_time_per_operation(const Job& job) {
   return job.wants_device ? kGoodDeviceTimePerOperation : kGoodCoreTimePerOperation / node_cores();

@@ -7,8 +7,6 @@
 namespace cojvm::hlrc {
 namespace {
 
-// Diffs in a row from one node. Each move of a page quadruples it, so that no page travels back and forth for ever.
-constexpr unsigned kFirstStreak = 2;
 // Sealing takes a collection, and the holes in the page are lost meanwhile.
 constexpr unsigned kFirstStreakOfReferences = 3;
 constexpr std::uint8_t kMostCountedMoves = 3;
@@ -19,7 +17,7 @@ constexpr unsigned kFaultsInRewrite = 2;
 constexpr std::size_t kMostPagesPerMove = 1024;
 
 unsigned needed_streak(const Page& page) {
-  return (page.kind == PageKind::references ? kFirstStreakOfReferences : kFirstStreak) << 2 * page.moves;
+  return (page.kind == PageKind::references ? kFirstStreakOfReferences : HomePolicy::kFirstStreak) << 2 * page.moves;
 }
 
 }  // namespace
@@ -136,11 +134,15 @@ std::vector<HomePolicy::Choice> HomePolicy::take_choices() {
   const auto pays_alone = [&](PageId id) { return pages_[id].streak >= kLoneStreak; };
   if (candidates_.size() < kWorthwhilePages && std::ranges::none_of(candidates_, pays_alone)) return {};
 
-  const std::size_t count = std::min({candidates_.size(), kMostPagesPerMove, limits_.cached_pages / 2});
+  // Each writer gets some, so that they all take theirs in at once.
   std::vector<Choice> choices;
-  for (const PageId id : std::span(candidates_).first(count))
-    choices.push_back({id, static_cast<NodeId>(pages_[id].last_writer)});
-  candidates_.erase(candidates_.begin(), candidates_.begin() + count);
+  std::array<std::size_t, kMaxNodes> counts{};
+  std::erase_if(candidates_, [&](PageId id) {
+    const unsigned writer = pages_[id].last_writer;
+    if (choices.size() == limits_.cached_pages / 2 || counts[writer]++ >= kMostPagesPerMove) return false;
+    choices.push_back({id, static_cast<NodeId>(writer)});
+    return true;
+  });
   return choices;
 }
 

@@ -11,6 +11,9 @@ namespace cojvm::hlrc {
 
 class HomePolicy {
  public:
+  /// Diffs in a row from one node. Each move of a page quadruples it, so that no page travels back and forth for ever.
+  static constexpr std::uint8_t kFirstStreak = 2;
+
   struct Choice {
     PageId page;
     NodeId writer;
@@ -28,7 +31,7 @@ class HomePolicy {
   // At the home.
   void on_diff(PageId id, NodeId writer, std::size_t diff_bytes);
   void on_claim(PageId id, NodeId writer);
-  void on_silent_write(PageId id, NodeId writer) { credit(id, writer, 1); }
+  void on_silent_write(PageId id, NodeId writer, unsigned diffs) { credit(id, writer, diffs); }
   void on_own_change(PageId id);
   void on_update_sent(PageId id) { pages_[id].streak = 0; }
   /// The pages that should move now, sorted. Often none.

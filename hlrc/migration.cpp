@@ -43,20 +43,24 @@ void Protocol::unseal_all() {
 }
 
 // Diffs alone would not do: a kernel or a thread that stores what was there already sends none.
-void Protocol::claim(std::span<const PageRun> runs) {
+void Protocol::claim(std::span<const PageRun> runs, std::uint8_t diffs) {
   std::map<NodeId, base::WireWriter> claims;
   for (const PageRun run : runs) {
     for (PageId page = run.first; page < run.end(); ++page) {
-      if (!pages_.is_home(page)) claims[pages_.home(page)].put(page);
+      if (pages_.is_home(page)) continue;
+      const auto [message, is_new] = claims.try_emplace(pages_.home(page));
+      if (is_new) message->second.put(diffs);
+      message->second.put(page);
     }
   }
   for (auto& [home, pages] : claims) transmit(home, MessageKind::claims, Notices::withheld, std::move(pages));
 }
 
 void Protocol::note_claims(NodeId from, base::WireReader& in) {
+  const auto diffs = in.get<std::uint8_t>();
   while (!in.rest().empty()) {
     const auto id = checked(in.get<PageId>());
-    if (pages_.is_home(id) && pages_[id].kind != PageKind::unused) homes_.on_silent_write(id, from);
+    if (pages_.is_home(id) && pages_[id].kind != PageKind::unused) homes_.on_silent_write(id, from, diffs);
   }
 }
 

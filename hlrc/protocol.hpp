@@ -87,6 +87,8 @@ class Protocol {
   Residency& residency() { return pages_.residency(); }
   /// Starts to fetch exactly those of the pages that are invalid. Each must have a live object in it.
   void fetch_for_kernel(PageRun run);
+  /// Asks for the homes of pages that a kernel is about to write, as a steady writer would have by now.
+  void claim_for_kernel(std::span<const PageRun> runs) { claim(runs, HomePolicy::kFirstStreak); }
   /// As Residency::begin_writing. It first opens the pages that are at home here, and asks for the homes of the others.
   void begin_kernel(Residency::Writing& writing, std::span<const PageRun> runs);
 
@@ -223,7 +225,8 @@ class Protocol {
   void bring_back(std::vector<PageId> pages);
 
   // migration.cpp: moving homes.
-  void claim(std::span<const PageRun> runs);
+  /// It counts as so many diffs.
+  void claim(std::span<const PageRun> runs, std::uint8_t diffs = 1);
   void note_claims(NodeId from, base::WireReader& in);
   void start_move();
   void begin_moves(std::span<const HomePolicy::Choice> choices);

@@ -16,6 +16,8 @@ base::Counter tiled_launches("gpu_tiled_launches");
 constexpr unsigned kMaxErrorsInARow = 3;
 /// Even a short kernel's first launches are waited for, and timed. A device that cannot run it shows that in time.
 constexpr std::uint64_t kAwaitedLaunches = 3;
+/// A loop may take turns among a few arrays. Later, what is still not at home has other writers too.
+constexpr std::uint64_t kLaunchesThatGatherHomes = 3;
 
 bool may_fail(const KernelCode& code, const Job& job, const Proofs& proofs) {
   return job.may_fail || (code.traits.checks_references && !proofs.references) ||
@@ -37,17 +39,22 @@ KernelCall call_for(const NodeDevice& node, const KernelCode& code, const Job& j
   return call;
 }
 
-Transfer::Terms terms_for(const KernelCode& code, const Job& job, std::uint64_t earlier_launches) {
+/// Counts the launch.
+Transfer::Terms terms_for(const KernelCode& code, const Job& job, NodeKernel::OnDevice& own) {
+  const std::uint64_t earlier_launches = own.launches++;
+  const std::uint64_t earlier_split_launches = job.is_split ? own.split_launches++ : 0;
   const bool is_timed = earlier_launches < kAwaitedLaunches || !vm::the_vm.options->trace_file.empty();
   return {.granule = code.has_ordered_reduction() ? job.strands.band() : 1,
           .most_per_batch = most_per_launch(code, job),
-          .weight = is_timed ? std::nullopt : weight_if_short(code, job),
-          .is_first_launch = earlier_launches == 0};
+          .weight = is_timed ? std::nullopt : weight_if_short(job),
+          .is_first_launch = earlier_launches == 0,
+          .gathers_homes = job.is_split && earlier_split_launches < kLaunchesThatGatherHomes};
 }
 
 double iterations_of(const Job& job) { return static_cast<double>(job.extents[0] * job.inner_iterations()); }
 
-/// Somewhat more than the kernel's last launch would have needed, or else a generous guess. Nothing if that is too many.
+/// Somewhat more than the kernel's last launch would have needed, or else a generous guess. Nothing if that is too
+/// many.
 std::optional<std::uint64_t> log_capacity(const NodeDevice& node, const Job& job, const NodeKernel::OnDevice& own) {
   constexpr double kMargin = 1.125, kLeastOperationsPerAddition = 8, kSpareEntries = 4096;
   const auto most = static_cast<double>(AdditionLog::most_entries(node));
@@ -64,7 +71,7 @@ std::optional<Outcome> try_to_run(vm::JavaThread& thread, NodeDevice& node, Node
   const std::optional<std::uint64_t> capacity = code.traits.sums_reals_in_place ? log_capacity(node, job, own) : 0;
   if (!capacity) return Outcome{.fallback = Fallback::too_many_additions};
   const Footprint footprint(thread, node, job, &code);
-  Transfer::Terms terms = terms_for(code, job, own.launches++);
+  Transfer::Terms terms = terms_for(code, job, own);
   std::optional<AdditionLog> log;
   if (code.traits.sums_reals_in_place) terms.log = &log.emplace(node, job, footprint, *capacity);
   Transfer transfer(thread, node, job, footprint, terms);

@@ -91,10 +91,10 @@ std::uint64_t most_per_launch(const KernelCode& code, const Job& job) {
   return std::min(most / band, kMaxPartials * kThreadsPerBlock / job.strands.per_band()) * band;
 }
 
-std::optional<double> weight_if_short(const KernelCode& code, const Job& job) {
+std::optional<double> weight_if_short(const Job& job) {
   const double weight = std::max(job.total_operations() / kShortOperations,
                                  job.operations / static_cast<double>(job.inner_iterations()) / kShortIteration);
-  return weight <= 1 && !code.traits.has_open_loops && job.has_known_passes ? std::optional(weight) : std::nullopt;
+  return weight <= 1 && job.is_work_known ? std::optional(weight) : std::nullopt;
 }
 
 }  // namespace cojvm::gpu

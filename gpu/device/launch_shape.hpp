@@ -16,6 +16,6 @@ Grid grid_for(const KernelCode& code, const Job& job, TileSize tile, std::uint64
 std::uint64_t most_per_launch(const KernelCode& code, const Job& job);
 
 /// At most one, if the kernel is sure to be so short that waiting for it would add much to its time.
-std::optional<double> weight_if_short(const KernelCode& code, const Job& job);
+std::optional<double> weight_if_short(const Job& job);
 
 }  // namespace cojvm::gpu

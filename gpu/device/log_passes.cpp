@@ -19,7 +19,9 @@ std::vector<LogLaunch> launches_for(const WrittenLog& log) {
     all.push_back({"sum_counts", line_of(1), {raw(log.tables), blocks * kWarpsPerBlock}});
     all.push_back({"move_entries", line_of(blocks), {from, log.count, shift, raw(log.tables), to}});
   }
-  all.push_back({"add_entries", line_of(divide_up(log.count, kSortingThreads)), {from, log.count, log.lowest_place, log.iteration_bits}});
+  all.push_back({"add_entries",
+                 line_of(divide_up(log.count, kSortingThreads)),
+                 {from, log.count, log.lowest_place, log.iteration_bits}});
   return all;
 }
 

@@ -157,13 +157,12 @@ void Transfer::recover(const DeviceError& error, std::string_view name) {
 void Transfer::run_steps(const Batch& batch) {
   outcomes_.resize(batches_);
   thread_.blocked([&] { claim(); });
-  upload_common();
-  thread_.blocked([&] { begin_writing(); });
-  if (may_queue()) {
-    thread_.blocked([&] { run_queued(batch); });
+  if (lacks_only_halos()) {
+    thread_.blocked([&] { run_with_halos(batch); });
   } else {
-    thread_.blocked([&] { node_.queue.drain(); });
-    in_lanes(batches_, threads_, [&](Lane& lane, std::size_t number) { run_batch(lane, batch, number); });
+    upload_common();
+    thread_.blocked([&] { begin_writing(); });
+    run_batches(batch);
   }
   end_writing();
   download_common();
@@ -183,6 +182,7 @@ void Transfer::claim() {
     join(used);
     join(written);
   }
+  if (terms_.gathers_homes) node_.pages.gather_homes(written);
   claim_.emplace(node_.memory, std::move(used), std::move(written), chunks_needed());
   pin_.emplace(node_.memory, common_chunks_);
   if (!sliding_.empty()) {
@@ -271,6 +271,29 @@ void Transfer::end_writing() {
   });
   is_writing_ = false;
   has_written_ = true;
+}
+
+bool Transfer::lacks_only_halos() const {
+  std::size_t bytes = 0;
+  for (const PageRun run : lacking_) bytes += dsm::range_of(run).size();
+  return bytes != 0 && bytes <= kTaskBytes && batches_ == 1 && !terms_.weight && footprint_.streamed.empty() &&
+         written_in(lacking_).empty();
+}
+
+// Nobody waits between the upload and the kernel. On a shared GPU, another node would get its turn there.
+void Transfer::run_with_halos(const Batch& batch) {
+  Lane lane(thread_, node_.streams, node_.memory);
+  lane.upload_to_stay(node_.pages, node_.id, lacking_);
+  begin_writing();
+  node_.queue.drain();
+  run_batch(lane, batch, 0);
+  measured_ += lane.measured;
+}
+
+void Transfer::run_batches(const Batch& batch) {
+  if (may_queue()) return thread_.blocked([&] { run_queued(batch); });
+  thread_.blocked([&] { node_.queue.drain(); });
+  in_lanes(batches_, threads_, [&](Lane& lane, std::size_t number) { run_batch(lane, batch, number); });
 }
 
 bool Transfer::may_queue() const {

@@ -29,6 +29,8 @@ class Transfer {
     std::optional<double> weight;
     /// Nothing says yet that the loop will run again, so a few results come back at once.
     bool is_first_launch = false;
+    /// The homes of what it writes are fetched first, which is far cheaper than borrowing the pages.
+    bool gathers_homes = false;
     /// If the kernel needs one. It is then neither cut nor queued.
     AdditionLog* log = nullptr;
   };
@@ -52,6 +54,10 @@ class Transfer {
   void upload_common();
   void begin_writing();
   void end_writing();
+  /// Whether all that has to go up is a little that the kernel only reads.
+  bool lacks_only_halos() const;
+  void run_with_halos(const Batch& batch);
+  void run_batches(const Batch& batch);
   bool may_queue() const;
   void run_queued(const Batch& batch);
   void run_batch(Lane& lane, const Batch& batch, std::size_t number);

@@ -30,6 +30,7 @@ add_test(NAME gpu/same-numbers COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/same-numbers.
   ${PROJECT_BINARY_DIR} --stress simulated-gpu)
 set(sweeps ${CMAKE_CURRENT_SOURCE_DIR}/special/LongSweeps.java)
 cojvm_statistics_test(gpu/auto/LongSweeps ${sweeps} host --parallel=auto -n 2)
+cojvm_statistics_test(gpu/auto/HiddenWork ${CMAKE_CURRENT_SOURCE_DIR}/special/HiddenWork.java host --parallel=auto)
 
 add_test(NAME gpu/notes COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/notes.sh ${COJVM_JAVA_HOME}/bin/java ${PROJECT_BINARY_DIR})
 cojvm_statistics_test(gpu/collecting/PlainLoops ${CMAKE_CURRENT_SOURCE_DIR}/PlainLoops.java host --parallel=host -n 2

@@ -36,6 +36,7 @@ void SimulatedDevices::download(DeviceId device, std::span<const PageRun> runs, 
 SimulatedLaunch::SimulatedLaunch(SimulatedDevices& devices, DeviceId device, std::vector<Slot> slots)
     : devices_(devices), protocol_(devices.node_.protocol()), slots_(std::move(slots)), writing_{device} {
   devices.is_busy_[raw(device)] = true;
+  if (slots_.size() % 2 == 0) protocol_.claim_for_kernel(pages_of_slots(true));
   lacking_ = protocol_.residency().lacking(device, pages_of_slots(false));
   for (const PageRun run : lacking_) protocol_.fetch_for_kernel(run);
 }

@@ -27,7 +27,8 @@ class Watcher {
   static Watcher& current() { return *current_; }
 
   /// Just before the access.
-  virtual void note_access(Object* object, const void* place, unsigned bytes, int line, std::optional<Value> stored) = 0;
+  virtual void note_access(Object* object, const void* place, unsigned bytes, int line,
+                           std::optional<Value> stored) = 0;
   /// The method's watched copy, or itself if it can have none.
   virtual Method& stand_in_for(Method& method) = 0;
 
