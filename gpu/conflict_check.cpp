@@ -71,12 +71,19 @@ ConflictCheck::~ConflictCheck() {
 
 void ConflictCheck::forget_dead(const heap::LivenessTest& is_live) {
   const dsm::AddressRange own = vm::the_vm.node->own_slice();
+  forget([&](std::uintptr_t object) { return own.contains(object) && !is_live({object, object + heap::kHeaderBytes}); });
+}
+
+void ConflictCheck::forget_foreign(const heap::LivenessTest& /*is_live*/) {
+  const dsm::AddressRange own = vm::the_vm.node->own_slice();
+  forget([&](std::uintptr_t object) { return !own.contains(object); });
+}
+
+void ConflictCheck::forget(const std::function<bool(std::uintptr_t object)>& may_be_dead) {
   const std::lock_guard lock(all_mutex);
   for (ConflictCheck* check : all_checks) {
-    std::erase_if(check->histories_, [&](const auto& entry) {
-      const auto address = reinterpret_cast<std::uintptr_t>(entry.first.object);
-      return own.contains(address) && !is_live({address, address + heap::kHeaderBytes});
-    });
+    std::erase_if(check->histories_,
+                  [&](const auto& entry) { return may_be_dead(reinterpret_cast<std::uintptr_t>(entry.first.object)); });
   }
 }
 

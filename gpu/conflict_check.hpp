@@ -22,6 +22,8 @@ class ConflictCheck final : vm::Watcher {
   static void instrument(llvm::Module& module);
   /// For every collection, after which an address may be another object's.
   static void forget_dead(const heap::LivenessTest& is_live);
+  /// For one of the cluster, in which only their owners know which objects die.
+  static void forget_foreign(const heap::LivenessTest& is_live);
 
   ConflictCheck(const Nest& nest, const Launch& launch);
   ~ConflictCheck() override;
@@ -61,6 +63,7 @@ class ConflictCheck final : vm::Watcher {
                    std::optional<vm::Value> stored) override;
   vm::Method& stand_in_for(vm::Method& method) override;
 
+  static void forget(const std::function<bool(std::uintptr_t object)>& may_be_dead);
   static void report(vm::Object* object, const std::byte* place, std::uint64_t stored, std::uint64_t outer,
                      std::uint64_t middle, std::uint64_t inner, std::int32_t line, std::uint32_t bytes,
                      std::uint32_t is_store) noexcept;

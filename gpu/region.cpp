@@ -174,9 +174,14 @@ Region::Attempt Region::check_plainly(vm::JavaThread& thread, vm::Value* locals)
   if (const std::optional<Attempt> obstacle = measure(*survey)) return *obstacle;
   if (const std::optional<std::string> obstacle = survey->find_obstacle()) return {Result::in_order, *obstacle};
   ConflictCheck check(nest_, *survey);
-  for (std::uint64_t iteration = 0; iteration < survey->iterations() && !check.conflict(); ++iteration) {
-    check.begin_iteration(static_cast<std::int64_t>(iteration));
-    plain_.run(*survey, 1, locals, true);
+  try {
+    for (std::uint64_t iteration = 0; iteration < survey->iterations() && !check.conflict(); ++iteration) {
+      check.begin_iteration(static_cast<std::int64_t>(iteration));
+      plain_.run(*survey, 1, locals, true);
+    }
+  } catch (const vm::Thrown&) {
+    report(thread, check.conflict());  // It may be the cause.
+    throw;
   }
   report(thread, check.conflict());
   return {Result::done};  // After a conflict, the interpreter makes the remaining iterations.

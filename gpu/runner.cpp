@@ -100,6 +100,7 @@ std::unique_ptr<vm::RegionRunner> make_region_runner(vm::LoopLibrary& library) {
   vm::the_vm.heap->observe_collections(forget_dead_arrays);
   vm::the_vm.heap->observe_collections(forget_dead_reaches);
   vm::the_vm.heap->observe_collections(ConflictCheck::forget_dead);
+  vm::the_vm.heap->observe_cluster_collections(ConflictCheck::forget_foreign);
   vm::the_vm.heap->observe_cluster_collections([](const heap::LivenessTest& /*is_live*/) { forget_foreign_reaches(); });
   return std::make_unique<Runner>();
 }

@@ -18,6 +18,7 @@ constexpr unsigned kMaxErrorsInARow = 3;
 constexpr std::uint64_t kAwaitedLaunches = 3;
 /// A loop may take turns among a few arrays. Later, what is still not at home has other writers too.
 constexpr std::uint64_t kLaunchesThatGatherHomes = 3;
+constexpr double kFading = 0.99;
 
 bool may_fail(const KernelCode& code, const Job& job, const Proofs& proofs) {
   return job.may_fail || (code.traits.checks_references && !proofs.references) ||
@@ -69,7 +70,11 @@ std::optional<Outcome> try_to_run(vm::JavaThread& thread, NodeDevice& node, Node
   const KernelCode& code = kernel.code;
   NodeKernel::OnDevice& own = kernel.on_devices[raw(node.id)];
   const std::optional<std::uint64_t> capacity = code.traits.sums_reals_in_place ? log_capacity(node, job, own) : 0;
-  if (!capacity) return Outcome{.fallback = Fallback::too_many_additions};
+  if (!capacity) {
+    // It may be too small to cut, and only a launch here would tell when its data has changed.
+    if (job.extents[0] <= job.strands.band()) own.additions_per_iteration = own.additions_per_iteration * kFading;
+    return Outcome{.fallback = Fallback::too_many_additions};
+  }
   const Footprint footprint(thread, node, job, &code);
   Transfer::Terms terms = terms_for(code, job, own);
   std::optional<AdditionLog> log;
@@ -94,7 +99,8 @@ std::optional<Outcome> try_to_run(vm::JavaThread& thread, NodeDevice& node, Node
   own.errors = 0;
   if (!log) return outcome;
 
-  own.additions_per_iteration = static_cast<double>(log->count() + 1) / iterations_of(job);
+  // A launch that only counts tickets makes none.
+  if (log->count() != 0) own.additions_per_iteration = static_cast<double>(log->count()) / iterations_of(job);
   if (!log->has_overflowed()) return outcome;
   log_overflows.add();
   return std::nullopt;

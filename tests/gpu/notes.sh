@@ -18,5 +18,7 @@ for nodes in 1 2; do
   notes --parallel=check -n $nodes -Xmx32m PlainConflicts | diff - <(printf '%s\n' \
     'PlainConflicts.main:23 has a conflict: iteration 1 writes names[1] at line 23, and iteration 4 writes it at line 23' \
     "PlainConflicts.main:27 has a conflict: iteration 1 writes the field PlainConflicts\$Box.text at line 13, and \
-iteration 4 reads it at line 13" "$(notes --parallel=off PlainConflicts)")
+iteration 4 reads it at line 13" \
+    'PlainConflicts.main:32 has a conflict: iteration 1 writes names[1] at line 32, and iteration 4 reads it at line 32' \
+    "$(notes --parallel=off PlainConflicts)")
 done

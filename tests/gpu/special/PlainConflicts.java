@@ -28,6 +28,12 @@ public class PlainConflicts {
         for (@Parallel int i = 0; i < ORDER.length; i++) boxes.get(ORDER[i]).appendSafely(i);
         for (@Parallel Box box : boxes) box.append(9);
 
+        try {
+            for (@Parallel int i = 0; i < 5; i++) names[ORDER[i]] = i == 1 ? null : names[ORDER[i]].strip();
+        } catch (NullPointerException expected) {
+            System.out.println("null");
+        }
+
         // Collections hand the same addresses out again and again.
         String[] lines = new String[20_000];
         long total = 0;
@@ -37,6 +43,6 @@ public class PlainConflicts {
             lines[i] = new String(letters, 0, 3);
             total += letters[0];
         }
-        System.out.println(String.join(",", names[1], boxes.get(1).text, lines[19_999]) + " " + total);
+        System.out.println(String.join(",", names[2], boxes.get(1).text, lines[19_999]) + " " + total);
     }
 }
