@@ -2,6 +2,7 @@
 
 #include "gpu/device/node_device.hpp"
 #include "gpu/shares.hpp"
+#include "gpu/workers.hpp"
 #include "vm/runtime/vm.hpp"
 
 namespace cojvm::gpu {
@@ -20,6 +21,17 @@ constexpr double kMostTimeOfQueuedLoop = 30e3;  // In nanoseconds.
 bool may_hide_work(const Launch& launch) { return !launch.is_work_known() && launch.iterations() > 1; }
 
 bool sums_reals_in_bins(const KernelCode& code) { return std::ranges::any_of(code.bins, &Bins::is_real); }
+
+/// Leaves a small part that keeps this node's cores busy, if there is one.
+void cut_to_probe(const KernelCode& code, bool may_use_gpu, Job& job) {
+  constexpr std::uint64_t kParts = 16;
+  const std::uint64_t granule = !code.has_ordered_reduction() ? 1
+                                : may_use_gpu                 ? job.strands.band()
+                                                              : job.strands.granule();
+  const std::uint64_t count =
+      divide_up(std::max<std::uint64_t>(job.extents[0] / kParts, node_cores()), granule) * granule;
+  if (2 * count <= job.extents[0]) job.extents[0] = count;
+}
 
 /// Gives the reason if a region that would gain so much has to do without a device for now.
 std::string_view obtain_device(vm::JavaThread& thread, double gain, Choice& choice) {
@@ -52,10 +64,12 @@ bool Chooser::is_too_small(const Launch& launch, const KernelCode& code) {
   return !cost_model_.may_follow_data();
 }
 
-Choice Chooser::choose(vm::JavaThread& thread, const Launch& launch, const KernelCode& code) {
+Choice Chooser::choose(vm::JavaThread& thread, const Launch& launch, const KernelCode& code, std::uint64_t first) {
   const ParallelMode mode = the_vm.options->parallel;
   Choice choice{launch.job()};
   Job& job = choice.job;
+  job.first = first;
+  job.extents[0] -= first;
   const bool may_use_gpu =
       mode == ParallelMode::cuda || (mode == ParallelMode::automatic && may_cluster_have_gpu(thread));
   // The cores then round as a GPU does, so that it makes no difference which of them runs the kernel.
@@ -71,9 +85,13 @@ Choice Chooser::choose(vm::JavaThread& thread, const Launch& launch, const Kerne
   } else {
     choice.reason = may_use_gpu ? plan_for_device(thread, launch, code, choice) : "there is no GPU";
     job.wants_device = choice.reason.empty();
-    choice.is_in_order = !job.wants_device && should_run_in_order(launch, code, job);
+    choice.is_in_order = first == 0 && !job.wants_device && should_run_in_order(launch, code, job);
   }
   job.is_split = !choice.is_in_order && !code.traits.is_indivisible && should_split(thread, launch, choice);
+
+  const bool has_better_ways = mode == ParallelMode::automatic && (may_use_gpu || the_vm.is_distributed);
+  if (has_better_ways && !choice.is_in_order && !job.wants_device && !job.is_split && !has_probed_.exchange(true))
+    cut_to_probe(code, may_use_gpu, job);
   return choice;
 }
 
@@ -105,7 +123,8 @@ std::string_view Chooser::plan_for_device(vm::JavaThread& thread, const Launch& 
   Job& job = choice.job;
   const CostModel::Work work{job.total_operations(),
                              static_cast<double>(code.is_block_kernel() ? volume_of(job.blocks) * volume_of(code.block)
-                                                                        : job.extents[0] * job.inner_iterations())};
+                                                                        : job.extents[0] * job.inner_iterations()),
+                             job.is_work_known};
   std::unique_lock lock(mutex_);
   const bool may_gain = cost_model_.gain_of_device(work, 0) > 0;
   const bool may_follow = cost_model_.may_follow_data();

@@ -24,8 +24,9 @@ class Chooser {
 
   /// Whether it runs in order, without a look at its data.
   bool is_too_small(const Launch& launch, const KernelCode& code);
-  /// A safepoint.
-  Choice choose(vm::JavaThread& thread, const Launch& launch, const KernelCode& code);
+  /// For the iterations from `first` on. An estimate can be far too low, so the region's first job on this node's cores
+  /// may have only some of them, whose time then decides about the rest. A safepoint.
+  Choice choose(vm::JavaThread& thread, const Launch& launch, const KernelCode& code, std::uint64_t first);
   void record(const Choice& choice, const Outcome& outcome, unsigned nodes, double time);
 
  private:
@@ -36,6 +37,7 @@ class Chooser {
   bool should_split(vm::JavaThread& thread, const Launch& launch, Choice& choice);
 
   const Nest::Kind kind_;
+  std::atomic<bool> has_probed_{false};
   std::mutex mutex_;  ///< Never held across a safepoint.
   CostModel cost_model_;
   Splitter splitter_;

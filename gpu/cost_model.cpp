@@ -86,11 +86,13 @@ bool CostModel::is_worth_a_kernel(double operations) {
 
 double CostModel::gain_of_device(const Work& work, std::size_t bytes) const {
   if (!device_.is_open()) return 0;
-  const double computing = std::max(work.operations * kDeviceTimePerOperation,
-                                    work.operations / work.iterations * kDeviceLatencyPerOperation);
+  const double core_estimate = estimate_on(vm::the_vm.node->cluster_cores());
+  const double on_cores = device_.usual_time(work.operations, core_estimate);
+  const double operations = work.is_known ? work.operations : on_cores / core_estimate;
+  const double computing =
+      std::max(operations * kDeviceTimePerOperation, operations / work.iterations * kDeviceLatencyPerOperation);
   const double copying = is_new() ? static_cast<double>(bytes) * kTimePerByte : 0;
-  return device_.usual_time(work.operations, estimate_on(vm::the_vm.node->cluster_cores())) - kTimeToLaunch -
-         computing - copying;
+  return on_cores - kTimeToLaunch - computing - copying;
 }
 
 CostModel::DeviceStart CostModel::forgo_device(double gain) {

@@ -60,6 +60,7 @@ class CostModel {
   struct Work {
     double operations;
     double iterations;
+    bool is_known;  ///< Else only the time on the cores tells how many operations there are.
   };
 
   /// False while all the region's entries so far would not have paid for compiling a kernel, or this one for waking

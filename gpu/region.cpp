@@ -142,18 +142,30 @@ Region::Attempt Region::run_kernel(vm::JavaThread& thread, vm::Value* locals) {
 
 std::optional<Outcome> Region::execute(vm::JavaThread& thread, const Launch& launch, const KernelCode& code) {
   if (the_vm.options->parallel == ParallelMode::check) return check(thread, launch, code);
-  const Choice choice = chooser_.choose(thread, launch, code);
-  if (choice.is_in_order) return std::nullopt;
-  const unsigned nodes = nodes_for(code, choice.job);
-  const Stopwatch watch;
-  Outcome outcome = run_job(thread, code, choice.job);
+  Outcome outcome;
+  std::string_view reason;
+  unsigned nodes = 1;
+  for (std::uint64_t first = 0; first < launch.iterations() && outcome.failure_site == 0;) {
+    const Choice choice = chooser_.choose(thread, launch, code, first);
+    if (choice.is_in_order) return std::nullopt;
+    const Stopwatch watch;
+    Outcome part = run_job(thread, code, choice.job);
+    nodes = nodes_for(code, choice.job);
+    if (part.failure_site == 0) chooser_.record(choice, part, nodes, static_cast<double>(watch.elapsed()));
+    reason = choice.reason;
+    if (first == 0) {
+      outcome = std::move(part);
+    } else {
+      outcome.append(part, code);
+    }
+    first += choice.job.extents[0];
+  }
   // A launch that has to be made up for in another way does not count as one.
   const Kernel& kernel = launch.kernel();
   const Departure* departure = outcome.failure_site != 0
                                    ? std::get_if<Departure>(&kernel.failure_sites.at(outcome.failure_site - 1).failure)
                                    : nullptr;
-  if (departure == nullptr || !departure->repeats_loop)
-    record(choice, outcome, nodes, static_cast<double>(watch.elapsed()));
+  if (departure == nullptr || !departure->repeats_loop) record(outcome, nodes, reason);
   return outcome;
 }
 
@@ -221,9 +233,8 @@ Region::Attempt Region::run_plainly(vm::JavaThread& thread, vm::Value* locals, c
   return {Result::in_order, obstacle.reason};
 }
 
-void Region::record(const Choice& choice, const Outcome& outcome, unsigned nodes, double time) {
-  note(outcome.backend, nodes, outcome.fallback != Fallback::none ? reason_for(outcome.fallback) : choice.reason);
-  chooser_.record(choice, outcome, nodes, time);
+void Region::record(const Outcome& outcome, unsigned nodes, std::string_view reason) {
+  note(outcome.backend, nodes, outcome.fallback != Fallback::none ? reason_for(outcome.fallback) : reason);
   const std::lock_guard lock(mutex_);
   measured_ += outcome.measured;
   last_bytes_ = outcome.measured.bytes_to_device + outcome.measured.bytes_from_device;

@@ -50,7 +50,7 @@ class Region {
   void say(vm::JavaThread& thread, std::string_view text);
 
   static std::optional<Attempt> measure(Launch& launch);
-  void record(const Choice& choice, const Outcome& outcome, unsigned nodes, double time);
+  void record(const Outcome& outcome, unsigned nodes, std::string_view reason);
   std::uint32_t throw_failure(vm::JavaThread& thread, const Kernel& kernel, const Outcome& outcome) const;
   void note(Backend backend, unsigned nodes, std::string_view reason);
 

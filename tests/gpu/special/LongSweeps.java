@@ -1,6 +1,6 @@
-// Under auto, a loop with much work for its data is split, and one that is over soon is not.
+// Under auto, a loop with much work for its data is split, also in the middle of its only entry.
 // expect: region("heavy").nodes == 2
-// expect: region("light").nodes == 1
+// expect: region("once") | .nodes == 2 and .entries == 1
 import cojvm.Parallel;
 import java.util.Arrays;
 
@@ -15,20 +15,24 @@ public class LongSweeps {
         }
     }
 
-    static void light(int[] values) {
-        for (@Parallel int i = 0; i < values.length; i++) {
-            values[i] += i;
+    /** Nothing says beforehand how long it takes. */
+    static long once(int chunks) {
+        long steps = 0;
+        for (@Parallel int chunk = 0; chunk < chunks; chunk++) {
+            for (long state = chunk + 1; state >>> 42 != 1; state = state * 6364136223846793005L + 1442695040888963407L) {
+                steps++;
+            }
         }
+        return steps;
     }
 
     public static void main(String[] args) {
-        int[] values = new int[20_000_000];
-        light(values);
-        long[] states = new long[4096];
+        int cores = Runtime.getRuntime().availableProcessors();
+        long[] states = new long[2048 * cores];
         for (long end = System.nanoTime() + 1_000_000_000, step = 0; step < 4 || System.nanoTime() < end; step++) {
             Arrays.fill(states, 1);
             heavy(states, 12_000);
         }
-        System.out.println(Arrays.hashCode(states) + " " + values[values.length - 1]);
+        System.out.println(Arrays.hashCode(states) + " " + once(64 * cores));
     }
 }
