@@ -7,6 +7,7 @@
 #ifdef COJVM_LIBDEVICE
 
 #include <cuda.h>
+#include <sys/mman.h>
 
 #include "gpu/device/copy_kernel.hpp"
 #include "gpu/device/driver_version.hpp"
@@ -46,8 +47,8 @@ class Driver {
   COJVM_LIBRARY_FUNCTION(set_context, cuCtxSetCurrent);
   COJVM_LIBRARY_FUNCTION(memory_info, cuMemGetInfo);
   COJVM_LIBRARY_FUNCTION(allocate, cuMemAlloc);
-  COJVM_LIBRARY_FUNCTION(allocate_pinned, cuMemHostAlloc);
   COJVM_LIBRARY_FUNCTION(pin, cuMemHostRegister);
+  COJVM_LIBRARY_FUNCTION(find_on_device, cuMemHostGetDevicePointer);
   COJVM_LIBRARY_FUNCTION(unpin, cuMemHostUnregister);
   COJVM_LIBRARY_FUNCTION(reserve_addresses, cuMemAddressReserve);
   COJVM_LIBRARY_FUNCTION(create_memory, cuMemCreate);
@@ -218,20 +219,33 @@ class CudaDevice final : public Device {
   mutable CUmodule log_kernels_ = nullptr;
 };
 
+/// The driver's own pinned memory has small pages, which take several times as long to make and to give back.
+std::span<std::byte> map_huge_pages(std::size_t least_bytes) {
+  constexpr std::size_t kHugePageBytes = std::size_t{2} << 20;
+  const std::size_t bytes = divide_up(least_bytes, kHugePageBytes) * kHugePageBytes;
+  void* memory = std::aligned_alloc(kHugePageBytes, bytes);
+  if (memory == nullptr) throw DeviceError{"the host has no memory for a staging buffer"};
+  madvise(memory, bytes, MADV_HUGEPAGE);
+  return {static_cast<std::byte*>(memory), bytes};
+}
+
 class CudaStream final : public Stream {
  public:
   explicit CudaStream(const CudaDevice& device) : device_(device) {
     const Driver& driver = device.bound();
     driver.check(driver.create_stream(&stream_, CU_STREAM_NON_BLOCKING), "create a stream");
-    driver.check(
-        driver.allocate_pinned(&staging_, kStagingBytes + kResultBytes + kMaxListedCopies * sizeof(DeviceCopy), 0),
-        "pin staging memory");
+    const std::span<std::byte> memory =
+        map_huge_pages(kStagingBytes + kResultBytes + kMaxListedCopies * sizeof(DeviceCopy));
+    staging_ = memory.data();
+    driver.check(driver.pin(staging_, memory.size(), CU_MEMHOSTREGISTER_DEVICEMAP), "pin staging memory");
+    driver.check(driver.find_on_device(&staging_on_device_, staging_, 0), "pin staging memory");
     driver.check(driver.allocate(&scratch_, sizeof(Failures)), "allocate memory");
     for (CUevent* event : {&started_, &ended_})
       driver.check(driver.create_event(event, CU_EVENT_DEFAULT), "create an event");
   }
 
-  std::byte* staging() override { return static_cast<std::byte*>(staging_); }
+  std::byte* staging() override { return staging_; }
+  DevicePtr results_on_device() override { return unified(results()); }
   DevicePtr scratch() override { return DevicePtr{scratch_}; }
 
   DevicePtr blank_bins(std::size_t bytes) override {
@@ -285,8 +299,11 @@ class CudaStream final : public Stream {
  private:
   void check(CUresult result, std::string_view action) const { device_.bound().check(result, action); }
 
-  /// The host's addresses and the device's form one space.
-  static DevicePtr unified(const std::byte* host) { return DevicePtr{reinterpret_cast<std::uint64_t>(host)}; }
+  /// The host's addresses and the device's form one space, but kernels may see this stream's memory elsewhere in it.
+  DevicePtr unified(const std::byte* host) {
+    const bool is_own = host >= staging_ && host <= reinterpret_cast<std::byte*>(list() + kMaxListedCopies);
+    return DevicePtr{is_own ? staging_on_device_ + (host - staging_) : reinterpret_cast<std::uint64_t>(host)};
+  }
   bool is_staged(const std::byte* host) { return host >= staging() && host < staging() + kStagingBytes; }
   DeviceCopy* list() { return reinterpret_cast<DeviceCopy*>(results() + kResultBytes); }
 
@@ -309,8 +326,8 @@ class CudaStream final : public Stream {
       for (const DeviceCopy& copy : copies) start(copy);
       return;
     }
-    DeviceCopy* first = copies.data();
-    void* parameter = static_cast<void*>(&first);
+    DevicePtr first = unified(reinterpret_cast<std::byte*>(copies.data()));
+    void* parameter = &first;
     check(device_.bound().launch(device_.copy_kernel(), copies.size(), 1, 1, kThreadsPerBlock, 1, 1, 0, stream_,
                                  &parameter, nullptr),
           "copy data");
@@ -326,7 +343,8 @@ class CudaStream final : public Stream {
   std::size_t started_copies_ = 0;
   std::vector<void*> places_;
   CUstream stream_ = nullptr;
-  void* staging_ = nullptr;
+  std::byte* staging_ = nullptr;
+  CUdeviceptr staging_on_device_ = 0;
   CUdeviceptr scratch_ = 0;
   CUdeviceptr bins_ = 0;
   CUevent started_ = nullptr;

@@ -58,9 +58,10 @@ class Stream {
  public:
   virtual ~Stream() = default;
 
-  /// Pinned host memory: kStagingBytes, and then kResultBytes. Kernels reach it at the same address.
+  /// Pinned host memory: kStagingBytes, and then kResultBytes.
   virtual std::byte* staging() = 0;
   std::byte* results() { return staging() + kStagingBytes; }
+  virtual DevicePtr results_on_device() = 0;
   /// Device memory for a kernel's failure words.
   virtual DevicePtr scratch() = 0;
   bool has_blank_failures = false;

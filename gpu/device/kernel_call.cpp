@@ -18,7 +18,7 @@ HostCopy failure_words(Stream& stream) {
 void KernelCall::start(Stream& stream, Timing timing) {
   if (code != nullptr) {
     parameters[kFailures] = raw(stream.scratch());
-    parameters[kResults] = reinterpret_cast<std::uint64_t>(stream.results());
+    parameters[kResults] = raw(stream.results_on_device());
     if (!code->bins.empty()) parameters[kBins] = raw(stream.blank_bins(bytes_of_all(code->bins)));
   }
   if (may_fail && !std::exchange(stream.has_blank_failures, true)) {

@@ -14,6 +14,7 @@ static DEVICE unsigned block_count() { return __nvvm_read_ptx_sreg_nctaid_x(); }
 static DEVICE void meet_block() { __syncthreads(); }
 static DEVICE void meet_warp() { __nvvm_bar_warp_sync(~0U); }
 static DEVICE unsigned lanes_where(bool holds) { return __nvvm_vote_ballot_sync(~0U, holds); }
+static DEVICE void prefetch(const void* place) { asm volatile("prefetch.L1 [%0];" : : "l"(place)); }
 #endif
 
 namespace cojvm::gpu {
@@ -59,13 +60,17 @@ DEVICE void number_entries(const LogEntry* entries, LogWord count, LogWord shift
 /// Adds the entries from `first` on that have its place.
 template <typename Real>
 DEVICE void add_run(Real* place, const LogEntry* first, const LogEntry* end, LogWord iteration_bits) {
-  constexpr unsigned kLoadsAtOnce = 32;
+  constexpr unsigned kLoadsAtOnce = 32, kEntriesAhead = 256, kEntriesPerSector = 2;
   const auto belongs = [&](const LogEntry* entry) {
     return entry < end && entry->key >> iteration_bits == first->key >> iteration_bits;
   };
   Real sum = *place;
   const LogEntry* next = first;
   for (; belongs(next + kLoadsAtOnce - 1); next += kLoadsAtOnce) {
+    if (end - next > kEntriesAhead + kLoadsAtOnce) {
+#pragma unroll
+      for (unsigned k = 0; k < kLoadsAtOnce; k += kEntriesPerSector) prefetch(next + kEntriesAhead + k);
+    }
 #pragma unroll
     for (unsigned k = 0; k < kLoadsAtOnce; ++k) sum += static_cast<Real>(next[k].amount);
   }

@@ -51,6 +51,7 @@ class SimulatedStream final : public Stream {
   explicit SimulatedStream(Simulation& simulation) : simulation_(simulation) {}
 
   std::byte* staging() override { return staging_.get(); }
+  DevicePtr results_on_device() override { return DevicePtr{reinterpret_cast<std::uint64_t>(results())}; }
   DevicePtr scratch() override { return DevicePtr{reinterpret_cast<std::uint64_t>(scratch_.data())}; }
 
   DevicePtr blank_bins(std::size_t bytes) override {

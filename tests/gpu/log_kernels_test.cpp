@@ -28,6 +28,8 @@ void meet_block() {
 
 void meet_warp() { meet_block(); }
 
+void prefetch(const void* place) { __builtin_prefetch(place); }
+
 unsigned lanes_where(bool holds) {
   using cojvm::gpu::kWarpThreads;
   static std::array<unsigned, cojvm::gpu::kWarpsPerBlock> votes;
