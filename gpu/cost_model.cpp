@@ -11,6 +11,8 @@ constexpr double kDeviceTimePerOperation = 0.001;
 /// Of a single thread there.
 constexpr double kDeviceLatencyPerOperation = 2;
 constexpr double kTimePerByte = 0.08;
+/// An array is streamed once before it stays, and the device has to map memory for it.
+constexpr double kTimePerByteToSettle = 0.5;
 constexpr double kTimeToTakeBack = 40e3;
 constexpr double kTimePerByteTakenBack = 0.3;
 constexpr double kTimeToWakeThreads = 40e3;
@@ -30,8 +32,6 @@ constexpr double kLeastCredit = 20e6;
 constexpr double kMostCredit = 2e9;
 /// Moving the data may take as long as so many runs.
 constexpr double kRunsOfCredit = 3;
-constexpr unsigned kRunsToSettle = 8;
-constexpr double kClearLoss = 1.5;
 constexpr double kPausePerDebt = 8;
 /// The estimates may be too high by this factor, since they know nothing of vectors.
 constexpr double kDoubt = 10;
@@ -62,15 +62,10 @@ void Trial::record_usual(double operations, double time) {
   pause_ -= time;
 }
 
-void Trial::record_bold(double time, double usual_time) {
+void Trial::record_bold(double time, double usual_time, double time_to_move_data) {
   debt_ = std::max(0.0, debt_ + time - usual_time);
-  losses_in_a_row_ = time > kClearLoss * usual_time && usual_runs_ != 0 ? losses_in_a_row_ + 1 : 0;
-  const double credit =
-      losses_in_a_row_ >= kRunsToSettle ? 0 : std::min(spent_, kMostCredit) + kRunsOfCredit * usual_time;
-  if (debt_ > kLeastCredit + credit) {
+  if (debt_ > kLeastCredit + std::min(spent_, kMostCredit) + kRunsOfCredit * usual_time + time_to_move_data)
     pause_ = kPausePerDebt * std::exchange(debt_, 0);
-    losses_in_a_row_ = 0;
-  }
   if (usual_runs_ != 0) return;
   // Once that is cheap beside what has been spent, one run in the usual way replaces the estimate.
   doubtful_time_ += time * kDoubt > usual_time ? std::min(time, usual_time) : 0;
@@ -129,7 +124,8 @@ void CostModel::record_on_device(double operations, double time, std::optional<s
     followers_in_a_row = 0;
     ++leaders;
   }
-  device_.record_bold(time, usual);
+  // Each entry may bring other data, as for the layers of a network, so only the heap's size bounds that.
+  device_.record_bold(time, usual, static_cast<double>(vm::the_vm.heap->own_used_bytes()) * kTimePerByteToSettle);
 }
 
 }  // namespace cojvm::gpu

@@ -21,8 +21,8 @@ class Pace {
 };
 
 /// Whether a region should run in a bolder way than its usual one: on the GPU, or on all nodes. That way starts out
-/// slow while the data moves, so it may run up a debt. If that grows beyond what the usual way has cost so far, or
-/// it loses again and again, the trial is given up until the debt has become a small part of the whole.
+/// slow while the data moves, so it may run up a debt. If that grows beyond what the move and the usual way so far
+/// have cost, the trial is given up until the debt has become a small part of the whole.
 class Trial {
  public:
   /// `estimate` is what the usual way should take for each operation, until that has been measured.
@@ -34,7 +34,7 @@ class Trial {
 
   void record_usual(double operations, double time);
   /// The usual way would have taken `usual_time`.
-  void record_bold(double time, double usual_time);
+  void record_bold(double time, double usual_time, double time_to_move_data = 0);
 
  private:
   Pace usual_;
@@ -42,7 +42,6 @@ class Trial {
   double spent_ = 0;  ///< In the usual way.
   double debt_ = 0;
   double pause_ = 0;
-  unsigned losses_in_a_row_ = 0;
   /// While there is only an estimate to compare with: the time of the runs that did not beat it by far.
   double doubtful_time_ = 0;
 };
