@@ -71,7 +71,8 @@ ConflictCheck::~ConflictCheck() {
 
 void ConflictCheck::forget_dead(const heap::LivenessTest& is_live) {
   const dsm::AddressRange own = vm::the_vm.node->own_slice();
-  forget([&](std::uintptr_t object) { return own.contains(object) && !is_live({object, object + heap::kHeaderBytes}); });
+  forget(
+      [&](std::uintptr_t object) { return own.contains(object) && !is_live({object, object + heap::kHeaderBytes}); });
 }
 
 void ConflictCheck::forget_foreign(const heap::LivenessTest& /*is_live*/) {
