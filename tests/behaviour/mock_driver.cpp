@@ -79,7 +79,7 @@ int cuModuleGetFunction(char** function, void* /*module*/, const char* name) { r
 int cuEventElapsedTime(float* milliseconds) { return give(milliseconds, 1); }
 
 int cuMemAlloc_v2(void** place, std::size_t bytes) { return allocate(place, bytes); }
-int cuMemHostAlloc(void** place, std::size_t bytes) { return allocate(place, bytes); }
+int cuMemHostGetDevicePointer_v2(void** place, void* host) { return give(place, host); }
 int cuMemAddressReserve(void** place, std::size_t bytes) { return allocate(place, bytes); }
 int cuMemcpyAsync(void* to, const void* from, std::size_t bytes) { return copy(to, from, bytes); }
 int cuMemsetD8Async(void* to, unsigned char value, std::size_t bytes) { return std::memset(to, value, bytes), 0; }
